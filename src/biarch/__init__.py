@@ -1,0 +1,1 @@
+"""Biarchetype analysis of functional data."""

@@ -1,0 +1,1 @@
+"""Choosing (k, c), regimes and stability."""

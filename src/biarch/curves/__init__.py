@@ -1,0 +1,1 @@
+"""Grids, quadrature, completion and smoothing."""

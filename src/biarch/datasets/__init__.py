@@ -1,0 +1,1 @@
+"""The demo panel, the paper's case and planted problems."""

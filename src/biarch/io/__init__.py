@@ -1,0 +1,1 @@
+"""Panel files, the Eurostat client and the model file."""

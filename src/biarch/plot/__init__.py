@@ -1,1 +1,20 @@
-"""Figures of a result."""
+"""Figures of a result. Each function draws on `ax`, or on a new figure, and returns the Axes."""
+
+from biarch.plot.curves import archetypes, fitted
+from biarch.plot.grids import heatmap, residuals, surface
+from biarch.plot.polygon import simplex
+from biarch.plot.style import curve_colours, time_colours
+from biarch.plot.weights import alpha, gamma
+
+__all__ = [
+    "alpha",
+    "archetypes",
+    "curve_colours",
+    "fitted",
+    "gamma",
+    "heatmap",
+    "residuals",
+    "simplex",
+    "surface",
+    "time_colours",
+]

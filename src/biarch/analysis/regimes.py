@@ -1,0 +1,69 @@
+"""Contiguous spells of time, each led by one time archetype."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import InputError
+from biarch.result import Result
+
+
+class Spells(NamedTuple):
+    """Spells by position: the first and last column of each, its archetype, and its strength."""
+
+    first: np.ndarray
+    last: np.ndarray
+    archetype: np.ndarray
+    strength: np.ndarray
+
+
+def regimes(result: Result) -> pd.DataFrame:
+    """Date the spells in which one time archetype leads: `start`, `end` (inclusive), `archetype`, `strength`.
+
+    Each of the m times gets one archetype, so that the sum of the chosen weights in gamma, less ln(m) / 6
+    for each change of archetype, is as large as possible. `strength` is the mean weight over the spell.
+    """
+    if result.arrays.gamma is None:
+        raise InputError("Regimes need time archetypes, and plain archetype analysis has none.")
+    if result.arrays.positions is None:
+        raise InputError("Regimes need times, and the columns of this panel are not dates or numbers.")
+    spells = find_spells(result.arrays.gamma)
+    return pd.DataFrame(
+        {
+            "start": result.times[spells.first],
+            "end": result.times[spells.last],
+            "archetype": [result.time_archetypes[index] for index in spells.archetype],
+            "strength": spells.strength,
+        }
+    )
+
+
+def has_regimes(result: Result) -> bool:
+    """Whether `regimes` applies to this result."""
+    return result.arrays.gamma is not None and result.arrays.positions is not None
+
+
+def find_spells(gamma: np.ndarray) -> Spells:
+    """The spells of a c x m array of weights, by the rule of `regimes`."""
+    m = gamma.shape[1]
+    # The largest lead that noise builds up among m times grows like ln(m), so the charge does too.
+    labels = _best_labels(gamma, charge=np.log(m) / 6)
+    first = np.flatnonzero(np.diff(labels, prepend=-1))
+    lengths = np.diff(first, append=m)
+    strength = np.add.reduceat(gamma[labels, np.arange(m)], first) / lengths
+    return Spells(first, first + lengths - 1, labels[first], strength)
+
+
+def _best_labels(gamma: np.ndarray, charge: float) -> np.ndarray:
+    """The exact optimum, by Viterbi's recursion."""
+    totals = np.array(gamma.T, dtype=float, order="C")
+    for before, now in pairwise(totals):
+        now += np.maximum(before, before.max() - charge)
+    worth_keeping = totals >= totals.max(axis=1, keepdims=True) - charge
+    labels = totals.argmax(axis=1)
+    for time in range(len(labels) - 2, -1, -1):
+        if worth_keeping[time, labels[time + 1]]:
+            labels[time] = labels[time + 1]
+    return labels

@@ -1,0 +1,143 @@
+"""Figures of curves through time: the archetypes among the data, and the fit of single curves."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from biarch.errors import unknown_name
+from biarch.plot.placement import spread
+from biarch.plot.sampling import Trace, fit_and_data, rows_to_read, trace, value_range, worst_rows
+from biarch.plot.sizes import plot_size
+from biarch.plot.style import (
+    GREY,
+    INK,
+    curve_colours,
+    legend_above,
+    prepare,
+    round_ticks,
+    size_in_points,
+)
+from biarch.plot.text import LINE_HEIGHT, decimals_for, literal, number, shorten
+from biarch.plot.timeline import Timeline
+from biarch.result import Result
+
+MOST_BACKGROUND_CURVES = 300
+MOST_VECTOR_POINTS = 25_000
+_LANE_FILLED = 0.72  # the rest of a lane holds its title
+
+
+def archetypes(result: Result, ax: Axes | None = None) -> Axes:
+    """The curve archetypes in colour, over the curves (or a sample of them) in grey."""
+    ax = prepare(ax, plot_size("archetypes", result))
+    timeline = Timeline(result)
+    if result.cells is not None:
+        rows = rows_to_read(result, MOST_BACKGROUND_CURVES)
+        traces = [trace(timeline.x, values) for values in result.observed(rows).to_numpy(dtype=float)]
+        opacity = float(np.clip(3 / np.sqrt(len(rows)), 0.2, 0.7))
+        _draw(ax, traces, [GREY], width=0.55, opacity=opacity)
+    curves, colours = result.arrays.archetype_curves, curve_colours(result.k)
+    _draw(ax, [trace(timeline.x, values) for values in curves], colours, width=1.7 if result.k < 8 else 1.2)
+    ax.autoscale_view()
+    ax.yaxis.set_major_locator(round_ticks(6))
+    timeline.label(ax)
+    _name_line_ends(ax, curves[:, -1], result.curve_archetypes, colours)
+    return ax
+
+
+def fitted(result: Result, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
+    """Observed against fitted values, one curve under another, each on its own scale.
+
+    `curves` are labels. The default is the best-fitted curve, the median one and the worst.
+    """
+    roles = _typical_rows(result) if curves is None else {_row_of(result, label): "" for label in curves}
+    ax = prepare(ax, plot_size("fitted", result), spines=["bottom"])
+    timeline = Timeline(result)
+    colours = curve_colours(result.k)
+    ticks: dict[float, str] = {}
+    for lane, (row, role) in enumerate(reversed(roles.items())):
+        (model,), (data,) = fit_and_data(result, np.array([row]))
+        low, high = value_range(np.concatenate([model, data]))
+        levels = np.array([level for level in round_ticks(4).tick_values(low, high) if low <= level <= high])
+        model_at, data_at, levels_at = (
+            lane + _LANE_FILLED * (v - low) / (high - low) for v in (model, data, levels)
+        )
+        colour = colours[result.arrays.alpha[row].argmax()]
+        _draw(ax, [trace(timeline.x, model_at)], [colour], width=1.7)
+        _draw(ax, [trace(timeline.x, data_at)], [INK], width=0.7)
+        ticks |= dict(zip(levels_at, _level_texts(levels), strict=True))
+        title = f"{shorten(result.curves[row])}: {role}typical error {number(result.arrays.curve_rmse[row])}"
+        place = (0, lane + _LANE_FILLED + 0.04)
+        ax.text(*place, title, transform=ax.get_yaxis_transform(), va="bottom", **literal([title]))
+    ax.set_yticks(list(ticks), list(ticks.values()))
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color="#e6e6e6", linewidth=0.6)
+    ax.set(ylim=(-0.06, len(roles) - 0.06), axisbelow=True)
+    timeline.label(ax)
+    keys = {} if result.cells is None else {"observed": Line2D([], [], color=INK, linewidth=0.7)}
+    keys["fitted (in colour)"] = Line2D([], [], color=colour, linewidth=1.7)
+    legend_above(ax, list(keys.values()), list(keys))
+    return ax
+
+
+def _level_texts(levels: np.ndarray) -> list[str]:
+    """Round levels without trailing zeros."""
+    most = decimals_for(levels)
+    decimals = next(d for d in range(most + 1) if (levels.round(d) == levels.round(most)).all())
+    return [number(level, decimals) for level in levels]
+
+
+def _typical_rows(result: Result) -> dict[int, str]:
+    ranked = worst_rows(result, len(result.curves))
+    roles = {ranked[-1]: "best fit, ", ranked[len(ranked) // 2]: "median fit, ", ranked[0]: "worst fit, "}
+    return {int(row): role for row, role in roles.items()}
+
+
+def _row_of(result: Result, label: Hashable) -> int:
+    if label not in result.curves:
+        raise unknown_name("curve", str(label), result.curves)
+    return int(result.curves.get_indexer_for([label])[0])
+
+
+def _draw(ax: Axes, traces: list[Trace], colours: list[str], width: float, opacity: float = 1.0) -> None:
+    """One collection for all the lines, as an image if vectors would make the file heavy."""
+    heavy = sum(len(line) + 5 * len(dots) for line, dots in traces) > MOST_VECTOR_POINTS
+    lines = [line for line, _ in traces]
+    ax.add_collection(
+        LineCollection(lines, colors=colours, linewidths=width, alpha=opacity, rasterized=heavy)
+    )
+    if counts := [len(dots) for _, dots in traces if len(dots)]:
+        x, y = np.concatenate([dots for _, dots in traces]).T
+        shades = colours if len(colours) == 1 else np.repeat(colours, counts).tolist()
+        ax.scatter(x, y, s=12 * width, color=shades, linewidths=0, alpha=opacity, rasterized=heavy, zorder=2)
+
+
+def _name_line_ends(ax: Axes, ends: np.ndarray, names: Sequence[str], colours: list[str]) -> None:
+    """Names in the right margin, each joined to its line, so that no colour has to be looked up."""
+    width, height = size_in_points(ax)
+    low, high = ax.get_ylim()
+    wanted = (ends - low) / (high - low)
+    placed = spread(wanted, LINE_HEIGHT / height)
+    x = 1 + np.array([2, 11, 18, 21]) / width
+    joins = [[(x[0], end), (x[1], y), (x[2], y)] for end, y in zip(wanted, placed, strict=True)]
+    ax.add_collection(
+        LineCollection(
+            joins, colors=colours, linewidths=1, linestyles=":", transform=ax.transAxes, clip_on=False
+        ),
+        autolim=False,
+    )
+    ax.scatter(
+        np.full(len(placed), x[2] - 2 / width),
+        placed,
+        s=28,
+        c=colours,
+        marker="s",
+        linewidths=0,
+        transform=ax.transAxes,
+        clip_on=False,
+        zorder=3,
+    )
+    for name, y in zip(map(shorten, names), placed, strict=True):
+        ax.text(x[3], y, name, transform=ax.transAxes, va="center_baseline", **literal([name]))

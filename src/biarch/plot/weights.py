@@ -1,0 +1,134 @@
+"""Figures of the mixing weights: alpha by curve, and gamma through time."""
+
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.ticker import StrMethodFormatter
+
+from biarch.analysis.regimes import find_spells, has_regimes
+from biarch.curves.times import format_times
+from biarch.errors import InputError
+from biarch.plot.placement import spread
+from biarch.plot.sampling import MOST_TIMES, bin_bounds, bin_means, order_by_archetype
+from biarch.plot.sizes import plot_size
+from biarch.plot.style import (
+    INK,
+    curve_colours,
+    legend_above,
+    name_rows,
+    prepare,
+    round_ticks,
+    size_in_points,
+    swatches,
+    time_colours,
+)
+from biarch.plot.text import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
+from biarch.plot.timeline import Timeline
+from biarch.result import Result
+
+MOST_BARS = 300
+MOST_DATED_CHANGES = 30
+_WEIGHT_TICKS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
+# The band of spells lies over the weights, in their units.
+_BAND = (1.04, 1.11)
+
+
+def alpha(result: Result, ax: Axes | None = None) -> Axes:
+    """Each curve's weights as a stacked bar, sorted by leading archetype. Many curves share a bar."""
+    n = len(result.curves)
+    ax = prepare(ax, plot_size("alpha", result), spines=[])
+    order, bounds = order_by_archetype(result.arrays.alpha), bin_bounds(n, MOST_BARS)
+    colours = curve_colours(result.k)
+    outlines = _stack(bounds, bin_means(result.arrays.alpha[order].T, bounds), leader_first=True)
+    _fill(ax, [outline[:, ::-1] for outline in outlines], colours)
+    if n <= MOST_BARS and name_rows(ax, result.curves[order]):
+        ax.hlines(bounds, 0, 1, color="white", linewidth=1.6)
+    else:
+        ax.yaxis.set_major_locator(round_ticks(5, whole=True))
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        ax.set_ylabel("Curves, by leading archetype")
+    ax.set_xticks(*_WEIGHT_TICKS)
+    ax.set(xlim=(0, 1), ylim=(n, 0), xlabel="Weight on each curve archetype (α)")
+    legend_above(ax, swatches(colours), result.curve_archetypes)
+    return ax
+
+
+def gamma(result: Result, ax: Axes | None = None) -> Axes:
+    """Each time's weights, stacked, under a band that shows the spells and dates their starts."""
+    weights = result.arrays.gamma
+    if weights is None:
+        raise InputError("There is no gamma to draw: plain archetype analysis has no time archetypes.")
+    ax = prepare(ax, plot_size("gamma", result), spines=[])
+    timeline, colours = Timeline(result), time_colours(len(weights))
+    bounds = bin_bounds(len(result.times))
+    _fill(ax, _stack(timeline.edges[bounds], bin_means(weights, bounds)), colours)
+    ax.set_yticks(*_WEIGHT_TICKS)
+    ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
+    timeline.label(ax)
+    lines_of_dates = _draw_spells(ax, weights, timeline, colours) if has_regimes(result) else 0
+    legend_above(ax, swatches(colours), result.time_archetypes, lift=LINE_HEIGHT * lines_of_dates + 3)
+    return ax
+
+
+def _stack(edges: np.ndarray, weights: np.ndarray, leader_first: bool = False) -> list[np.ndarray]:
+    """For each row of weights, the stepped outline of its layer, as (position, level) pairs."""
+    bottoms = weights.cumsum(axis=0) - weights
+    if leader_first:
+        layers, leaders = np.arange(len(weights))[:, None], weights.argmax(axis=0)
+        bottoms = np.where(layers == leaders, 0, bottoms + (layers < leaders) * weights.max(axis=0))
+    steps = np.repeat(edges, 2)[1:-1]
+    return [
+        np.column_stack([np.r_[steps, steps[::-1]], np.repeat(np.r_[bottom + layer, bottom[::-1]], 2)])
+        for bottom, layer in zip(bottoms, weights, strict=True)
+    ]
+
+
+def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
+    heavy = sum(map(len, outlines)) > 20_000
+    ax.add_collection(
+        PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False
+    )
+
+
+def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: list[str]) -> int:
+    """Draw the band of spells, and say how many lines of dates stand on it."""
+    spells, edges = find_spells(weights), timeline.edges
+    starts, ends = edges[spells.first], edges[spells.last + 1]
+    bottom, top = _BAND
+    boxes = [[(a, bottom), (a, top), (b, top), (b, bottom)] for a, b in zip(starts, ends, strict=True)]
+    shades = [colours[index] for index in spells.archetype]
+    ax.add_collection(
+        PolyCollection(boxes, facecolors=shades, linewidths=0, rasterized=len(boxes) > MOST_TIMES),
+        autolim=False,
+    )
+    ax.set_ylim(0, top)
+    ax.set_yticks([*_WEIGHT_TICKS[0], (bottom + top) / 2], [*_WEIGHT_TICKS[1], "Spells"])
+    if not 1 < len(boxes) <= MOST_DATED_CHANGES + 1:
+        return 0
+    ax.vlines(starts[1:], 0, top, color="white", linewidth=0.8)
+    texts = format_times(timeline.times)
+    return _date_changes(ax, starts[1:], [shorten(texts[first]) for first in spells.first[1:]])
+
+
+def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> int:
+    """Dates in one line over the band, moved sideways where they crowd, and left out if they cannot fit."""
+    width, height = size_in_points(ax)
+    room = (max(text_width(text, SMALL_FONT_SIZE) for text in texts) + 5) / width
+    if room * len(texts) > 1:
+        return 0
+    left, right = ax.get_xlim()
+    wanted = (changes - left) / (right - left)
+    usable = max(1 - room, 1e-9)
+    placed = room / 2 + usable * spread((wanted - room / 2) / usable, room / usable)
+    joins = [
+        [(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)] for at, x in zip(wanted, placed, strict=True)
+    ]
+    ax.add_collection(
+        LineCollection(joins, colors=INK, linewidths=0.5, transform=ax.transAxes, clip_on=False),
+        autolim=False,
+    )
+    for text, x in zip(texts, placed, strict=True):
+        style = literal([text], SMALL_FONT_SIZE)
+        ax.text(x, 1 + 9 / height, text, transform=ax.transAxes, ha="center", va="bottom", **style)
+    return 2

@@ -1,0 +1,84 @@
+"""The report's figures, as SVG images whose text is left to the browser's fonts."""
+
+import re
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from biarch import plot
+from biarch.plot.sizes import plot_size
+from biarch.result import Result
+
+if TYPE_CHECKING:
+    from biarch.analysis.selection import Choice
+
+PIXELS_PER_POINT = 1.5
+# Inches around the plotting area. Text may run past the canvas, but lines and images there are dropped.
+MARGIN = 0.6
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "biarch",  # or the same fit would give a different file each time
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+}
+
+
+class Image(NamedTuple):
+    """A data address, and the size in CSS pixels."""
+
+    address: str
+    width: int
+    height: int
+
+
+def draw_figures(result: Result, choice: "Choice | None") -> dict[str, Image]:
+    """Each figure that this result allows, by the name of the function that draws it."""
+    subjects: dict[Callable[..., Any], Any] = {
+        plot.archetypes: result,
+        plot.gamma: result if result.c else None,
+        plot.heatmap: result if result.c else None,
+        plot.alpha: result,
+        plot.simplex: result if result.k > 2 else None,
+        plot.fitted: result,
+        plot.residuals: result,
+        plot.surface: choice,
+    }
+    # The page looks the same whatever style the caller has set.
+    defaults = {key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
+    with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+        return {
+            draw.__name__: _image(draw, subject) for draw, subject in subjects.items() if subject is not None
+        }
+
+
+def _image(draw: Callable[..., Any], subject: Any) -> Image:
+    """Draw once, then fit the view to what was drawn, which spares a layout pass."""
+    size = np.array(plot_size(draw.__name__, subject))
+    whole = size + 2 * MARGIN
+    figure = Figure(figsize=tuple(whole))
+    canvas = FigureCanvasSVG(figure)
+    draw(subject, ax=figure.add_axes((*MARGIN / whole, *size / whole)))
+    extents: list[Bbox] = []
+    canvas.mpl_connect(
+        "draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen())
+    )
+    buffer = BytesIO()
+    figure.savefig(
+        buffer, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    )
+    left, bottom, width, height = (72 * inches for inches in extents[-1].padded(0.06).bounds)
+    top = 72 * figure.get_figheight() - bottom - height
+    box = f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}"
+    view = f'width="{width:.1f}pt" height="{height:.1f}pt" viewBox="{box}"'
+    svg = buffer.getvalue().decode()
+    svg = re.sub(r'width="[^"]*" height="[^"]*" viewBox="[^"]*"', view, svg[svg.index("<svg") :], count=1)
+    address = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return Image(address, round(width * PIXELS_PER_POINT), round(height * PIXELS_PER_POINT))

@@ -1,0 +1,188 @@
+"""The findings, in sentences for a reader who has never heard of the method."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from biarch.curves.times import format_times
+from biarch.plot.sampling import worst_rows
+from biarch.plot.text import decimals_for, number, shorten
+from biarch.result import Result
+
+if TYPE_CHECKING:
+    from biarch.analysis.stability import Stability
+
+MOST_NAMED = 6
+# An archetype that recurs in a smaller share of the resamples is called fragile.
+STABLE = 0.8
+
+
+def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stability | None") -> list[str]:
+    """A short paragraph for each finding."""
+    paragraphs = [
+        _overview(result),
+        _curves(result),
+        _times(result),
+        "" if spells is None else _spells(result, spells),
+        _misfit(result),
+        "" if stability is None else _recurrence(stability),
+        "" if result.converged else "The search stopped before it had settled, so a better fit may exist.",
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def fit_summary(result: Result) -> str:
+    size = f"k = {result.k}" + (f", c = {result.c}" if result.c else "")
+    state = "converged" if result.converged else f"stopped without converging ({result.stop_reason})"
+    return (
+        f"{size}. Residual sum of squares {result.rss:,.6g}, of a total of {result.tss:,.6g}. "
+        f"The fit {state} after {count(result.n_iter, 'iteration')}."
+    )
+
+
+def interval_widths(stability: "Stability") -> str:
+    sides = {"a curve's weights (α)": stability.alpha, "a time's weights (γ)": stability.gamma}
+    widths = [
+        f"{np.nanmean(interval.high.to_numpy() - interval.low.to_numpy()):.2f} wide for {name}"
+        for name, interval in sides.items()
+        if interval is not None
+    ]
+    return f"On average, a {stability.level:.0%} interval is {_series(widths)}, on a scale from 0 to 1."
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def _overview(result: Result) -> str:
+    texts = format_times(result.times)
+    panel = f"The data are {count(len(result.curves), 'curve')}, "
+    if result.arrays.positions is None:
+        panel += f"each with {count(len(texts), 'column')}."
+    else:
+        panel += f"followed over {count(len(texts), 'time')} from {texts[0]} to {texts[-1]}."
+    if result.tss <= 0:
+        return f"{panel} They do not vary, so there is nothing to explain."
+    model = _blend("curve", result.k)
+    if result.c:
+        model += f", and {_blend(_column_noun(result), result.c)},"
+    variation = "the variation in the data" if result.c else "the differences between the curves"
+    return f"{panel} Describing {model} accounts for {max(result.explained, 0):.1%} of {variation}."
+
+
+def _blend(noun: str, archetypes: int) -> str:
+    if archetypes == 1:
+        return f"every {noun} by one average {noun}"
+    return f"each {noun} as a blend of {archetypes} extreme {noun}s"
+
+
+def _curves(result: Result) -> str:
+    if result.k == 1 or result.tss <= 0:
+        return ""
+    arrays, names = result.arrays, result.curve_archetypes
+    levels = np.average(arrays.archetype_curves, axis=1, weights=arrays.time_weights)
+    low, high = (number(level, decimals_for(levels)) for level in (levels.min(), levels.max()))
+    members = np.bincount(arrays.alpha.argmax(axis=1), minlength=result.k)
+    text = f"The extreme curves, or archetypes, most resemble {_names(names)}, and are named after them. "
+    if low != high:
+        text += (
+            f"{_name(names[levels.argmin()])} is the lowest on average ({low}) "
+            f"and {_name(names[levels.argmax()])} the highest ({high}). "
+        )
+    groups = [
+        f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]
+    ]
+    groups[0] = groups[0].replace(" to ", f" {'leans' if members.max() == 1 else 'lean'} most to ", 1)
+    shown = groups if len(groups) <= MOST_NAMED else [*groups[:3], "the rest to the others"]
+    return f"{text}Of the curves, {_series(shown)}."
+
+
+def _times(result: Result) -> str:
+    if (result.c or 1) == 1 or result.tss <= 0:
+        return ""
+    values, names = result.arrays.archetypes, result.time_archetypes
+    text = f"The extreme {_column_noun(result)}s are typified by {_names(names)}."
+    decimals = decimals_for(values.ravel())
+    levels = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ values
+    low, high = number(levels.min(), decimals), number(levels.max(), decimals)
+    if low != high:
+        text += (
+            f" The average curve is lowest in {_name(names[levels.argmin()])} ({low}) "
+            f"and highest in {_name(names[levels.argmax()])} ({high})."
+        )
+    widest = np.ptp(values, axis=0).argmax()
+    ends = [values[:, widest].argmin(), values[:, widest].argmax()]
+    if ends[0] != ends[1]:
+        first, last = (
+            f"{number(values[i, widest], decimals)} for {_name(result.curve_archetypes[i])}" for i in ends
+        )
+        text += f" The archetypes lie furthest apart in {_name(names[widest])}, from {first} to {last}."
+    return text
+
+
+def _spells(result: Result, spells: pd.DataFrame) -> str:
+    if result.c == 1 or result.tss <= 0:
+        return ""
+    latest = _name(spells["archetype"].iloc[-1])
+    if len(spells) == 1:
+        return f"There is no lasting change of regime: the whole period is most like {latest}."
+    texts = np.array(format_times(result.times))
+    starts = texts[result.times.get_indexer_for(spells["start"])]
+    text = f"The period falls into {len(spells):,} spells, each most like one of those times"
+    if len(spells) <= MOST_NAMED + 2:
+        text += f", with {'a change' if len(spells) == 2 else 'changes'} at {_series(starts[1:])}"
+    return f"{text}. The last spell, from {starts[-1]}, is most like {latest}."
+
+
+def _misfit(result: Result) -> str:
+    errors = result.arrays.curve_rmse
+    worst = worst_rows(result, 1)[0]
+    if len(errors) == 1 or result.rss <= 1e-12 * result.tss or result.tss <= 0:
+        return ""
+    return (
+        f"The curve described least well is {_name(result.curves[worst])}, with a typical error of "
+        f"{number(errors[worst])}, against {number(np.nanmedian(errors))} for the median curve."
+    )
+
+
+def _recurrence(stability: "Stability") -> str:
+    shares = pd.concat([stability.curve_recurrence, stability.time_recurrence])
+    trial = f"In {count(stability.n_resamples, 'refit')} on resampled {stability.resample}"
+    fragile = shares[shares < STABLE].sort_values()
+    if fragile.empty:
+        how_often = (
+            "every time"
+            if shares.min() == 1
+            else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"
+        )
+        return f"{trial}, every archetype came back {how_often}."
+    listed = _series(_cut([f"{_name(name)} in {share:.0%}" for name, share in fragile.items()]))
+    subject = "one archetype" if len(fragile) == 1 else "some archetypes"
+    return (
+        f"{trial}, {subject} often failed to come back, and should be read with care. Found again: {listed}."
+    )
+
+
+def _column_noun(result: Result) -> str:
+    return "column" if result.arrays.positions is None else "time"
+
+
+def _name(label: object) -> str:
+    return f"“{shorten(label, 60)}”"
+
+
+def _names(labels: Iterable[object]) -> str:
+    return _series(_cut([_name(label) for label in labels]))
+
+
+def _cut(items: list[str]) -> list[str]:
+    return (
+        items if len(items) <= MOST_NAMED + 2 else [*items[:MOST_NAMED], f"{len(items) - MOST_NAMED} others"]
+    )
+
+
+def _series(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,0 +1,76 @@
+"""Gather the parts of the report and fill the template."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from biarch.analysis.regimes import has_regimes, regimes
+from biarch.report import findings, tables
+from biarch.report.figures import draw_figures
+from biarch.report.viewer import curve_listing
+from biarch.result import Result
+
+if TYPE_CHECKING:
+    from biarch.analysis.selection import Choice
+    from biarch.analysis.stability import Stability
+
+
+def render_report(
+    result: Result,
+    *,
+    title: str | None = None,
+    choice: "Choice | None" = None,
+    stability: "Stability | None" = None,
+    command: str | None = None,
+    source: str | None = None,
+    sha256: str | None = None,
+    notes: Sequence[str] = (),
+    extra: Sequence[tuple[str, pd.DataFrame, str]] = (),
+) -> str:
+    """The report on a fit, as self-contained HTML. Every argument is shown as text, never as markup.
+
+    `command`, `source` and `sha256` say how to reproduce the fit. `notes` join `result.notes` under what was
+    done to the data. Each of `extra` is a (heading, table, paragraph) section that follows the findings.
+    """
+    spells = regimes(result) if has_regimes(result) else None
+    method = "Biarchetype analysis" if result.c else "Archetype analysis"
+    return _template().render(
+        title=title or f"{method} of {source or findings.count(len(result.curves), 'curve')}",
+        method=method,
+        result=result,
+        findings=findings.main_findings(result, spells, stability),
+        extra=[(heading, tables.from_frame(frame), paragraph) for heading, frame, paragraph in extra],
+        figures=draw_figures(result, choice),
+        curve_archetypes=tables.curve_archetypes(result),
+        time_archetypes=tables.time_archetypes(result) if result.c else None,
+        spells=None if spells is None else tables.spells(result, spells),
+        listing=curve_listing(result, stability),
+        choice=choice,
+        stability=stability,
+        recurrence=stability and tables.recurrence(result, stability),
+        value_intervals=stability and tables.value_intervals(result, stability),
+        interval_widths=stability and findings.interval_widths(stability),
+        notes=list(dict.fromkeys([*notes, *result.notes])),
+        fit=findings.fit_summary(result),
+        command=command,
+        source=source,
+        sha256=sha256,
+        version=version("biarch"),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("biarch.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("report.html")

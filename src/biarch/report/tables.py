@@ -1,0 +1,116 @@
+"""The report's small tables, as rows of text."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from biarch.curves.times import format_times
+from biarch.plot import curve_colours, time_colours
+from biarch.plot.text import decimals_for, number, shorten
+from biarch.result import Result
+
+if TYPE_CHECKING:
+    from biarch.analysis.stability import Stability
+
+MOST_ROWS = 200
+LONGEST_LABEL = 120
+
+
+class Column(NamedTuple):
+    heading: str
+    texts: list[str]
+    is_number: bool = False
+    colours: list[str] | None = None  # of the swatch before each text
+
+
+class Table(NamedTuple):
+    """Columns of at most `MOST_ROWS` rows, and how many rows were left out."""
+
+    columns: list[Column]
+    left_out: int = 0
+
+
+def from_frame(frame: pd.DataFrame, colours: Mapping[str, list[str]] | None = None) -> Table:
+    """A frame as text. Its index is shown unless it merely counts the rows."""
+    shown = frame.iloc[:MOST_ROWS]
+    if not isinstance(frame.index, pd.RangeIndex):
+        shown = shown.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    columns = [_column(str(name), values, (colours or {}).get(str(name))) for name, values in shown.items()]
+    return Table(columns, len(frame) - len(shown))
+
+
+def curve_archetypes(result: Result) -> Table:
+    summary = result.archetype_summary
+    columns = {"That curve's weight on it (α)": summary["alpha"].to_numpy()}
+    return _archetypes(summary, columns, "Built from these curves (β)", curve_colours(result.k))
+
+
+def time_archetypes(result: Result) -> Table:
+    summary = result.time_archetype_summary
+    return _archetypes(summary, {}, "Built from these times (θ)", time_colours(len(summary)))
+
+
+def spells(result: Result, dated: pd.DataFrame) -> Table:
+    texts = np.array(format_times(result.times))
+    first, last = (result.times.get_indexer_for(dated[end]) for end in ("start", "end"))
+    frame = pd.DataFrame(
+        {
+            "Most like": dated["archetype"],
+            "From": texts[first],
+            "To": texts[last],
+            "Times": last - first + 1,
+            "Strength": dated["strength"],
+        }
+    )
+    palette = dict(zip(result.time_archetypes, time_colours(result.c or 0), strict=True))
+    return from_frame(frame, {"Most like": [palette[name] for name in dated["archetype"]]})
+
+
+def recurrence(result: Result, stability: "Stability") -> Table:
+    shares = pd.concat([stability.curve_recurrence, stability.time_recurrence])
+    c = result.c or 0
+    return Table(
+        [
+            Column("Archetype", list(shares.index), colours=curve_colours(result.k) + time_colours(c)),
+            Column("Kind", ["curve"] * result.k + ["time"] * c),
+            Column("Found again in", [f"{share:.0%}" for share in shares], is_number=True),
+        ]
+    )
+
+
+def value_intervals(result: Result, stability: "Stability") -> Table | None:
+    """Z with its intervals; None without time archetypes, where Z has a column for every time."""
+    if not result.c:
+        return None
+    values = result.arrays.archetypes
+    decimals = decimals_for(values.ravel())
+    cells = np.stack([values, stability.archetypes.low, stability.archetypes.high], axis=-1)
+    columns = [Column("", list(result.curve_archetypes), colours=curve_colours(result.k))]
+    for name, column in zip(result.time_archetypes, cells.swapaxes(0, 1), strict=True):
+        texts = ["{} ({} to {})".format(*(number(value, decimals) for value in cell)) for cell in column]
+        columns.append(Column(name, texts, is_number=True))
+    return Table(columns)
+
+
+def _archetypes(
+    summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]
+) -> Table:
+    frame = pd.DataFrame({"Named after": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
+    if summary["completed"].max() >= 0.005:
+        frame["Share from filled gaps"] = summary["completed"].to_numpy()
+    return from_frame(frame, {"Named after": colours})
+
+
+def _column(heading: str, values: pd.Series, colours: list[str] | None) -> Column:
+    if pd.api.types.is_float_dtype(values):
+        floats = values.to_numpy(dtype=float, na_value=np.nan)
+        are_weights = bool(((floats >= 0) & (floats <= 1 + 1e-9)).all() and (floats >= 0.1).any())
+        decimals = 2 if are_weights else decimals_for(floats)
+        return Column(heading, [number(value, decimals) for value in floats], is_number=True)
+    texts = [
+        "–" if missing else shorten(value, 4 * LONGEST_LABEL)
+        for value, missing in zip(values, values.isna(), strict=True)
+    ]
+    return Column(heading, texts, pd.api.types.is_integer_dtype(values), colours)

@@ -9,7 +9,15 @@ from matplotlib.lines import Line2D
 
 from biarch.errors import unknown_name
 from biarch.plot.placement import spread
-from biarch.plot.sampling import Trace, fit_and_data, rows_to_read, trace, value_range, worst_rows
+from biarch.plot.sampling import (
+    MOST_VECTOR_POINTS,
+    Trace,
+    fit_and_data,
+    rows_to_read,
+    trace,
+    value_range,
+    worst_rows,
+)
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import (
     GREY,
@@ -25,7 +33,6 @@ from biarch.plot.timeline import Timeline
 from biarch.result import Result
 
 MOST_BACKGROUND_CURVES = 300
-MOST_VECTOR_POINTS = 25_000
 _LANE_FILLED = 0.72  # the rest of a lane holds its title
 
 

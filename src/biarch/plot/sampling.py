@@ -9,6 +9,8 @@ from biarch.result import Result
 
 MOST_CELLS_READ = 4_000_000
 MOST_TIMES = 600
+# A layer with more points than this is stored as an image.
+MOST_VECTOR_POINTS = 12_000
 
 
 class Trace(NamedTuple):

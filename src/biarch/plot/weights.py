@@ -1,6 +1,5 @@
 """Figures of the mixing weights: alpha by curve, and gamma through time."""
 
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -10,7 +9,7 @@ from biarch.analysis.regimes import find_spells, has_regimes
 from biarch.curves.times import format_times
 from biarch.errors import InputError
 from biarch.plot.placement import spread
-from biarch.plot.sampling import MOST_TIMES, bin_bounds, bin_means, order_by_archetype
+from biarch.plot.sampling import MOST_TIMES, MOST_VECTOR_POINTS, bin_bounds, bin_means, order_by_archetype
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import (
     INK,
@@ -85,7 +84,7 @@ def _stack(edges: np.ndarray, weights: np.ndarray, leader_first: bool = False) -
 
 
 def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
-    heavy = sum(map(len, outlines)) > 20_000
+    heavy = sum(map(len, outlines)) > MOST_VECTOR_POINTS
     ax.add_collection(
         PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False
     )

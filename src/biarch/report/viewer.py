@@ -16,7 +16,7 @@ from biarch.result import Result
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
 
-BYTES_FOR_CURVES = 2_200_000
+BYTES_FOR_CURVES = 1_900_000
 BYTES_PER_POINT = 16  # observed and fitted
 FEWEST_POINTS = 100
 WORST_SHOWN = 10

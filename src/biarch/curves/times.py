@@ -68,6 +68,7 @@ _SPELLINGS = [
         ("D", r"(?:[a-z]{3,9},? )?DAY~NAME~SHORT" + _AND_CLOCK),
         ("D", r"(?:[a-z]{3,9},? )?NAME~DAY[-, /]+SHORT" + _AND_CLOCK),
         ("D", r"YEAR~NAME~DAY"),
+        ("D", r"\d{4}-\d\d-\d\d/YEAR-MONTH-DAY"),  # a week as pandas writes it
         ("clock", r"CLOCK(?: ?[-–] ?\d\d?:\d\d)?"),
         ("month name", r"NAME"),
         ("month and number", r"NAME~DAY"),

@@ -1,0 +1,112 @@
+"""Reading a panel from a file or from Eurostat."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import InputError, listing
+from biarch.io.assemble import assemble, remarks, summarise
+from biarch.io.axis import window, with_time_axis
+from biarch.io.filters import apply_where
+from biarch.io.formats import read_records
+from biarch.io.labels import name_curves
+from biarch.io.options import Names, Options, Overrides
+from biarch.io.selection import select_curves
+from biarch.io.source import read_file
+
+_EUROSTAT = "eurostat:"
+
+
+class ReadWarning(UserWarning):
+    """The panel was read, but it is not all that the caller may expect."""
+
+
+@dataclass(frozen=True)
+class LoadedPanel:
+    """A panel, with what is worth telling about it."""
+
+    panel: pd.DataFrame
+    summary: str  # one line: curves, times, span, frequency, gaps
+    notes: tuple[str, ...]
+    sha256: str  # of the bytes as stored or served
+    source: str  # the path or URL
+    warnings: tuple[str, ...] = ()  # those of the notes that must not be missed
+
+
+def read_panel(
+    source: str | Path,
+    *,
+    where: Mapping[str, Names] | None = None,
+    only: Names | None = None,
+    drop: Names | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    **overrides: Unpack[Overrides],
+) -> pd.DataFrame:
+    """Read a table of curves: curves in rows, times ascending in columns, NaN in the gaps.
+
+    A long table whose curves each have their own times comes back long, with the columns curve, time and
+    value. A table without times keeps its columns as they are.
+
+    Parameters
+    ----------
+    source : a path, or "eurostat:CODE"
+    where : the value, or values, to keep of each dimension, such as {"unit": "PC_ACT"}
+    only, drop : curves to keep or leave out, by any of their names; "aggregates" stands for all of those
+    start, end : the first and last time, which may be coarser than the data
+    **overrides : layout, header, time, value, label, sep, decimal, missing, dayfirst, encoding and sheet,
+        each of which replaces a guess
+    """
+    loaded = load_panel(source, where=where, only=only, drop=drop, start=start, end=end, **overrides)
+    for message in loaded.warnings:
+        warnings.warn(message, ReadWarning, stacklevel=2)
+    return loaded.panel
+
+
+def load_panel(
+    source: str | Path,
+    *,
+    where: Mapping[str, Names] | None = None,
+    only: Names | None = None,
+    drop: Names | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    **overrides: Unpack[Overrides],
+) -> LoadedPanel:
+    """Like `read_panel`, with a summary, notes and the provenance in place of warnings."""
+    options = Options.of(overrides)
+    raw, origin, urgent = _fetch(source)
+    notes: list[str] = []
+    records, filtered, frequency = apply_where(read_records(raw, options, notes), where or {})
+    records, times = with_time_axis(records, frequency, options)
+    curves = name_curves(records, times, filtered, options)
+    keep = select_curves(curves, only, drop)
+    panel, present = assemble(records, curves, keep, times, window(times, start, end, options))
+    if empty := [curves.labels[curve] for curve in np.flatnonzero(keep & ~present) if curves.labels[curve]]:
+        within = "" if start is None and end is None else " at the chosen times"
+        urgent.append(f"Dropped curves with no value{within}: {listing(empty)}.")
+    notes += remarks(panel, curves, present, was_long=records.time_codes is not None)
+    summary = summarise(panel, records.has_times)
+    return LoadedPanel(
+        panel, summary, (*urgent, *notes), hashlib.sha256(raw).hexdigest(), origin, tuple(urgent)
+    )
+
+
+def _fetch(source: str | Path) -> tuple[bytes, str, list[str]]:
+    """The bytes, where they came from, and warnings about them."""
+    if isinstance(source, str) and source.lower().startswith(_EUROSTAT):
+        from biarch.io.eurostat import fetch_dataset
+
+        reply, warning = fetch_dataset(source[len(_EUROSTAT) :])
+        return reply.body, reply.url, [warning] if warning else []
+    if str(source).startswith(("http:", "https:")):
+        raise InputError(
+            f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name."
+        )
+    return read_file(Path(source)), str(source), []

@@ -1,0 +1,97 @@
+"""A file's bytes: read within the limits, and unpacked."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from biarch.errors import InputError, listing, unknown_name
+
+MAX_BYTES = 1_000_000_000  # of a file, and of what it unpacks to
+MAX_CELLS = 200_000_000  # of a table, and of the panel made from it
+MAX_COLUMNS = 1_000_000
+
+ZIP = b"PK\x03\x04"
+# What the standard library raises for damaged, encrypted or unsupported archives.
+ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_STREAMS = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+_BESIDE_THE_DATA = re.compile(r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?|xml|docx?)$", re.IGNORECASE)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.expanduser().open("rb") as file:
+            if file.seekable():
+                check_bytes(file.seek(0, io.SEEK_END), "The file")
+                file.seek(0)
+            data = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    check_bytes(len(data), "The file")
+    return data
+
+
+def check_bytes(size: int, what: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / 1e6:,g} MB.")
+
+
+def check_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+        raise InputError(
+            f"A table of {rows:,} rows and {columns:,} columns is beyond the limit of "
+            f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
+        )
+
+
+def unpack(data: bytes, member: str | None = None) -> bytes:
+    """The table inside a compressed file or archive. Anything else, workbooks included, is returned as is."""
+    try:
+        # Twice, for a compressed file inside an archive, but no more: an archive can contain itself.
+        return _unpack_once(_unpack_once(data, member), member)
+    except InputError:
+        raise
+    except ARCHIVE_ERRORS as error:
+        raise InputError(f"The compressed file is damaged or cut short ({error}).") from None
+
+
+def _unpack_once(data: bytes, member: str | None) -> bytes:
+    for magic, module in _STREAMS.items():
+        if data.startswith(magic):
+            with module.open(io.BytesIO(data)) as stream:
+                data = stream.read(MAX_BYTES + 1)
+            check_bytes(len(data), "Unpacked, the file")
+            return data
+    if not data.startswith(ZIP):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+        if {"[Content_Types].xml", "mimetype"} & set(names):
+            check_bytes(sum(entry.file_size for entry in archive.infolist()), "Unpacked, the workbook")
+            return data
+        name = _choose_member(names, member)
+        check_bytes(archive.getinfo(name).file_size, "Unpacked, the file")
+        with archive.open(name) as stream:
+            return stream.read(MAX_BYTES)
+
+
+def _choose_member(names: list[str], member: str | None) -> str:
+    for name in names:
+        if member in (name, PurePosixPath(name).name):
+            return name
+    tables = [name for name in names if not _BESIDE_THE_DATA.search(PurePosixPath(name).name)] or names
+    if len(tables) == 1:
+        return tables[0]
+    if member is not None:
+        raise unknown_name("file in the archive", member, names)
+    raise InputError(
+        f"The archive holds {len(tables)} files ({listing(tables)}). Choose one with --sheet NAME."
+    )

@@ -12,6 +12,7 @@ import calendar
 import re
 from datetime import date, time, timedelta, timezone
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -119,10 +120,12 @@ def time_kind(text: str) -> str:
 
 
 def _match(text: str) -> tuple[str, dict[str, Any]]:
-    folded = " ".join(text.casefold().split()) if len(text) < 60 else ""
+    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 60 else ""
     for kind, spelling in _SPELLINGS:
         if found := spelling.fullmatch(folded):
-            return kind, found.groupdict()
+            fields = found.groupdict()
+            if "until" not in fields or _is_fiscal_year(fields):
+                return kind, fields
     return "", {}
 
 
@@ -140,16 +143,15 @@ def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
     matches = [_match(text) for text in texts]
     kinds, fields = {kind for kind, _ in matches}, [found for _, found in matches]
     if any("until" in found for found in fields):  # 2011-12 is a fiscal year beside 2012-13
-        if not all(int(f.get("until") or f.get("part") or -1) % 100 == _next_year(f) for f in fields):
-            return None
-        kinds = {"A"}
+        kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
     if len(kinds) > 1 or kinds == {""}:
         return None
     return _from_fields(kinds.pop(), fields, texts, dayfirst)
 
 
-def _next_year(found: dict[str, Any]) -> int | None:
-    return (int(found["year"]) + 1) % 100 if found.get("year") else None
+def _is_fiscal_year(found: dict[str, Any]) -> bool:
+    until = found.get("until") or found.get("part") or ""
+    return "year" in found and until[-2:] == f"{(int(found['year']) + 1) % 100:02}"
 
 
 def _from_numbers(texts: list[str]) -> pd.Index | None:
@@ -269,7 +271,7 @@ def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
     if len(stamps) < 2 or not stamps.is_normalized:
         return stamps
     months = stamps.year.to_numpy(np.int64) * 12 + stamps.month.to_numpy() - 1
-    slack = 3 if len(stamps) > 5 and (stamps.dayofweek < 5).all() else 0
+    slack = 3 if len(stamps) > 5 and (stamps.day_of_week < 5).all() else 0
     starts, ends = (stamps.day <= 1 + slack).all(), (stamps.days_in_month - stamps.day <= slack).all()
     if not (starts or ends) or len(np.unique(months)) < stamps.nunique():
         return stamps
@@ -329,14 +331,15 @@ def _date_positions(stamps: pd.DatetimeIndex) -> tuple[np.ndarray, str]:
     """Positions, and their unit: months, trading days or days."""
     local = stamps.tz_localize(None)
     if len(stamps) < 2 or (local - local.normalize()).nunique() > 1:
-        return (stamps.values - np.datetime64(0, "s")) / np.timedelta64(1, "D"), "day"
+        instants = stamps.tz_convert(None) if stamps.tz else stamps
+        return (instants.values - np.datetime64(0, "s")) / np.timedelta64(1, "D"), "day"
     if local.day.nunique() == 1:
         return local.values.astype("M8[M]").astype(float), "month"
     days = local.values.astype("M8[D]")
     distinct, rank = np.unique(days, return_inverse=True)
     steps = np.diff(distinct).astype(int)
     # Markets close on the same two days of each week, which are not Saturday and Sunday everywhere.
-    if local.dayofweek.nunique() <= 5 and np.median(steps) <= 2 and steps.min() == 1 and steps.max() > 1:
+    if local.day_of_week.nunique() <= 5 and np.median(steps) <= 2 and steps.min() == 1 and steps.max() > 1:
         # A closure of up to ten days is a holiday. A longer one is a hole in the data.
         trading = np.where(steps <= 11, 1, np.round(steps * 5 / 7))
         return np.concatenate([[0.0], trading.cumsum()])[rank], "trading day"
@@ -423,7 +426,8 @@ def times_to_json(times: pd.Index) -> dict[str, Any]:
             offset = zone.utcoffset(None)
             named = getattr(zone, "_filename", str(zone)).split("zoneinfo/")[-1]  # dateutil's have no key
             stored["zone"] = named if offset is None else offset.total_seconds()
-        return stored | {"kind": "ticks", "dtype": times.values.dtype.name, "values": times.asi8.tolist()}
+        dtype = f"{times.dtype.kind}8[{times.unit}]"
+        return stored | {"kind": "ticks", "dtype": dtype, "values": times.asi8.tolist()}
     values = [_label_to_json(label) for label in times.tolist()]
     return stored | {"kind": "labels", "dtype": str(times.dtype), "values": values}
 

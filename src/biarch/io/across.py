@@ -1,16 +1,21 @@
 """Records from a table with one curve per row."""
 
+import re
+
 import numpy as np
+import pyarrow.compute as pc
 
 from biarch.curves.times import time_kind
 from biarch.errors import InputError, listing
 from biarch.io import names
 from biarch.io.body import check_unnamed, read_body, refuse_bad_cells
 from biarch.io.grid import Grid, shown
-from biarch.io.layout import Across, Sample
+from biarch.io.layout import Across
 from biarch.io.numbers import BAD, EMPTY, NUMBER, is_number
 from biarch.io.options import Options
 from biarch.io.records import Key, Records
+from biarch.io.sample import Sample
+from biarch.io.time_column import from_day_counts
 
 
 def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
@@ -28,6 +33,7 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
     keys = [Key.of(titles[j], *body.distinct(j)) for j in others]
     keep = _curve_rows(body, keys, states, [header[j] for j in columns], columns, notes)
     refuse_bad_cells(body, columns, states, keep, header)
+    has_times = layout.has_times
     if layout.header is None:
         labels = [str(number + 1) for number in range(len(columns))]
         notes.append(
@@ -35,13 +41,16 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
         )
     else:
         labels = _with_years_above(grid, layout.header, columns, [header[j] for j in columns])
+        labels = labels if has_times else _without_stem(labels)
+        has_times = has_times or labels[0] != header[columns[0]]
+        labels = from_day_counts(labels, notes) if has_times else labels
     records = Records(
         _fill_merged(keys, keep),
         values,
         labels,
         body.row_name,
         time_place=lambda time: grid.place(layout.header or 0, columns[time]),
-        has_times=layout.has_times,
+        has_times=has_times,
     )
     return records.where(keep)
 
@@ -73,13 +82,18 @@ def _split_columns(
         if left_out:
             notes.append(f"Left out columns that are not times: {listing(header[j] for j in left_out)}.")
     else:
-        labels |= {j for j in sample.columns if j in sample.worded or names.names_curve(header[j])}
+        labels |= {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
         labels |= {0} if names.names_row_number(header[0]) and names.plain(header[0]) != "x" else set()
         columns = [j for j in everything if header[j] and j not in labels]
     if not columns:
         raise InputError("The table has no column of values beside its labels.")
     taken = set(columns)
     return columns, [j for j in everything if j not in taken]
+
+
+def _holds_ids(sample: Sample, column: int, name: str) -> bool:
+    numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
+    return names.names_curve(name) and all(map(str.isdecimal, numbers))
 
 
 def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
@@ -104,16 +118,17 @@ def _curve_rows(
     blank = np.flatnonzero(~keep)
     if not numbers.any():
         return keep
-    first, last = np.flatnonzero(numbers)[[0, -1]]
+    first, last = np.flatnonzero(numbers)[[0, -1]].tolist()
     for row in range(first):  # a row of units says the same in every column
         keep[row] &= not ((states[row] == BAD).any() and _is_units(body, row, columns, named[row]))
-    for row in np.flatnonzero(_equals(body, columns[0], header[0]) & _equals(body, columns[-1], header[-1])):
+    like_header = _equals(body, columns[0], header[0]) & _equals(body, columns[-1], header[-1])
+    for row in np.flatnonzero(like_header).tolist():
         keep[row] = row == 0 or [body.cell(row, j) for j in columns] != header or not _is_dated(header)
     # Below the table, a remark such as "Rows, 25" has a number but is no curve.
     gap = blank[(blank > first) & (blank < last)].max(initial=-1)
     if gap > 0 and len(columns) > 2 and not (states[gap:, 1:] != EMPTY).any() and np.median(filled[:gap]) > 2:
         notes.append(f"Left out the remarks below the table, from {body.row_name(gap + 1)}.")
-        last = np.flatnonzero(numbers[:gap])[-1]
+        last = int(np.flatnonzero(numbers[:gap])[-1])
     end = blank[blank > last].min(initial=body.height)
     keep[end:] = False
     for row in range(last + 1, end):
@@ -124,7 +139,7 @@ def _curve_rows(
 
 
 def _equals(body: Grid, column: int, text: str) -> np.ndarray:
-    return body.table.column(column).to_numpy() == text if text else np.zeros(body.height, dtype=bool)
+    return pc.equal(body.table.column(column), text).to_numpy() & bool(text)
 
 
 def _is_dated(header: list[str]) -> bool:
@@ -159,3 +174,11 @@ def _with_years_above(grid: Grid, header: int, columns: list[int], labels: list[
         year = grid.cell(header - 1, column) or year
         joined.append(f"{year} {label}")
     return joined if all(time_kind(label) in ("S", "Q", "M") for label in joined) else labels
+
+
+def _without_stem(labels: list[str]) -> list[str]:
+    """The times in gdp_2001, gdp_2002 and so on, as reshaping in R or Stata names them."""
+    stem = re.split(r"\d", labels[0], maxsplit=1)[0]
+    rest = [label.removeprefix(stem) for label in labels]
+    dated = all(time_kind(text) in tuple("ASQMWD") for text in rest)
+    return rest if dated and len(rest) > 1 else labels

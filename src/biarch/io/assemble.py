@@ -72,8 +72,8 @@ def summarise(panel: pd.DataFrame, has_times: bool) -> str:
         curves = _counted(panel["curve"].nunique(), "curve")
         return f"{curves} at times of their own, {first} to {last}, {_counted(len(panel), 'value')}"
     count = int(np.isnan(panel.to_numpy()).sum())
-    share = f"{count / panel.size:.1%}".replace("0.0%", "under 0.1%") if count < panel.size / 100 else ""
-    gaps = f"{_counted(count, 'gap')} ({share or f'{count / panel.size:.1%}'})" if count else "no gaps"
+    share = f"{count / panel.size:.1%}" if 1000 * count >= panel.size else "under 0.1%"
+    gaps = f"{_counted(count, 'gap')} ({share})" if count else "no gaps"
     curves, (first, last) = _counted(len(panel), "curve"), _ends(panel.columns)
     if not has_times:
         return f"{curves} x {_counted(panel.shape[1], 'column')} (not times), {first} to {last}, {gaps}"
@@ -89,7 +89,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray, was_long: bool) -> list[str]:
+def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray) -> list[str]:
     """What could distort a fit although it was read correctly."""
     notes, labels = [], np.array(curves.labels, dtype=object)
     aggregates = find_aggregates(curves) & present
@@ -98,15 +98,18 @@ def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray, was_long: 
             f"These look like aggregates of other curves: {listing(labels[aggregates])}. "
             f"To leave them out, add --drop {AGGREGATES}."
         )
-    lowest = np.nanmin((panel["value"] if was_long and is_long(panel) else panel).to_numpy())
+    lowest = np.nanmin((panel["value"] if is_long(panel) else panel).to_numpy())
     if lowest in _CODES_FOR_MISSING:
         notes.append(f"The lowest value is {lowest:g}. If that means no value, add --missing={lowest:g}.")
-    if was_long:  # a name typed in two ways splits its curve in two
-        alike = defaultdict(list)
-        for label in labels[present]:
-            alike[normalize("NFKC", label).casefold().rstrip(".")].append(label)
-        if pairs := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
-            notes.append(
-                f"Names that differ only in spelling were read as different curves: {listing(pairs, 4)}."
-            )
     return notes
+
+
+def split_curves(labels: list[str]) -> list[str]:
+    """In a long table, a name typed in two ways splits its curve in two."""
+    alike = defaultdict(list)
+    for label in labels:
+        alike[normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")].append(label)
+    pairs = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
+    return (
+        [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."] if pairs else []
+    )

@@ -14,7 +14,8 @@ from biarch.errors import InputError
 from biarch.io.grid import Grid
 from biarch.io.source import check_cells
 
-_SEPARATORS = "\t;|, "  # of two that fit equally, the one that is rarer within cells wins
+# Weights on the sniffer's scores: commas and spaces are common within cells, and the others are not.
+_SEPARATORS = {"\t": 4.0, ";": 4.0, "|": 4.0, ",": 1.0, " ": 0.5}
 _LINE = re.compile(rb"[^\r\n]+")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _PACKED_KEYS = re.compile(r"\w+(,\w+)+\\\w+ *")
@@ -22,6 +23,8 @@ _PACKED_KEYS = re.compile(r"\w+(,\w+)+\\\w+ *")
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     if encoding is None:
+        if data.isascii():
+            return data
         from charset_normalizer import from_bytes
 
         # Code pages cannot be told apart from a few accents, so only the commonest is a candidate.
@@ -75,14 +78,15 @@ def _sniff(lines: list[str]) -> str:
 
     sample = "\n".join(map(_outline, lines[:100]))
     dialects = [SimpleDialect(sep, '"', "") for sep in _SEPARATORS if sep in sample]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter if dialects else ","
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    weighted = {str(d.delimiter): (scores[d].Q or 0) * _SEPARATORS[str(d.delimiter)] for d in dialects}
+    return max(weighted, key=weighted.__getitem__, default=",")
 
 
 def _outline(line: str) -> str:
     """The start of a line, with every word as "a": the sniffer would hold marks such as ":" against it."""
     line = re.sub(r'"[^"]*"|[^\d\t;|, "]+(?<!\d\.)', "a", line[:20_000])
-    line = " ".join(filter(None, line.replace('"', "").split(" ")))
+    line = " ".join(filter(None, re.sub(r'"|(?<=\d)a', "", line).split(" ")))
     sep = next((sep for sep in _SEPARATORS if line.count(sep) > 30), None)
     return (sep.join(line.split(sep)[:30]) if sep else line)[:2000]
 

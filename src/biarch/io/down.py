@@ -11,10 +11,11 @@ from biarch.errors import InputError, listing
 from biarch.io import names
 from biarch.io.body import check_unnamed, read_body, refuse_bad_cells
 from biarch.io.grid import Grid
-from biarch.io.layout import Down, Sample
-from biarch.io.numbers import BAD, NUMBER
+from biarch.io.layout import Down
+from biarch.io.numbers import BAD, NUMBER, is_number
 from biarch.io.options import Options
 from biarch.io.records import Key, Records, combine, count_distinct
+from biarch.io.sample import Sample
 from biarch.io.time_column import read_time_column
 
 # "Title (IRS.M.AT.L.L40)" or a bare SDMX series key.
@@ -33,7 +34,9 @@ class _Table:
 def read_down(grid: Grid, sample: Sample, layout: Down, options: Options, notes: list[str]) -> Records:
     header = grid.row(layout.headers[0]) if layout.headers else [str(j + 1) for j in range(grid.width)]
     header = [name.split("\\")[0] for name in header]
-    body = _without_totals(grid.rows(layout.start), notes)
+    body = _without_totals(grid.rows(layout.start), layout.time, notes)
+    if not body.height:
+        raise InputError("The table has a header but no values below it.")
     times, used = read_time_column(body, header, layout.time, sample, options)
     rest = [j for j in range(grid.width) if j not in used]
     headed = {j for row in layout.headers for j in rest if not header[j] and grid.cell(row, j)}
@@ -47,24 +50,20 @@ def read_down(grid: Grid, sample: Sample, layout: Down, options: Options, notes:
     return _columns(table, grid, layout, options, notes)
 
 
-def _without_totals(body: Grid, notes: list[str]) -> Grid:
+def _without_totals(body: Grid, time: int, notes: list[str]) -> Grid:
+    """The table above a closing row of totals, which has no time."""
     for row in range(body.height - 1, max(body.height - 10, 0), -1):
-        cells = [body.cell(row, j) for j in range(min(body.width, 100))]
-        if any(time_kind(cell) not in ("", "number", "A") for cell in cells):
+        if time_kind(body.cell(row, time)):
             break
-        first = next((cell for cell in cells if cell and not cell[-1].isdecimal()), "")
-        # In a long table Total may be a curve's name, and then the row has a year as well.
-        if names.names_total(first) and not any(time_kind(cell) == "A" for cell in cells[:-1][:3]):
-            if any(first == body.cell(above, cells.index(first)) for above in range(max(row - 3, 0), row)):
-                break
-            notes.append(f"Left out {body.row_name(row)}, {first!r}, and what follows it.")
+        if total := next(filter(names.names_total, body.row(row)), None):
+            notes.append(f"Left out {body.row_name(row)}, {total!r}, and what follows it.")
             return body.rows(0, row)
     return body
 
 
 def _is_long(table: _Table) -> bool:
     """Long tables repeat their times or, where each curve has times of its own, their labels."""
-    named = [j for j in table.numeric if _names_key(table.header[j])]
+    named = [j for j in table.numeric if _names_key(table.header[j]) and _repeats_codes(table.body, j)]
     keys = [j for j in [*table.worded, *named] if not names.names_remark(table.header[j])]
     counts = np.bincount(table.times.codes)
     repeats = sum(counts[code] - 1 for code in np.flatnonzero(counts > 1) if table.times.values[code])
@@ -72,6 +71,12 @@ def _is_long(table: _Table) -> bool:
         return 2 * repeats >= table.body.height
     has_value = any(names.names_value(table.header[j]) for j in table.numeric)
     return bool(keys) and (repeats > 0 or has_value or len(table.numeric) - len(named) == 1)
+
+
+def _repeats_codes(body: Grid, column: int) -> bool:
+    """Whether a column called ID or NO holds identifiers, and not values for Indonesia or Norway."""
+    texts = [text for text in body.distinct(column)[1] if is_number(text.strip())]
+    return len(texts) < body.height and all(re.fullmatch(r" *\d+(\.0)? *", text) for text in texts)
 
 
 def _names_key(name: str) -> bool:
@@ -134,7 +139,7 @@ def _value_column(table: _Table, sample: Sample, options: Options) -> int:
         raise InputError(
             f"The table has {len(candidates)} columns of values: {listing(header[j] for j in candidates)}. "
             f'Choose one, for example with --value "{header[candidates[0]]}", or add --layout columns if '
-            "each is a curve."
+            "each is a curve, or --time none if each row is."
         )
     return candidates[0]
 

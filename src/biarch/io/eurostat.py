@@ -48,8 +48,9 @@ def fetch_dataset(request: str) -> tuple[Reply, str | None]:
     except _Unavailable as reason:
         if (cached := load_reply(code, url)) is None:
             raise InputError(
-                f"Eurostat is not available ({reason}), and there is no cached copy of {code}. Download {url} "
-                "where you can, and pass the file in place of eurostat:CODE (to biarch paper, as --source FILE)."
+                f"Eurostat is not available ({reason}), and there is no cached copy of {code}. Download "
+                f"{url} where you can, and pass the file in place of eurostat:CODE (or, to biarch paper, "
+                "as --source FILE)."
             ) from None
         age = f"of {cached.fetched:%Y-%m-%d %H:%M} UTC, which is {_age(cached.fetched)} old"
         return cached, f"Eurostat is not available ({reason}). Using the cached copy {age}."

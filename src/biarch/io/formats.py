@@ -8,10 +8,11 @@ from biarch.io.delimited import read_delimited, to_utf8
 from biarch.io.down import read_down
 from biarch.io.grid import Grid
 from biarch.io.jsonstat import read_jsonstat
-from biarch.io.layout import Across, Sample, find_layout
+from biarch.io.layout import Across, find_layout
 from biarch.io.options import Options
 from biarch.io.parquet import read_parquet
 from biarch.io.records import Records
+from biarch.io.sample import Sample
 from biarch.io.source import ZIP, unpack
 from biarch.io.workbook import read_workbook
 
@@ -19,7 +20,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = {
     rb"\s*<(\?xml|!doctype|html|\w+:\w+)": "a web page or XML",
     rb"%PDF": "a PDF document",
-    rb"\x93NUMPY|\x89HDF|\x89PNG|\xff\xd8\xff|ARROW1|RD[AX]\d\n|<stata_dta>|SQLite format": "in a binary format",
+    rb"\x89PNG|\xff\xd8\xff": "an image",
+    rb"\x93NUMPY|\x89HDF|ARROW1|RD[AX]\d\n|<stata_dta>|SQLite format": "in another program's own format",
 }
 
 

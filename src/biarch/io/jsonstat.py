@@ -41,7 +41,7 @@ def _dataset(document: Any) -> dict[str, Any]:
 def _records(dataset: dict[str, Any], options: Options, notes: list[str]) -> Records:
     dimensions = dataset["dimension"]
     about = dataset if "id" in dataset else dimensions
-    names, sizes, values = about["id"], about["size"], dataset["value"]
+    names, sizes, values = about["id"], [int(size) for size in about["size"]], dataset["value"]
     if not values:
         raise InputError("The JSON-stat dataset holds no values.")
     if isinstance(values, dict):

@@ -1,6 +1,5 @@
 """Which records make up which curve, and what each curve is called."""
 
-import os.path
 import re
 from dataclasses import dataclass
 
@@ -80,7 +79,7 @@ def _cells(records: Records, codes: np.ndarray) -> np.ndarray:
 
 
 def _is_numeric(key: Key) -> bool:
-    return all(is_number(value) for value in key.values[:20] if value)
+    return all(is_number(value) for value in key.present()[:20] if value)
 
 
 def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
@@ -90,7 +89,7 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         named = [key for key in filled if names.names_place(key.name) or names.names_curve(key.name)]
         if records.time_codes is None and len(records.values) > 1:
             return named[:1]
-        return named[:1] or filled[-1:]
+        return sorted(named, key=_is_coded, reverse=True)[:1] or filled[-1:]
     if len(varying) == 1:
         return varying
     count = len(records.values)
@@ -185,8 +184,8 @@ def _check_duplicates(
         )
     time = format_times(times)[records.time_codes[first]]
     raise InputError(
-        f"{f'The curve {curve!r}' if chosen else 'The table'} has two values at {time}, in {places}. Values are "
-        "never averaged: remove one of the duplicates"
+        f"{f'The curve {curve!r}' if chosen else 'The table'} has two values at {time}, in {places}. "
+        "Values are never averaged: remove one of the duplicates"
         + ("." if chosen else ", or add a column of curve names.")
     )
 
@@ -201,7 +200,9 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
     def texts(key: Key) -> list[str]:
         return [key.values[code] for code in key.codes[example].tolist()]
 
-    labels = [" ".join(filter(None, parts)) for parts in zip(*map(texts, chosen), strict=True)]
+    labels = texts(chosen[0])
+    for key in chosen[1:]:
+        labels = [f"{label} {text}".strip() for label, text in zip(labels, texts(key), strict=True)]
     if "" in labels and valued[record := example[labels.index("")]]:
         raise InputError(
             f"The curve has no name in {records.place(record)}. Name it, or choose --label COLUMN."
@@ -219,7 +220,12 @@ def _shorten(labels: list[str]) -> list[str]:
     if len(labels) < 2 or min(map(len, labels)) < _LONG_LABEL:
         return labels
     words = [re.findall(r"\w+|\W", label) for label in labels]
-    head = len(os.path.commonprefix(words))
-    tail = len(os.path.commonprefix([parts[head:][::-1] for parts in words]))
+    head = _shared_start(words)
+    tail = _shared_start([parts[head:][::-1] for parts in words])
     short = ["".join(parts[head : len(parts) - tail]).strip(" ,;:-–/|") for parts in words]
     return short if all(short) and len(set(short)) == len(short) else labels
+
+
+def _shared_start(lists: list[list[str]]) -> int:
+    differing = (index for index, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1)
+    return next(differing, min(map(len, lists)))

@@ -1,19 +1,16 @@
-"""Where the times are: across a header row, or down a column. Decided on a sample of the cells."""
+"""Where the times are: across a header row, or down a column."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from biarch.curves.times import time_kind
 from biarch.errors import InputError
 from biarch.io import names
-from biarch.io.grid import Grid, tidy
-from biarch.io.numbers import is_gap, is_number
+from biarch.io.grid import Grid
 from biarch.io.options import Options
+from biarch.io.sample import LEFT_COLUMNS, Sample, is_calendar_number
 
-_TOP_ROWS, _OTHER_ROWS, _LEFT_COLUMNS, _RIGHT_COLUMNS = 150, 50, 80, 10
 # Hours, half-hours and so on: numbered columns of these counts divide each row's day or year.
 _SUBDIVISIONS = {True: (12, 52, 53, 365, 366), False: (24, 48, 96, 144, 288)}
 
@@ -34,55 +31,6 @@ class Down:
     headers: list[int]  # the one that names the columns comes first
     start: int
     time: int
-
-
-class Sample:
-    """The top rows and some further down, each cell classed as "", gap, number, time or text."""
-
-    def __init__(self, grid: Grid, options: Options) -> None:
-        self.skipped = grid.skipped
-        spread = np.linspace(0, grid.height - 1, _OTHER_ROWS).astype(int)
-        rows = np.union1d(np.arange(min(_TOP_ROWS, grid.height)), spread)
-        self.columns = [j for j in range(grid.width) if j < _LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS]
-        cells = {
-            j: [tidy(text) for text in grid.table.column(j).take(rows).to_pylist()] for j in self.columns
-        }
-        classes = {text: _class_of(text, options) for text in set().union(*cells.values())}
-        self.text = {int(r): {j: cells[j][i] for j in self.columns} for i, r in enumerate(rows)}
-        self.kind = {r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()}
-        self.rows = [r for r, row in self.text.items() if any(row.values())]
-        self.top = [r for r in self.rows if r < _TOP_ROWS]
-        # Titles and footnotes hold no numbers, so they get no say in what a column is.
-        self.body = [r for r in self.rows if {"number", "gap"} & set(self.kind[r].values())]
-        voters = self.body[1:] or self.body
-        counts = {j: Counter(self.kind[r][j] for r in voters) for j in self.columns}
-        self.numeric = [j for j, n in counts.items() if 0 < n["number"] + n["gap"] >= n["text"] + n["time"]]
-        self.worded = [j for j, n in counts.items() if j not in self.numeric and n["text"] + n["time"]]
-
-    def count(self, row: int, *kinds: str) -> int:
-        """How many of the row's cells in numeric columns are of these kinds."""
-        return sum(self.kind[row][j] in kinds for j in self.numeric)
-
-    def is_dated(self, row: int, column: int) -> bool:
-        return self.kind[row][column] == "time" or _is_calendar_number(self.text[row][column])
-
-    def after(self, row: int) -> list[int]:
-        return [r for r in self.rows if r > row]
-
-
-def _class_of(text: str, options: Options) -> str:
-    if not text:
-        return ""
-    if is_gap(text, options):
-        return "gap"
-    if is_number(text):
-        return "number"
-    return "time" if time_kind(text) else "text"
-
-
-def _is_calendar_number(text: str) -> bool:
-    compact = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text)
-    return bool(compact) or (text[:4].isdecimal() and time_kind(text) == "A")
 
 
 def find_layout(grid: Grid, sample: Sample, options: Options, notes: list[str]) -> Across | Down:
@@ -120,6 +68,8 @@ def _time_header(sample: Sample, down: Down | None, options: Options) -> int | N
     for row in sample.top[:1] if options.header else sample.top:
         if down is not None and row >= down.start:
             break
+        if _is_over_parts_of_years(sample, row):
+            break
         if _is_row_of_times(sample, row, down, forced=options.header is not None):
             return row
         if sample.count(row, "number", "gap") > half:
@@ -131,6 +81,14 @@ def _time_header(sample: Sample, down: Down | None, options: Options) -> int | N
     return None
 
 
+def _is_over_parts_of_years(sample: Sample, row: int) -> bool:
+    """Years above a row of months or quarters, which is then the header."""
+    column = sample.numeric[-1]
+    below = sample.text.get(row + 1, {}).get(column, "")
+    is_year = time_kind(sample.text[row][column]) == "A"
+    return is_year and below[:1].isalpha() and time_kind(f"2000 {below}") in ("S", "Q", "M")
+
+
 def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) -> bool:
     text, kind = sample.text[row], sample.kind[row]
     timed = [j for j in sample.columns if kind[j] in ("time", "number") and j not in sample.worded]
@@ -140,7 +98,7 @@ def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) 
         return False
     dated = 2 * sum(sample.is_dated(row, j) for j in timed) > len(timed)
     if len({text[j] for j in timed}) < 2:
-        return dated and down is None and len(numeric) == 1 and row >= sample.body[0] - 1
+        return dated and down is None and len(numeric) == len(timed) and row >= sample.body[0] - 1
     if forced or any(kind[j] == "time" for j in timed):
         return True
     corners = [j for j in (*sample.worded, *sample.numeric) if j not in timed and (j < timed[0] or text[j])]
@@ -159,8 +117,8 @@ def _are_header_numbers(sample: Sample, row: int, timed: list[int], corners: lis
     ordered = _is_monotonic(labels)
     like_the_rest = 2 * sum(_is_monotonic([sample.text[r][j] for j in timed]) for r in below) > len(below)
     if not corners:
-        counts_up = labels[:_LEFT_COLUMNS] == [str(j) for j in range(len(labels))][:_LEFT_COLUMNS]
-        years = all(map(_is_calendar_number, labels))
+        counts_up = labels[:LEFT_COLUMNS] == [str(j) for j in range(len(labels))][:LEFT_COLUMNS]
+        years = all(map(is_calendar_number, labels))
         return counts_up or (ordered and (years or (len(labels) > 4 and not like_the_rest)))
     corner = sample.text[row][corners[0]]
     named = (names.names_curve, names.names_place, names.names_time, names.names_row_number)
@@ -178,10 +136,10 @@ def _shape(text: str) -> str:
 
 def _is_monotonic(texts: list[str]) -> bool:
     try:
-        steps = np.diff([float(text.replace(",", ".")) for text in texts if text])
+        numbers = [float(text.replace(",", ".")) for text in texts if text]
     except ValueError:
         return False
-    return bool(len(steps)) and bool((steps > 0).all() or (steps < 0).all())
+    return len(set(numbers)) == len(numbers) > 1 and sorted(numbers) in (numbers, numbers[::-1])
 
 
 def _either_way(sample: Sample, header: int, down: Down, notes: list[str]) -> Across | Down:
@@ -279,7 +237,8 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     yearless = kinds["clock"] + kinds["month name"] + kinds["weekday"] > 0
     # Statistical offices put the period itself beside a date that only stands for it.
     period = names.plain(name) == "time period"
-    return dated, len(set(texts)) > 1, not yearless, named, period, len(set(texts)), -column
+    varies = len(set(texts)) > 1
+    return varies or named, dated, not yearless, varies, named, period, len(set(texts)), -column
 
 
 def _counts_up(texts: list[str]) -> bool:
@@ -289,7 +248,9 @@ def _counts_up(texts: list[str]) -> bool:
 def _runs_like_time(sample: Sample, rows: list[int], column: int) -> bool:
     """Plain numbers are times if they run one way, or if another column names the same curve repeatedly."""
     texts = [sample.text[r][column] for r in rows if sample.kind[r][column] == "number"]
-    if _is_monotonic(texts) or _is_monotonic(list(dict.fromkeys(texts))):
+    # Rows that each have a name are cases, which may happen to be sorted by age.
+    cases = any(len({sample.text[r][j] for r in rows}) == len(rows) for j in sample.worded)
+    if not cases and _is_monotonic(list(dict.fromkeys(texts))):
         return True
     header = sample.text[max((r for r in sample.top if r < rows[0]), default=rows[0])]
     few_values = len(sample.numeric) <= 3 or any(map(names.names_value, header.values()))
@@ -311,6 +272,8 @@ def _plain_matrix(sample: Sample, options: Options) -> Across:
         return Across(None, 0, True) if options.header == "none" else Across(0, 1, False)
     half = len(sample.numeric) / 2
     start = next((r for r in sample.rows if sample.count(r, "number", "gap") > half), sample.body[0])
+    if _is_over_parts_of_years(sample, start):
+        return Across(start + 1, start + 2, False)
     named = [r for r in sample.top if r < start and sample.count(r, "text", "time") > half]
     if not named:
         return Across(None, start, True)

@@ -16,8 +16,8 @@ NUMBER, EMPTY, GAP, BAD = range(4)  # a gap is a cell that says it has no value
 
 _BATCH = 250_000
 _GAPS = (
-    r"#?n/?a|n\.[adv]\.?|n/?d|-?nan|<na>|nat|null|none|nil|missing|no data|not available|k\.a\.|\\n|x|\[[a-z]\]"
-    r"|\(na\)|\?|\.{1,4}|-{1,3}|[–—−…]"
+    r"#?n/?a|n\.[adv]\.?|n/?d|-?nan|<na>|nat|null|none|nil|missing|no data|not available|k\.a\.|\\n"
+    r"|x|\[[a-z]\]|\(na\)|\?|\.{1,4}|-{1,3}|[–—−…]"
 )
 # Status letters follow a space, so that 12k, 5m and 1e are not taken for 12, 5 and 1.
 _FLAGS = r" [bcdefimnprsuvz]{1,4}(?: ?[|@]+[A-Za-z])?| ?[|@]+[A-Za-z]| ?[(\[][A-Za-z]{1,3}[)\]]| ?\*+"
@@ -166,7 +166,7 @@ def _decimal_mark(grid: Grid, columns: Sequence[int]) -> str:
         marks = [mark for mark in ".," if mark.encode() in text]
         if not marks:
             continue
-        if marks == ["."] and grid.sep != ";" and not re.search(rb"\.\d{3}\.\d{3}\.", text[:100_000]):
+        if marks == ["."] and grid.sep != ";":
             return "."
         texts = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d")))
         for start in range(0, len(texts), 2000):
@@ -190,6 +190,6 @@ def _mark_by_custom(grid: Grid, columns: Sequence[int], doubtful: dict[str, str]
     if grid.sep == ";" and len(doubtful) == 1 and not any(pc.any(found).as_py() for found in bare):
         return next(iter(doubtful))  # a fixed three decimals throughout
     raise InputError(
-        f"The value {next(iter(doubtful.values()))!r} could have a decimal mark or a thousands separator, and "
-        "no other value settles it. Add --decimal . or --decimal , to say which is the decimal mark."
+        f"The value {next(iter(doubtful.values()))!r} could have a decimal mark or a thousands separator, "
+        "and no other value settles it. Add --decimal . or --decimal , to say which is the decimal mark."
     )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
-from biarch.io.assemble import assemble, remarks, summarise
+from biarch.io.assemble import assemble, remarks, split_curves, summarise
 from biarch.io.axis import window, with_time_axis
 from biarch.io.filters import apply_where
 from biarch.io.formats import read_records
@@ -63,10 +63,11 @@ def read_panel(
     **overrides : layout, header, time, value, label, sep, decimal, missing, dayfirst, encoding and sheet,
         each of which replaces a guess
     """
-    loaded = load_panel(source, where=where, only=only, drop=drop, start=start, end=end, **overrides)
-    for message in loaded.warnings:
+    raw, _, urgent = _fetch(source)
+    panel, _, _ = _read(raw, Options.of(overrides), where or {}, only, drop, start, end, urgent)
+    for message in urgent:
         warnings.warn(message, ReadWarning, stacklevel=2)
-    return loaded.panel
+    return panel
 
 
 def load_panel(
@@ -80,10 +81,25 @@ def load_panel(
     **overrides: Unpack[Overrides],
 ) -> LoadedPanel:
     """Like `read_panel`, with a summary, notes and the provenance in place of warnings."""
-    options = Options.of(overrides)
     raw, origin, urgent = _fetch(source)
+    panel, summary, notes = _read(raw, Options.of(overrides), where or {}, only, drop, start, end, urgent)
+    digest = hashlib.sha256(raw).hexdigest()
+    return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent))
+
+
+def _read(
+    raw: bytes,
+    options: Options,
+    where: Mapping[str, Names],
+    only: Names | None,
+    drop: Names | None,
+    start: str | None,
+    end: str | None,
+    urgent: list[str],
+) -> tuple[pd.DataFrame, str, list[str]]:
+    """The panel, its summary and notes. Notes that must not be missed are added to `urgent`."""
     notes: list[str] = []
-    records, filtered, frequency = apply_where(read_records(raw, options, notes), where or {})
+    records, filtered, frequency = apply_where(read_records(raw, options, notes), where)
     records, times = with_time_axis(records, frequency, options)
     curves = name_curves(records, times, filtered, options)
     keep = select_curves(curves, only, drop)
@@ -91,11 +107,10 @@ def load_panel(
     if empty := [curves.labels[curve] for curve in np.flatnonzero(keep & ~present) if curves.labels[curve]]:
         within = "" if start is None and end is None else " at the chosen times"
         urgent.append(f"Dropped curves with no value{within}: {listing(empty)}.")
-    notes += remarks(panel, curves, present, was_long=records.time_codes is not None)
-    summary = summarise(panel, records.has_times)
-    return LoadedPanel(
-        panel, summary, (*urgent, *notes), hashlib.sha256(raw).hexdigest(), origin, tuple(urgent)
-    )
+    if records.time_codes is not None:
+        urgent += split_curves([curves.labels[curve] for curve in np.flatnonzero(present)])
+    notes += remarks(panel, curves, present)
+    return panel, summarise(panel, records.has_times), notes
 
 
 def _fetch(source: str | Path) -> tuple[bytes, str, list[str]]:

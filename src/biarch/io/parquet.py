@@ -44,6 +44,7 @@ def _column(header: list[str], values: pd.Index | pd.Series) -> pa.ChunkedArray:
         texts = pa.array(values.to_numpy(), from_pandas=True).cast(pa.string())
     else:
         codes, distinct = pd.factorize(values)
-        names = pa.array(format_times(pd.Index(distinct)), pa.string())
+        zoned = isinstance(distinct.dtype, pd.DatetimeTZDtype)
+        names = pa.array(list(map(str, distinct)) if zoned else format_times(pd.Index(distinct)), pa.string())
         texts = names.take(pa.array(codes, mask=codes < 0))
     return pa.chunked_array([pa.array(header, pa.string()), texts.fill_null("")])

@@ -82,4 +82,4 @@ def count_distinct(codes: np.ndarray) -> int:
 
 def determines(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether records that agree in the first codes always agree in the second."""
-    return count_distinct(combine(first, second)) == count_distinct(first)
+    return first is second or count_distinct(combine(first, second)) == count_distinct(first)

@@ -1,9 +1,10 @@
 """Keeping and dropping curves by name, and recognising aggregates."""
 
-import re
 from collections import defaultdict
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from biarch.errors import InputError, listing, unknown_name
 from biarch.io.filters import split_names
@@ -12,31 +13,35 @@ from biarch.io.options import Names
 
 AGGREGATES = "aggregates"
 
-# Eurostat's and the OECD's groups, the ECB's euro areas, and Our World in Data's regions.
-_CODES = re.compile(
-    r"(EU|EA|EEA|EFTA|OECD|G)\d\d?(_\w+)?|EU|EA|EEA|EFTA|EMU|OECDE?|WLD|EU_V|U[2-4]|I[6-9]|I10|B[56]|OWID_WRL"
-)
-_NAMES = re.compile(
-    r"(grand )?total|all countries|world|(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*"
-    r"|.*\b(income|ida|ibrd|small states|dividend|economies|countries|arab world|fragile)\b.*"
-    r"|((north|south|east|west|central|latin|middle|sub-saharan) )?(asia|america|europe|east|oceania)( [&(].*)?"
-    r"|(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*|middle east, .*",
-    re.IGNORECASE,
+# Eurostat's and the OECD's groups, and Our World in Data's world.
+_CODES = r"(EU|EA|EEA|EFTA|OECD)\d\d(_\w+)?|EFTA|OECDE?|EU_V|OWID_WRL"
+# Among tickers or sample numbers these are nobody's aggregate. U2, I8 and their like are the ECB's.
+_CODES_AMONG_COUNTRIES = r"EU|EA|EEA|EMU|WLD|G7|G20|U[2-4]|I[6-9]|I10|B[56]"
+_COUNTRIES = {"AT", "BE", "DE", "ES", "FR", "IT", "AUT", "DEU", "FRA", "USA"}
+_NAMES = "|".join(
+    [
+        r"(grand )?total|world|arab world",
+        r"(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*",
+        r".*\b((low|middle|high)[ -]income|ida|ibrd|small states|dividend|economies|countries|fragile)\b.*",
+        r"((north|south|east|west|central|latin|middle) )?(asia|america|europe|east|oceania)( [&(].*)?",
+        r"(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*|middle east, .*",
+    ]
 )
 
 
 def find_aggregates(curves: Curves) -> np.ndarray:
     """Which curves are sums or averages of others, judging by their names."""
-    found = np.array([bool(_CODES.fullmatch(label)) for label in curves.labels])
-    # Among tickers or sample numbers, EA and B6 are nobody's aggregate.
-    countries = sum(
-        label in {"DE", "FR", "IT", "AT", "BE", "ES", "DEU", "FRA", "USA"} for label in curves.labels
-    )
-    if not countries:
-        found &= [len(label) > 3 for label in curves.labels]
+    found = _matching(curves.labels, _CODES)
+    if not _COUNTRIES.isdisjoint(curves.labels):
+        found |= _matching(curves.labels, _CODES_AMONG_COUNTRIES)
     for names in _identifying(curves):
-        found |= [len(name) < 100 and bool(_NAMES.fullmatch(name)) for name in names]
+        found |= _matching(names, f"(?i:{_NAMES})")
     return found if not found.all() else ~found
+
+
+def _matching(names: list[str], pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(pa.array(names, pa.string()), f"^(?:{pattern})$")
+    return found.to_numpy(zero_copy_only=False, writable=True)
 
 
 def _identifying(curves: Curves) -> list[list[str]]:

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from biarch.errors import InputError, listing, unknown_name
 
@@ -24,19 +25,26 @@ _BESIDE_THE_DATA = re.compile(r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?
 
 def read_file(path: Path) -> bytes:
     try:
-        with path.expanduser().open("rb") as file:
-            if file.seekable():
-                check_bytes(file.seek(0, io.SEEK_END), "The file")
-                file.seek(0)
-            data = file.read(MAX_BYTES + 1)
+        path = path.expanduser()
+        check_bytes(path.stat().st_size, "The file")
+        with path.open("rb") as file:
+            return file.read() if path.is_file() else _read_stream(file, "The file")
     except FileNotFoundError:
         raise InputError(f"There is no file {path}.") from None
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
-    check_bytes(len(data), "The file")
-    return data
+
+
+def _read_stream(stream: IO[bytes], what: str) -> bytes:
+    """All of a stream whose length is not known, or not to be believed."""
+    pieces, size = [], 0
+    while piece := stream.read(1 << 22):
+        pieces.append(piece)
+        size += len(piece)
+        check_bytes(size, what)
+    return b"".join(pieces)
 
 
 def check_bytes(size: int, what: str) -> None:
@@ -67,9 +75,7 @@ def _unpack_once(data: bytes, member: str | None) -> bytes:
     for magic, module in _STREAMS.items():
         if data.startswith(magic):
             with module.open(io.BytesIO(data)) as stream:
-                data = stream.read(MAX_BYTES + 1)
-            check_bytes(len(data), "Unpacked, the file")
-            return data
+                return _read_stream(stream, "Unpacked, the file")
     if not data.startswith(ZIP):
         return data
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -80,7 +86,7 @@ def _unpack_once(data: bytes, member: str | None) -> bytes:
         name = _choose_member(names, member)
         check_bytes(archive.getinfo(name).file_size, "Unpacked, the file")
         with archive.open(name) as stream:
-            return stream.read(MAX_BYTES)
+            return _read_stream(stream, "Unpacked, the file")
 
 
 def _choose_member(names: list[str], member: str | None) -> str:

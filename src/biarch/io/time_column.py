@@ -8,9 +8,9 @@ import pandas as pd
 from biarch.curves.times import time_kind
 from biarch.io import names
 from biarch.io.grid import Grid
-from biarch.io.layout import Sample
 from biarch.io.options import Options
 from biarch.io.records import Key, combine
+from biarch.io.sample import Sample
 
 # What may follow each kind of time: the column's name, the form of its cells, and how the two are joined.
 _FINER = {
@@ -85,3 +85,15 @@ def _from_serial_numbers(times: Key) -> Key:
     stamps = pd.to_datetime((seconds * 1000).round() if low > 1e8 else seconds.round() * 1000, unit="ms")
     texts = [text if pd.isna(stamp) else str(stamp) for text, stamp in zip(times.values, stamps, strict=True)]
     return Key.of(times.name, times.codes, texts)
+
+
+def from_day_counts(labels: list[str], notes: list[str]) -> list[str]:
+    """Dates from headings that count days as spreadsheets do, and step as calendars do."""
+    if len(labels) < 3 or not all(re.fullmatch(r"[2-5][0-9]{4}", label) for label in labels):
+        return labels
+    days = np.array(labels, dtype=int)
+    if np.median(np.abs(np.diff(days))).round() not in (1, 7, 30, 31, 91, 92, 365, 366):
+        return labels
+    dates = (np.datetime64("1899-12-30") + days).astype(str).tolist()
+    notes.append(f"Headings such as {labels[0]} were read as a spreadsheet's dates ({dates[0]}).")
+    return dates

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 from datetime import timedelta
 from typing import Any
@@ -58,7 +59,10 @@ def _read_sheets(data: bytes, wanted: str | None) -> dict[str, list[list[Any]]]:
         used = _REFERENCE.findall(xml)
         letters, rows = {letter for letter, _ in used}, {row for _, row in used}
         check_cells(max(map(int, rows), default=0), max(map(_column_number, letters), default=0))
-        cells: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        with warnings.catch_warnings():
+            # It warns of a default about merged cells, which older releases have no keyword to set.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            cells: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         # calamine gives #DIV/0! and its like as empty cells, which would pass for gaps.
         for letter, row, error in _ERROR_CELL.findall(xml) if b't="e"' in xml else []:
             cells[int(row) - 1][_column_number(letter) - 1] = error.decode()

@@ -1,0 +1,354 @@
+"""Small tables shaped as publishers and programs write them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from biarch.errors import InputError
+
+
+def two_curves(names, times):
+    first, second = names.split("|")
+    return {
+        first: dict(zip(times.split("|"), [1.5, 2.5, 3.5], strict=True)),
+        second: dict(zip(times.split("|"), [-4.0, 5.0, 6.0], strict=True)),
+    }
+
+
+YEARS, MONTHS, QUARTERS = "2001|2002|2003", "2001-01|2001-02|2001-03", "2001-Q1|2001-Q2|2001-Q3"
+DAYS = "2024-01-17|2024-01-18|2024-01-19"
+
+
+def long_table(header, first, second, times):
+    rows = [first.format(t=t, v=v) for t, v in zip(times.split("|"), [1.5, 2.5, 3.5], strict=True)]
+    rows += [second.format(t=t, v=v) for t, v in zip(times.split("|"), [-4, 5, 6], strict=True)]
+    return "\n".join([header, *rows]) + "\n"
+
+
+TABLES = {
+    "R write.csv with X before years": (
+        '"","X2001","X2002","X2003"\n"AT",1.5,2.5,3.5\n"NA",-4,5,6\n',
+        "AT|NA",
+        YEARS,
+    ),
+    "R write.table": ('"2001" "2002" "2003"\n"A T" 1.5 2.5 3.5\n"BE" -4 5 6\n', "A T|BE", YEARS),
+    "R row numbers before dates": (
+        '"","date","AT","NA"\n"1",2001-01-01,1.5,-4\n"2",2001-02-01,2.5,5\n"3",2001-03-01,3.5,6\n',
+        "AT|NA",
+        MONTHS,
+    ),
+    "pandas row numbers before names": (
+        ",geo,2001,2002,2003\n0,AT,1.5,2.5,3.5\n1,BE,-4,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "pandas pivot": (
+        ",value,value,value\nyear,2001,2002,2003\ngeo,,,\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "aligned text": (
+        "  year     AT    BE\n  2001    1.5    -4\n  2002    2.5     5\n  2003    3.5     6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "comments above": (
+        "# Made, with care, by the office\n# in 2024\nyear,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "numbers in the preamble and the footer": (
+        "Rows,2\nExported,2024-05-06\n\ngeo,2001,2002,2003\nAT,1.5,2.5,3.5\nBE,-4,5,6\n\nCount,2\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "labels last, times descending": ("2003,2002,2001,geo\n3.5,2.5,1.5,AT\n6,5,-4,BE\n", "AT|BE", YEARS),
+    "World Bank DataBank": (
+        "Series Name,Series Code,Country Name,Country Code,2001 [YR2001],2002 [YR2002],2003 [YR2003]\n"
+        "GDP,NY.GDP,Austria,AUT,1.5,2.5,3.5\nGDP,NY.GDP,Belgium,BEL,-4,5,6\nGDP,NY.GDP,Chad,TCD,..,..,..\n"
+        ",,,,,,\nData from database: World Development Indicators,,,,,,\nLast Updated: 06/28/2024,,,,,,\n",
+        "AUT|BEL",
+        YEARS,
+    ),
+    "IMF World Economic Outlook": (
+        "WEO Country Code\tISO\tCountry\tSubject Descriptor\tUnits\tScale\t"
+        "Country/Series-specific Notes\t2001\t"
+        "2002\t2003\tEstimates Start After\n122\tAUT\tAustria\tGDP, real\tPercent\t\tSee: this\t1.5\t"
+        "2.5\t3.5\t2002\n"
+        "124\tBEL\tBelgium\tGDP, real\tPercent\t\tSee that\t-4\t5\t6\t2001\n\n"
+        "International Monetary Fund, 2024\n",
+        "AUT|BEL",
+        YEARS,
+    ),
+    "IMF DataMapper": (
+        '"Real GDP growth (Annual percent change)",2000,2001,2002,2003\n,,,,\nAustria,no data,1.5,2.5,3.5\n'
+        'Belgium,no data,-4,5,6\n,,,,\n"©IMF, 2024",,,,\n',
+        "Austria|Belgium",
+        YEARS,
+    ),
+    "BIS wide": (
+        "FREQ,Frequency,REF_AREA,Reference area,Series,2001-Q1,2001-Q2,2001-Q3\n"
+        "Q,Quarterly,AT,Austria,Q:AT,1.5,2.5,3.5\nQ,Quarterly,BE,Belgium,Q:BE,-4,5,6\n",
+        "AT|BE",
+        QUARTERS,
+    ),
+    "coordinates before the dates": (
+        "Province/State,Country/Region,Lat,Long,1/17/24,1/18/24,1/19/24\n"
+        ",Austria,47.5,14.5,1.5,2.5,3.5\n,Belgium,50.8,4.4,-4,5,6\n",
+        "Austria|Belgium",
+        DAYS,
+    ),
+    "years over quarters": (",2001,,\ngeo,Q1,Q2,Q3\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", QUARTERS),
+    "years over months": (",2001,,\ngeo,Jan,Feb,Mar\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", MONTHS),
+    "a year over each month": (
+        ",2001,2001,2001\ngeo,Jan,Feb,Mar\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "AT|BE",
+        MONTHS,
+    ),
+    "a stem before years": ("geo,gdp_2001,gdp_2002,gdp_2003\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", YEARS),
+    "Norway is no number": ("year,NO,SE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n", "NO|SE", YEARS),
+    "Namibia in a long table": (
+        long_table("geo,year,gdp", "NA,{t},{v}", "ZA,{t},{v}", YEARS),
+        "NA|ZA",
+        YEARS,
+    ),
+    "a total column": ("geo,2001,2002,2003,Total\nAT,1.5,2.5,3.5,7.5\nBE,-4,5,6,7\n", "AT|BE", YEARS),
+    "a total row": ("year,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\nTotal,7.5,7\n", "AT|BE", YEARS),
+    "a repeated header": (
+        "geo,2001,2002,2003\nAT,1.5,2.5,3.5\ngeo,2001,2002,2003\nBE,-4,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "spreadsheet day counts": ("geo,45308,45309,45310\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", DAYS),
+    "ONS": (
+        '"Title","Prices of food","Prices of fuel"\n"CDID","D7G8","D7GT"\n"PreUnit","",""\n"Unit","%","%"\n'
+        '"Release Date","17-01-2024","17-01-2024"\n"Important Notes","",""\n'
+        '"2001 JAN","1.5","-4"\n"2001 FEB","2.5","5"\n"2001 MAR","3.5","6"\n',
+        "D7G8|D7GT",
+        MONTHS,
+    ),
+    "Bundesbank": (
+        ";BBK01.WT1010;BBK01.WT1010_FLAGS;BBK01.WT3210;BBK01.WT3210_FLAGS\n"
+        ";Rendite zehn Jahre;;Rendite zwei Jahre;\n"
+        "Einheit;Prozent;;Prozent;\nDezimalstellen;2;;2;\n"
+        "Stand vom;02.01.2024 10:00:00;;02.01.2024 10:00:00;\n"
+        "2000-12;.;Kein Wert vorhanden;.;Kein Wert vorhanden\n2001-01;1,5;;-4;\n2001-02;2,5;;5;\n"
+        "2001-03;3,5;Vorläufiger Wert;6;\n;Bemerkung: Text;;;\n",
+        "BBK01.WT1010|BBK01.WT3210",
+        MONTHS,
+    ),
+    "Reserve Bank of Australia": (
+        "F2 CAPITAL MARKET YIELDS\nTitle,Two-year bond,Ten-year bond\nFrequency,Daily,Daily\n"
+        "Units,Per cent,Per cent\n\n\nSource,RBA,RBA\nPublication date,22-Jan-2024,22-Jan-2024\n"
+        "Series ID,FCMYGBAG2D,FCMYGBAG10D\n17-Jan-2024,1.5,-4\n18-Jan-2024,2.5,5\n19-Jan-2024,3.5,6\n",
+        "FCMYGBAG2D|FCMYGBAG10D",
+        DAYS,
+    ),
+    "US Treasury": (
+        'Date,"1 Mo","10 Yr"\n01/19/2024,3.5,6\n01/18/2024,2.5,5\n01/17/2024,1.5,-4\n',
+        "1 Mo|10 Yr",
+        DAYS,
+    ),
+    "Yahoo with offsets": (
+        "Date,EA,T\n2024-01-17 00:00:00-05:00,1.5,-4\n2024-01-18 00:00:00-05:00,2.5,5\n"
+        "2024-01-19 00:00:00-05:00,3.5,6\n",
+        "EA|T",
+        DAYS,
+    ),
+    "months as six digits": (",SMB,HML\n200101,1.5,-4\n200102,2.5,5\n200103,3.5,6\n", "SMB|HML", MONTHS),
+    "year and month apart": (
+        "Year,Month,AT,BE\n2001,1,1.5,-4\n2001,2,2.5,5\n2001,3,3.5,6\n",
+        "AT|BE",
+        MONTHS,
+    ),
+    "year, month and day apart": (
+        "year,month,day,AT,BE\n2024,1,17,1.5,-4\n2024,1,18,2.5,5\n2024,1,19,3.5,6\n",
+        "AT|BE",
+        DAYS,
+    ),
+    "date and clock apart": (
+        "Date;Time;A;B\n17/01/2024;00:00;1.5;-4\n17/01/2024;00:30;2.5;5\n17/01/2024;01:00;3.5;6\n",
+        "A|B",
+        "2024-01-17 00:00|2024-01-17 00:30|2024-01-17 01:00",
+    ),
+    "Unix time": ("timestamp,A,B\n1705449600,1.5,-4\n1705536000,2.5,5\n1705622400,3.5,6\n", "A|B", DAYS),
+    "numbered sensors": (
+        "date,101,205\n2024-01-17,1.5,-4\n2024-01-18,2.5,5\n2024-01-19,3.5,6\n",
+        "101|205",
+        DAYS,
+    ),
+    "days by clock times": (
+        "date,0:30,1:00,1:30\n2024-01-17,1.5,2.5,3.5\n2024-01-18,-4,5,6\n",
+        "2024-01-17|2024-01-18",
+        "00:30|01:00|01:30",
+    ),
+    "years by months": ("Year,Jan,Feb,Mar\n2001,1.5,2.5,3.5\n2002,-4,5,6\n", "2001|2002", "Jan|Feb|Mar"),
+    "wavelengths down": ("Wavelength (nm),A,B\n850,1.5,-4\n852,2.5,5\n854,3.5,6\n", "A|B", "850|852|854"),
+    "no header, dates down": ("2001-01,1.5,-4\n2001-02,2.5,5\n2001-03,3.5,6\n", "2|3", MONTHS),
+    "no header, names first": ("AT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "1|2|3"),
+    "no header and no names": ("1.5 2.5 3.5\n-4 5 6\n", "1|2", "1|2|3"),
+    "pandas without an index": ("0,1,2\n1.5,2.5,3.5\n-4,5,6\n", "1|2", "0|1|2"),
+    "variables": ("name,height,age,weight\nAnn,1.5,2.5,3.5\nBob,-4,5,6\n", "Ann|Bob", "height|age|weight"),
+    "variables and a class": ("x,y,z,species\n1.5,2.5,3.5,a\n-4,5,6,b\n", "a|b", "x|y|z"),
+    "Our World in Data": (
+        long_table("Entity,Code,Year,Life expectancy", "Austria,AUT,{t},{v}", "Europe,,{t},{v}", YEARS),
+        "Austria|Europe",
+        YEARS,
+    ),
+    "old OECD": (
+        long_table(
+            '"LOCATION","INDICATOR","SUBJECT","MEASURE","FREQUENCY","TIME","Value","Flag Codes"',
+            '"AUT","LTINT","TOT","PC","Q","{t}",{v},',
+            '"BEL","LTINT","TOT","PC","Q","{t}",{v},"E"',
+            QUARTERS,
+        ),
+        "AUT|BEL",
+        QUARTERS,
+    ),
+    "FAOSTAT": (
+        long_table(
+            "Domain,Area Code (M49),Area,Element,Year Code,Year,Unit,Value,Flag,Flag Description",
+            "Crops,040,Austria,Yield,{t},{t},t,{v},A,Official",
+            "Crops,056,Belgium,Yield,{t},{t},t,{v},E,Guess",
+            YEARS,
+        ),
+        "Austria|Belgium",
+        YEARS,
+    ),
+    "Statistics Canada": (
+        long_table(
+            "REF_DATE,GEO,DGUID,UOM,VECTOR,COORDINATE,VALUE,STATUS,SYMBOL,DECIMALS",
+            "{t},Ontario,2016A35,Percent,v41,1.2,{v},,,1",
+            "{t},Quebec,2016A24,Percent,v42,2.2,{v},,,1",
+            MONTHS,
+        ),
+        "Ontario|Quebec",
+        MONTHS,
+    ),
+    "Bureau of Labor Statistics": (
+        long_table(
+            "series_id\tyear\tperiod\tvalue\tfootnote_codes",
+            "LNS1 \t2001\t{t}\t{v}\t",
+            "LNS2 \t2001\t{t}\t{v}\tP",
+            "M01|M02|M03",
+        ),
+        "LNS1|LNS2",
+        MONTHS,
+    ),
+    "pandas melt": (long_table("date,variable,value", "{t},A,{v}", "{t},B,{v}", DAYS), "A|B", DAYS),
+    "numbered subjects": (long_table("id,age,height", "7,{t},{v}", "8,{t},{v}", "1|1.5|4"), "7|8", "1|1.5|4"),
+    "numbered units": (long_table("unit,time,y", "1,{t},{v}", "2,{t},{v}", "0|1|2"), "1|2", "0|1|2"),
+    "unknown names": (long_table("wer,wann,was", "A,{t},{v}", "B,{t},{v}", YEARS), "A|B", YEARS),
+    "long without a header": (long_table("", "A,{t},{v}", "B,{t},{v}", MONTHS), "A|B", MONTHS),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_tables_read_without_options(cells, name):
+    text, curves, times = TABLES[name]
+    assert cells(text) == two_curves(curves, times)
+
+
+def test_values_that_look_like_years_stay_values(cells):
+    assert cells("date,A,B\n2020-01,2001,2002\n2020-02,2003,2004\n") == {
+        "A": {"2020-01": 2001, "2020-02": 2003},
+        "B": {"2020-01": 2002, "2020-02": 2004},
+    }
+
+
+def test_an_increasing_matrix_keeps_its_first_row(load):
+    matrix = np.arange(1, 26).reshape(5, 5)
+    panel = load("\n".join(",".join(map(str, row)) for row in matrix)).panel
+    np.testing.assert_array_equal(panel, matrix)
+
+
+def test_a_matrix_keeps_its_columns_in_file_order(load):
+    loaded = load("width,depth,kind\n1,2,oak\n4,3,oak\n2,9,elm\n")
+    assert list(loaded.panel.columns) == ["width", "depth"]
+    assert list(loaded.panel.index) == ["oak 1", "oak 2", "elm 3"]
+    assert "not times" in loaded.summary
+
+
+def test_two_header_rows_are_two_dimensions(cells):
+    text = (
+        "Price,Close,Close,Volume,Volume\nTicker,AAPL,MSFT,AAPL,MSFT\nDate,,,,\n"
+        "2024-01-17,1.5,-4,10,20\n2024-01-18,2.5,5,11,21\n2024-01-19,3.5,6,12,22\n"
+    )
+    with pytest.raises(InputError, match="--where Price=Close"):
+        cells(text)
+    assert cells(text, where={"Price": "Close"}) == two_curves("AAPL|MSFT", DAYS)
+
+
+def test_days_by_numbered_hours_are_curves_in_rows(load):
+    text = "date," + ",".join(map(str, range(1, 25))) + "\n"
+    text += "".join(f"2024-01-{day}," + ",".join([str(day)] * 24) + "\n" for day in (17, 18, 19))
+    assert load(text).panel.shape == (3, 24)
+    assert load(text, layout="columns").panel.shape == (24, 3)
+
+
+def test_curves_at_their_own_times_stay_long(load):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.repeat([f"p{i}" for i in range(30)], 6), "time": rng.uniform(0, 9, 180)})
+    table["value"] = rng.normal(size=180)
+    loaded = load(table.to_csv(index=False))
+    assert list(loaded.panel.columns) == ["curve", "time", "value"]
+    assert set(loaded.panel.itertuples(index=False, name=None)) == set(
+        table.itertuples(index=False, name=None)
+    )
+    assert loaded.summary.startswith("30 curves at times of their own")
+
+
+def test_overrides_replace_the_guesses(cells):
+    text = "who,when,low,high\nA,1,1,10\nA,2,2,20\nB,1,3,30\nB,2,4,40\n"
+    assert cells(text, time="when", value="high") == {"A": {"1": 10, "2": 20}, "B": {"1": 30, "2": 40}}
+    assert cells("9,3,1\n1,2,3\n", header="1") == {"1": {"1": 3, "3": 2, "9": 1}}
+    assert cells("0,1,2\n4,5,6\n", header="none")["1"] == {"1": 0, "2": 1, "3": 2}
+    assert cells("geo~2001~2002\nAT~1~2\n", sep="~") == {"AT": {"2001": 1, "2002": 2}}
+    assert list(cells("name,code,2001,2002\nAustria,AT,1,2\nChad,TD,1,2\n", label="name")) == [
+        "Austria",
+        "Chad",
+    ]
+    assert list(cells("class,2001,2002\na,1,2\na,3,4\n", label="none")) == ["1", "2"]
+    assert cells(
+        "date,time,kwh\n2024-01-17,00:00,1\n2024-01-17,00:30,2\n2024-01-18,00:00,3\n", time="time"
+    ) == {
+        "2024-01-17": {"00:00": 1, "00:30": 2},
+        "2024-01-18": {"00:00": 3},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("geo,2001,2002\n", "single row|no values"),
+        ("<!DOCTYPE html><html></html>", "web page"),
+        ("geo,2001,2002\nAT,1,abc\nBE,3,4\n", r"'abc' in row 2, column 3 \(2002\) is not a number"),
+        ("geo,2001,2002\nAT,1,2\nBE,abc,def\n", "'abc' in row 3, column 2"),
+        ("geo,2001,2002\nAT,abc,def\nBE,1,2\nCY,1,2\n", "'abc' in row 2, column 2"),
+        ("geo,2001,2002\nAT,1,abc\nBE,3,def\n", "'abc' in row 2, column 3"),
+        ("Title\n\nyear,A,B\n2001,1,2\n2002,#DIV/0!,4\n2003,1,1\n", "'#DIV/0!' in row 5, column 2"),
+        ("year,A,B\n2001,x1,2\n2002,3,4\n2003,1,1\n", "'x1' in row 2, column 2"),
+        ("geo,year,value\nAT,2001,1\nAT,2002,inf\nBE,2001,2\n", "'inf' in row 3, column 3"),
+        ("geo,2001,2002\nAT,1,234.5,2\nBE,3,4\nCY,3,4\n", "row 2, column 4 has no heading"),
+        ("geo,year,value\nAT,2001,1,234.5\nAT,2002,2\nBE,2001,2\n", "row 2, column 4 has no heading"),
+        ('geo,2001,2002\nAT,1,2\n"BE,3,4\nCY,5,6\n', "quotation mark in row 3"),
+        ("geo  2001  2002\nAT      1     2\nBE            4\nCY      5     6\n", "Row 3 has fewer values"),
+        ("date,A,B\n2020-01,1,2\n2020-13,3,4\n2020-03,5,6\n2020-04,1,1\n", "'2020-13' in row 3"),
+        ("date,A,B\n2020-13,1,2\n2020-02,3,4\n2020-03,5,6\n2020-04,1,1\n", "'2020-13' in row 2"),
+        ("date,A,B\n2020-01,1,2\n,3,4\n2020-03,5,6\n", "time is missing in row 3"),
+        ("geo,2001,2oo2,2003,2004\nAT,1,2,3,4\nBE,1,2,3,4\n", "'2oo2' in row 1, column 3"),
+        ("date,A,B\n2021-02-28,1,2\n2021-02-29,3,4\n", "'2021-02-29' is not a date"),
+        ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,4\n", "--dayfirst"),
+        ("geo,2001,2001\nAT,1,2\nBE,3,4\n", "2001 appears twice"),
+        ("date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n", "row 3, column 1 and in row 4"),
+        ("geo,2001,2002\nAT,1,2\nBE,1,2\nAT,3,4\n", "'AT' appears twice, in row 2 and row 4"),
+        ("date,A,A\n2020-01,1,2\n2020-02,3,4\n", "'A' appears twice, in column 2 and column 3"),
+        ("geo,year,value\nAT,2001,1\nBE,2001,2\nAT,2001,3\nAT,2002,1\n", "'AT' has two values at 2001"),
+        ("geo,2001,2002\nAT,1,2\n,3,4\nBE,3,4\n", "no name in row 3"),
+        ("geo,year,gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,2,5\n", '--value "gdp"'),
+    ],
+)
+def test_faults_are_named(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)

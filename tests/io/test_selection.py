@@ -1,0 +1,129 @@
+"""Filters, labels, windows and notes."""
+
+import hashlib
+
+import pytest
+
+from biarch.errors import InputError
+from biarch.io.panel import ReadWarning, read_panel
+
+MIXED = (
+    "freq,unit,geo\\TIME_PERIOD\t2001 \t2002 \t2001-01 \t2001-02 \n"
+    "A,PC,AT\t1 \t2 \t: \t: \nA,PC,BE\t3 \t4 \t: \t: \n"
+    "M,PC,AT\t: \t: \t5 \t6 \nM,PC,BE\t: \t: \t7 \t8 \n"
+    "M,THS,AT\t: \t: \t50 \t60 \nM,THS,BE\t: \t: \t70 \t80 \n"
+)
+NAMED = (
+    "Country Name,Country Code,2000-11,2000-12,2001-01,2001-02,2002-01\n"
+    'Austria,AUT,,1,2,,4\n"Korea, Rep.",KOR,,5,6,,\nWorld,WLD,,7,8,,9\nChad,TCD,,,,,3\n'
+)
+
+
+def test_mixed_frequencies_and_units_are_never_pooled(cells):
+    with pytest.raises(InputError, match=r"values of freq: A, M\..*--where freq=M"):
+        cells(MIXED)
+    with pytest.raises(InputError, match=r"values of unit: PC, THS\..*--where unit=PC"):
+        cells(MIXED, where={"freq": "M"})
+    assert cells(MIXED, where={"freq": "A"}) == {"AT": {"2001": 1, "2002": 2}, "BE": {"2001": 3, "2002": 4}}
+    assert cells(MIXED, where={"FREQ": "m", "unit": ["THS"]})["BE"] == {"2001-01": 70, "2001-02": 80}
+
+
+def test_several_values_of_a_dimension_become_curves(cells):
+    both = cells(MIXED, where={"freq": "M", "unit": "PC,THS"})
+    assert {name: row["2001-01"] for name, row in both.items()} == {
+        "AT PC": 5,
+        "BE PC": 7,
+        "AT THS": 50,
+        "BE THS": 70,
+    }
+    assert cells(MIXED, where={"freq": "M"}, label="geo,unit") == both
+
+
+def test_a_frequency_that_only_the_times_show(cells):
+    text = "time,A,B\n2001,1,2\n2002,3,4\n2001 Q1,5,6\n2001 Q2,7,8\n"
+    with pytest.raises(InputError, match=r"mixes frequencies.*--where freq="):
+        cells(text)
+    assert cells(text, where={"freq": "Q"})["B"] == {"2001-Q1": 6, "2001-Q2": 8}
+    assert cells(text, where={"freq": "annual"})["B"] == {"2001": 2, "2002": 4}
+
+
+def test_curves_in_different_units_need_consent(cells):
+    text = "geo,currency,2001,2002\nAT,EUR,1,2\nBE,EUR,3,4\nJP,JPY,500,600\n"
+    with pytest.raises(InputError, match=r'currency: EUR, JPY.*--label "geo"'):
+        cells(text)
+    assert list(cells(text, label="geo")) == ["AT", "BE", "JP"]
+
+
+def test_a_curve_is_not_spliced_from_two_series(load):
+    with pytest.raises(InputError, match="values of series: old, new"):
+        load("geo,series,year,value\nAT,old,2001,1\nAT,new,2002,2\nBE,old,2001,1\nBE,old,2002,1\n")
+
+
+def test_long_titles_shrink_to_what_differs(cells):
+    title = "Long-term government bond yields for {} (per cent)"
+    text = f"date,{title.format('Germany')},{title.format('Greece')}\n2001,1,2\n2002,3,4\n"
+    assert list(cells(text)) == ["Germany", "Greece"]
+    assert list(cells(text, only=[title.format("Greece")])) == ["Greece"]
+
+
+def test_curves_answer_to_all_their_names(cells):
+    assert list(cells(NAMED, only="austria,Korea, Rep.")) == ["AUT", "KOR"]
+    assert list(cells(NAMED, drop=["TCD", "aggregates"])) == ["AUT", "KOR"]
+    assert list(cells(NAMED, where={"Country Code": "Chad"})) == ["TCD"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"only": "Austira"}, "Did you mean Austria"),
+        ({"drop": ["KORR"]}, "Did you mean KOR"),
+        ({"where": {"Contry Code": "AUT"}}, "Did you mean Country Code"),
+        ({"where": {"Country Code": "AUTT"}}, "Did you mean AUT"),
+        ({"only": "AUT", "drop": "AUT"}, "leave no curve"),
+        ({"start": "2010"}, "runs from 2000-11 to 2002-01"),
+        ({"end": "soon"}, "--to 'soon' is not a time"),
+        ({"layout": "tall"}, "--layout must be"),
+        ({"encoding": "klingon"}, "--encoding klingon"),
+    ],
+)
+def test_mistakes_in_options(load, options, message):
+    with pytest.raises(InputError, match=message):
+        load(NAMED, **options)
+
+
+def test_summary_notes_and_hash(load):
+    loaded = load(NAMED, start="2000", end="2001")
+    assert loaded.summary == "3 curves x 2 times, 2000-12 to 2001-01, monthly, no gaps"
+    assert loaded.notes[0] == "Dropped curves with no value at the chosen times: TCD."
+    assert "WLD" in loaded.notes[1]
+    assert "--drop aggregates" in loaded.notes[1]
+    assert loaded.sha256 == hashlib.sha256(NAMED.encode()).hexdigest()
+    assert load(NAMED).summary == "4 curves x 4 times, 2000-12 to 2002-01, monthly, 7 gaps (43.8%)"
+    with pytest.warns(ReadWarning, match="TCD"):
+        read_panel(loaded.source, end="2001-Q1")
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "end", "kept"),
+    [
+        ("2020-01-30,2020-01-31,2020-02-01,2020-02-02", "2020-01-31", "2020-02-01", [2, 3]),
+        ("2020-01-30 12:00,2020-01-31 12:00,2020-02-01 12:00,2020-02-02 12:00", None, "2020-01", [1, 2]),
+        (
+            "2020-01-30 12:00,2020-01-30 13:00,2020-01-30 14:00,2020-01-31 12:00",
+            "2020-01-30 13:00",
+            "2020-01-30",
+            [2, 3],
+        ),
+        ("2019-S2,2020-S1,2020-S2,2021-S1", "2020", "2020", [2, 3]),
+        ("0.5,1,1.5,2", "1", "1.7", [2, 3]),
+        ("00:00,06:00,12:00,18:00", "6:00", None, [2, 3, 4]),
+        ("jan30,jan31,feb01,feb02", "jan31", "February", [2, 3, 4]),
+    ],
+)
+def test_windows_include_both_ends(load, header, start, end, kept):
+    assert load(f"id,{header}\nA,1,2,3,4\n", start=start, end=end).panel.iloc[0].tolist() == kept
+
+
+def test_a_name_typed_in_two_ways_is_pointed_out(load):
+    loaded = load("geo,year,value\nChad,2001,1\nCHAD,2002,2\nMali,2001,1\nMali,2002,1\n")
+    assert "'Chad' and 'CHAD'" in loaded.warnings[0]

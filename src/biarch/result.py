@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import format_times
+from biarch.curves.smoothing import Smoother
+from biarch.curves.sparse import elapsed
+from biarch.curves.times import format_times, parse_times
+from biarch.curves.transforms import Transform
+from biarch.errors import InputError
+from biarch.solver.data import Data, fetch
 
 # An archetype "rests mostly on completed cells" above this share.
 MOSTLY = 0.5
@@ -43,6 +48,16 @@ class Arrays:
         self.__post_init__()
 
 
+@dataclass(frozen=True)
+class Settings:
+    """How a fit was asked for."""
+
+    real_curves: bool = False  # the curve archetypes are archetypoids
+    real_times: bool = False
+    smoother: Smoother | None = None
+    seed: int | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A fit with its labels. Tables are pandas objects; `arrays` has the same numbers without labels."""
@@ -56,9 +71,10 @@ class Result:
     stop_reason: str
     n_iter: int
     notes: tuple[str, ...] = ()  # what was done to the data, and what deserves a look, as sentences
-    settings: Any = None
-    transforms: tuple[Any, ...] = ()
-    cells: Any = field(default=None)  # the data; None in a result read from a model file
+    cautions: tuple[str, ...] = ()  # those of the notes that deserve a look
+    settings: Settings = field(default_factory=Settings)
+    transforms: tuple[Transform, ...] = ()
+    cells: Data | None = None  # the data as fitted; None in a result read from a model file
 
     @property
     def k(self) -> int:
@@ -128,6 +144,36 @@ class Result:
         return arrays.archetypes if arrays.gamma is None else arrays.archetypes @ arrays.gamma
 
     @property
+    def time_profiles(self) -> np.ndarray:
+        """The c x n cross-sections that gamma mixes to give the fitted values."""
+        return (self.arrays.alpha @ self.arrays.archetypes).T
+
+    def evaluate(self, times: Any) -> pd.DataFrame:
+        """The archetype curves at any times in the domain: in the smoothing basis, or else along straight lines."""
+        wanted, positions = (
+            parse_times(pd.Index(np.atleast_1d(times) if np.isscalar(times) else times)),
+            self.arrays.positions,
+        )
+        if wanted is None or positions is None or _is_dated(wanted) != _is_dated(self.times):
+            raise InputError(
+                "Archetype curves can only be evaluated at times of the same kind as the panel's."
+            )
+        at = np.interp(elapsed(wanted), elapsed(self.times), positions, left=np.nan, right=np.nan)
+        if np.isnan(at).any():
+            span = format_times(self.times)
+            raise InputError(
+                f"The time {format_times(wanted)[np.isnan(at).argmax()]} is outside {span[0]} to {span[-1]}."
+            )
+        curves, smooth = self.arrays.archetype_curves, np.zeros((self.k, len(at)))
+        if smoother := self.settings.smoother:
+            coefficients = smoother.coefficients(curves, positions)
+            smooth = coefficients @ smoother.functions(at).T
+            curves = curves - coefficients @ smoother.functions(positions).T
+        return _table(
+            smooth + [np.interp(at, positions, curve) for curve in curves], self.curve_archetypes, wanted
+        )
+
+    @property
     def curve_summary(self) -> pd.DataFrame:
         """For each curve: the archetype with the largest weight, that weight, the error, the share observed."""
         summary = _largest(self.arrays.alpha, self.curves, self.curve_archetypes)
@@ -169,13 +215,13 @@ class Result:
 
     def observed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The data at these row positions, with NaN in the gaps."""
-        return pd.DataFrame(self._cells().observed(rows), self.curves[rows], self.times)
+        return pd.DataFrame(fetch(self._cells().values, rows), self.curves[rows], self.times, copy=True)
 
     def completed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The panel that the archetypes are built from: the data with its gaps filled."""
-        return pd.DataFrame(self._cells().completed(rows), self.curves[rows], self.times)
+        return pd.DataFrame(self._cells().complete_rows(rows), self.curves[rows], self.times, copy=True)
 
-    def _cells(self) -> Any:
+    def _cells(self) -> Data:
         if self.cells is None:
             raise ValueError("This result was read from a model file, which does not hold the data.")
         return self.cells
@@ -202,6 +248,10 @@ def _table(values: np.ndarray | None, rows: Any, columns: Any) -> pd.DataFrame:
     if values is None:
         raise AttributeError("Plain archetype analysis has no time archetypes.")
     return pd.DataFrame(values, pd.Index(rows), pd.Index(columns), copy=True)
+
+
+def _is_dated(times: pd.Index) -> bool:
+    return isinstance(times, pd.PeriodIndex | pd.DatetimeIndex)
 
 
 def _largest(weights: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:

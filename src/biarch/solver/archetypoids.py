@@ -1,0 +1,114 @@
+"""Archetypes that are single real rows or columns: a search over subsets, each scored by the usual descent."""
+
+from collections.abc import Iterable
+from itertools import combinations, islice, product
+from math import comb
+
+import numpy as np
+
+from biarch.solver import search
+from biarch.solver.starts import Landscape, Side, fresh, one_hot, swapped
+from biarch.solver.state import Fits, Problem
+
+ENUMERATION_WORK = 2e9  # see `search.step_work`
+MOST_ENUMERATED = 50_000
+SWAP_WORK = 1e8
+BATCH_CELLS = 1 << 19
+
+# The rows and the columns that are pinned. A side that is free to move has none.
+Subsets = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def pin(land: Landscape, free: Fits, effort: search.Effort, rng: np.random.Generator, keep: int) -> Fits:
+    """The best fits in which each side that the problem holds still is made of single items."""
+    problem = land.problem
+    k, c = free.beta.shape[1], free.theta.shape[1]
+    sizes = (0 if problem.move_rows else k), (0 if problem.move_columns else c)
+    items = [np.flatnonzero(side.weights > 0).tolist() for side in (land.rows, land.columns)]
+    starts = Fits.joined([free.take([0]), fresh(land, k, c, effort.starts, rng)])
+    if sizes[0]:
+        starts.beta[0] = one_hot(_nearest_items(land.rows, free.beta[0]), starts.beta.shape[2])
+    if sizes[1]:
+        starts.theta[0] = one_hot(_nearest_items(land.columns, free.theta[0]), starts.theta.shape[2])
+    starts = search.race(problem, Fits.begin(*starts[:3]), keep=3)
+
+    work = search.step_work(starts) / min(1, effort.starts / 16)
+    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(
+        MOST_ENUMERATED, ENUMERATION_WORK / work
+    ):
+        every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
+        best = _best_of(
+            problem, _exchange(land, starts.take([0]), sizes, len(items[0] + items[1]), rng), every
+        )
+        return search.finalists(problem, best, keep)
+    reach = max(8, int(SWAP_WORK / work / sum(sizes)))
+    ends = [_exchange(land, starts.take([i]), sizes, reach, rng) for i in range(len(starts.rss))]
+    return search.finalists(problem, Fits.joined(ends), keep)
+
+
+def _exchange(
+    land: Landscape, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator
+) -> Fits:
+    """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
+    problem = land.problem
+    k, c = best.beta.shape[1], best.theta.shape[1]
+    loose = [(j, -1) for j in range(k - sizes[0])] + [(-1, j) for j in range(c - sizes[1])]
+    while True:
+        before = best.rss[0]
+        for side, size in enumerate(sizes):
+            for slot in range(size):
+                now = [best[s][0].argmax(axis=1).tolist()[: sizes[s]] for s in (0, 1)]
+                trials = []
+                for item in _candidates(land[1 + side], now[side], slot, reach, rng):
+                    now[side][slot] = item
+                    trials.append((tuple(now[0]), tuple(now[1])))
+                best = _best_of(problem, best, trials)
+        if loose:  # the side that is free has local minima of its own
+            best = _better(problem, best, swapped(land, best, np.array(loose * 2), rng))
+        if best.rss[0] >= before * (1 - search.SAME) - 1e-12 * problem.total:
+            return best
+
+
+def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
+    """Try each pair of subsets, with the free side, if any, starting from `best`."""
+    trials, (n, m) = iter(trials), problem.rows.shape
+    while batch := list(islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))):
+        rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
+        beta, theta, profiles = (np.repeat(part[:1], len(batch), axis=0) for part in best[:3])
+        if rows.size:
+            beta, profiles = one_hot(rows, n), problem.rows[rows]
+        if columns.size:
+            theta = one_hot(columns, m)
+        best = _better(problem, best, Fits.begin(beta, theta, profiles))
+    return best
+
+
+def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
+    # With alpha as the only free block, the first step is exact.
+    steps = search.MOST_SEARCH_STEPS if best.theta.size else 1
+    search.run(problem, trials, search.ROUGH / 10, steps, bar=best.rss[0])
+    return search.finalists(problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1)
+
+
+def _candidates(side: Side, chosen: list[int], slot: int, reach: int, rng: np.random.Generator) -> list[int]:
+    """The items nearest to the one in `slot`, and as many again drawn from those far from the centre."""
+    others = np.setdiff1d(np.flatnonzero(side.weights > 0), chosen)
+    if len(others) <= reach:
+        return others.tolist()
+    points = side.points[others]
+    near = np.argsort(_squares(points - side.points[chosen[slot]]), kind="stable")[: reach // 2]
+    far = np.argsort(rng.exponential(size=len(others)) / (_squares(points - points.mean(axis=0)) + 1e-300))
+    return others[np.union1d(near, far[: reach // 2])].tolist()
+
+
+def _nearest_items(side: Side, weights: np.ndarray) -> np.ndarray:
+    taken = side.weights <= 0
+    chosen = []
+    for place in weights @ side.points:
+        chosen.append(np.where(taken, np.inf, _squares(side.points - place)).argmin())
+        taken[chosen[-1]] = True
+    return np.array(chosen)
+
+
+def _squares(offsets: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", offsets, offsets)

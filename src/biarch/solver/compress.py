@@ -1,0 +1,86 @@
+"""Smaller stand-ins for large data: a weighted sample of rows, and a low-rank sketch."""
+
+from functools import partial
+
+import numpy as np
+
+from biarch.solver.blocks import Rows, Tally
+from biarch.solver.data import Data
+from biarch.solver.problem import NO_BASIS, NO_GAPS, problem_of
+from biarch.solver.starts import Landscape, Side
+from biarch.solver.state import Problem, Targets
+
+
+def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows drawn in proportion to `importance`, and how many rows each stands for.
+
+    `luck` is uniform on (0, 1]. With the same luck, a smaller sample lies within a larger one.
+    """
+    if np.count_nonzero(importance) <= size:
+        rows = np.flatnonzero(importance)
+        return rows, np.ones(len(rows))
+    priority = importance / luck
+    order = np.argpartition(-priority, size)
+    rows = np.sort(order[:size])
+    return rows, np.maximum(1, priority[order[size]] / importance[rows])
+
+
+def importance_of(weights: np.ndarray, alpha: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+    """Equal parts for every row, for rows near an archetype, and for rows that a fit misses by much."""
+    excess = np.maximum(misfit - np.median(misfit[:: len(misfit) // 4096 + 1]), 0)
+    total = weights / weights.sum() + weights * excess / (weights @ excess or 1)
+    for share in alpha:
+        nearness = weights * np.square(np.square(np.square(share)))
+        total += nearness / (len(alpha) * nearness.sum() or 1)
+    return total
+
+
+def landscape(problem: Problem, rank: int, two_sided: bool, rng: np.random.Generator) -> Landscape:
+    """The problem to search on: a sketch of this rank, unless that would save little."""
+    n, m = problem.rows.shape
+    row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
+    row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
+    row_points = problem.rows * column_roots
+    if n * m < 3 * rank * (n + m) or m <= rank:
+        return Landscape(
+            problem, Side(row_points, row_weights), Side(problem.columns * row_roots, column_weights)
+        )
+
+    weighted = row_points * row_roots[:, None]
+    left = weighted @ rng.standard_normal((m, rank))
+    left = np.linalg.qr(weighted @ (weighted.T @ np.linalg.qr(left)[0]))[0]
+    column_points = problem.columns @ (left * row_roots[:, None])
+    right, triangle = np.linalg.qr(column_points * column_roots[:, None])
+    rows = Side(row_points @ right, row_weights)
+    if not two_sided:  # archetypes lie in the same space as the targets, so all of it can be rotated
+        small = problem_of(Data(rows.points, None, row_weights, np.ones(rank)), np.zeros(rank))
+        total = row_weights @ np.einsum("ij,ij->i", row_points, row_points)
+        return Landscape(small._replace(total=total), rows, Side(NO_BASIS, column_weights))
+    basis = np.linalg.pinv(triangle.T, rcond=1e-12) @ column_points.T
+    targets = Targets(
+        np.array(rows.points.T, order="C"),
+        True,
+        np.array(basis, order="C"),
+        NO_GAPS,
+        NO_GAPS,
+        row_weights,
+        column_weights,
+    )
+    total = row_weights @ np.einsum("ij,ij->i", row_points, row_points)
+    return Landscape(
+        problem._replace(targets=targets, total=total), rows, Side(column_points, column_weights)
+    )
+
+
+def rotated(data: Data) -> Data:
+    """The rows of a wide, complete matrix in n coordinates. Their distances are exactly the same."""
+    shares = data.row_weights / data.row_weights.sum()
+    gram = Rows(data.values.T, data.column_weights).reduce(partial(_gram_chunk, shares)).sums[0]
+    squares, directions = np.linalg.eigh(gram)
+    return Data(directions * np.sqrt(np.maximum(squares, 0)), None, data.row_weights, np.ones(len(gram)))
+
+
+def _gram_chunk(shares: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
+    centred = chunk - (chunk @ shares)[:, None]
+    centred *= np.sqrt(weights)[:, None]
+    return Tally((centred.T @ centred,))

@@ -1,0 +1,229 @@
+"""From data to factors: search on a small stand-in, refine on a larger one, and finish on all of the data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from biarch.solver import archetypoids, compress, kernels, passes, search, starts
+from biarch.solver.data import Data
+from biarch.solver.polish import Pooled, polish, pull_on
+from biarch.solver.problem import problem_of
+from biarch.solver.search import Effort
+from biarch.solver.state import ITERATIONS, STATUS, Fits, Problem, Status
+
+SEARCH_ROWS = 400
+PILOT_ROWS = 256
+WHOLE_CELLS = 1 << 20  # up to here the data are copied, and descended on to the tight tolerance
+MOST_ROTATED_ROWS = 1000
+TIGHT, LOOSE = 1e-11, 1e-4
+MOST_STEPS, MOST_PASSES = 10_000, 200
+
+
+class Shape(NamedTuple):
+    """What is asked for. `c` is 0 in plain archetype analysis."""
+
+    k: int
+    c: int
+    real_rows: bool = False
+    real_columns: bool = False
+
+    def transposed(self) -> "Shape":
+        return Shape(self.c, self.k, self.real_columns, self.real_rows)
+
+
+class Solution(NamedTuple):
+    """Weights as (archetypes x items), like the kernels'. `theta` and `gamma` have no rows if c is 0."""
+
+    alpha: np.ndarray
+    beta: np.ndarray
+    theta: np.ndarray
+    gamma: np.ndarray
+    core: np.ndarray
+    rss: float
+    tss: float
+    row_error: np.ndarray  # mean squares over observed cells
+    column_error: np.ndarray
+    n_iter: int
+    converged: bool
+
+
+class Minimum(NamedTuple):
+    """A finished descent, in the solver's own orientation."""
+
+    pooled: Pooled
+    seed: Fits  # where the search ended, for neighbouring sizes to start from
+
+    @property
+    def rss(self) -> float:
+        return max(float(self.pooled.fit.rss[0]), 0.0)
+
+
+def default_effort(shape: Shape) -> Effort:
+    size = max(shape.k, shape.c)
+    return Effort(starts=16, swaps=2 if size <= 10 else 1, patience=1 if size <= 3 else 2)
+
+
+class Solver:
+    """Data made ready for fits up to the size `largest`."""
+
+    def __init__(self, data: Data, largest: Shape, rng: np.random.Generator) -> None:
+        n, m = data.shape
+        self.given, self.two_sided = data, largest.c > 0
+        self.flipped = self.two_sided and m > max(n, 2 * SEARCH_ROWS)
+        if self.flipped:
+            data, largest = data.transposed(), largest.transposed()
+        elif not self.two_sided and not data.has_gaps and n <= min(m / 2, MOST_ROTATED_ROWS):
+            data = compress.rotated(data)
+        self.data, (n, m) = data, data.shape
+        self.rank = 2 * max(largest.k, largest.c) + 6
+
+        few = max(SEARCH_ROWS, 40 * largest.k)
+        many = n if n * m <= WHOLE_CELLS else max(2 * few, min(n // 8, WHOLE_CELLS // m))
+        self.whole = many >= n
+        if n <= 2 * few:
+            self.search_rows = self.refine_rows = np.arange(n)
+            sample = data.subset(self.refine_rows, data.row_weights)
+            self.centre = sample.centre(per_column=not self.two_sided)
+            searched = self.refined = problem_of(sample, self.centre)
+            self.total = self.refined.total
+        else:
+            importance, luck = self._survey(largest, rng), 1 - rng.random(n)
+            rows, counts = (
+                (np.arange(n), 1) if self.whole else compress.priority_sample(importance, many, luck)
+            )
+            sample = data.subset(rows, data.row_weights[rows] * counts)
+            self.refine_rows, self.refined = rows, problem_of(sample, self.centre)
+            self.search_rows, counts = compress.priority_sample(importance, few, luck)
+            weights = data.row_weights[self.search_rows] * counts
+            searched = problem_of(
+                sample.subset(np.searchsorted(rows, self.search_rows), weights), self.centre
+            )
+        self.land = compress.landscape(searched, self.rank, self.two_sided, rng)
+        self.exact_search = self.land.problem is self.refined
+
+    def _survey(self, largest: Shape, rng: np.random.Generator) -> np.ndarray:
+        """Fit a plain sample roughly, and ask of every row how much it matters to such a fit."""
+        data, weights = self.data, self.data.row_weights
+        size = max(PILOT_ROWS, 2 * largest.k)
+        rows, counts = compress.priority_sample(weights, size, 1 - rng.random(len(weights)))
+        pilot = data.subset(rows, weights[rows] * counts)
+        self.centre = pilot.centre(per_column=not self.two_sided)
+        land = compress.landscape(problem_of(pilot, self.centre), self.rank, self.two_sided, rng)
+        fits = search.run(land.problem, starts.fresh(land, largest.k, largest.c, 2, rng), search.ROUGH, 12)
+        beta = fits.beta[fits.rss.argmin()]
+        found = passes.measure(data, beta @ pilot.complete_rows(np.arange(len(rows))))
+        self.total = found.squares_about(self.centre, data.column_weights)
+        return compress.importance_of(weights, found.alpha, found.row_rss)
+
+    def minimise(
+        self,
+        shape: Shape,
+        rng: np.random.Generator,
+        effort: Effort | None = None,
+        smaller: tuple[Minimum, ...] = (),
+        near: Solution | None = None,
+        tol: float = TIGHT,
+    ) -> Minimum:
+        """The best minimum found. It is no worse than any of `smaller`. `near` is one more place to start."""
+        shape = shape.transposed() if self.flipped else shape
+        effort, keep = effort or default_effort(shape), 1 if self.exact_search else 3
+        known = [starts.grown(self.land, other.seed, shape.k, shape.c, 3, rng) for other in smaller]
+        known += [self._start_near(near)] if near else []
+        seeds = search.search(self.land, shape.k, shape.c, effort, rng, known, keep)
+        moving = {"move_rows": not shape.real_rows, "move_columns": not shape.real_columns}
+        if shape.real_rows or shape.real_columns:
+            seeds = self._pin(seeds, moving, effort, rng)
+        problem = self.refined._replace(**moving)
+        best = self._finish(problem, self._lifted(seeds), tol)
+        for other in smaller:
+            if best.fit.rss[0] > other.rss + 1e-13 * self.total:  # the stand-ins misled the search
+                best = self._finish(problem, _padded(other.pooled, shape), tol, on_all=True)
+        return Minimum(best, seeds.take([0]))
+
+    def _start_near(self, near: Solution) -> Fits:
+        beta, theta = (near.theta, near.beta) if self.flipped else (near.beta, near.theta)
+        _, rows, columns = self.land
+        width = self.land.problem.rows.shape[1]
+        beta = _onto(beta[:, self.search_rows], rows.weights)
+        theta = _onto(theta, columns.weights) if self.two_sided else np.zeros((0, width))
+        return Fits.begin(beta[None], theta[None], (beta @ self.land.problem.rows)[None])
+
+    def _pin(self, seeds: Fits, moving: dict[str, bool], effort: Effort, rng: np.random.Generator) -> Fits:
+        """Single items carry their own noise, which a sketch leaves out, so this search uses none."""
+        rows = np.searchsorted(self.refine_rows, self.search_rows)
+        problem = self.refined
+        if len(rows) < len(self.refine_rows):
+            sample = self.data.subset(self.search_rows, self.land.rows.weights)
+            problem = problem_of(sample, self.centre)
+        free = _restarted(problem, seeds.beta, seeds.theta)
+        return archetypoids.pin(self.land._replace(problem=problem._replace(**moving)), free, effort, rng, 3)
+
+    def _lifted(self, seeds: Fits) -> Pooled:
+        """Search results as starts on the problem to refine on."""
+        if self.exact_search:
+            return Pooled(self.refine_rows, seeds.take(np.arange(len(seeds.rss))))
+        seeds = seeds.take(np.flatnonzero(seeds.rss <= 1.05 * seeds.rss[0] + 1e-12 * self.total))
+        beta = Pooled(self.search_rows, seeds).over(self.refine_rows).fit.beta
+        fits = _restarted(self.refined, beta, seeds.theta, seeds.profiles if self.two_sided else None)
+        return Pooled(self.refine_rows, fits)
+
+    def _finish(self, problem: Problem, start: Pooled, tol: float, on_all: bool = False) -> Pooled:
+        if self.whole or not on_all:
+            fits = start.over(self.refine_rows).fit
+            if len(fits.rss) > 1 or not self.whole:
+                fits = search.race(problem, fits)
+            if self.whole:
+                return Pooled(self.refine_rows, search.run(problem, fits, tol, MOST_STEPS))
+            start, pull = Pooled(self.refine_rows, Fits.begin(*fits[:3])), pull_on(problem, fits)
+        else:
+            pull = np.zeros(start.fit.profiles.shape[1:])
+        like = problem._replace(total=self.total)
+        return polish(self.data, self.centre, like, start, pull, max(tol, LOOSE), MOST_PASSES)
+
+    def solution(self, minimum: Minimum) -> Solution:
+        """Break ties in alpha and gamma, and measure the residuals directly, on the data as given."""
+        rows, fit = minimum.pooled.trimmed()
+        data = self.data if self.two_sided else self.given
+        beta = np.zeros((fit.beta.shape[1], data.shape[0]))
+        beta[:, rows] = fit.beta[0]
+        curves = fit.beta[0] @ data.complete_rows(rows)
+        theta = gamma = np.zeros((0, data.shape[1]))
+        if self.two_sided:
+            theta, gamma = fit.theta[0], np.zeros(fit.gamma.shape[1:])
+            core = curves @ theta.T
+            summary, _ = passes.summarise(data, self.centre, fit.profiles[0], kernels.TIES_BROKEN)
+            kernels.place_columns(core - self.centre[0], *summary, gamma, kernels.TIES_BROKEN)
+            # The curves are placed last, whichever side they are, so that `transform` gives the same alpha.
+            found = passes.measure(
+                data, fit.profiles[0] + self.centre if self.flipped else core @ gamma, core @ gamma
+            )
+        else:
+            core, found = curves, passes.measure(data, curves)
+        rss, tss = found.totals(data, about_grand_mean=self.two_sided)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            errors = found.row_rss / found.row_mass, found.column_rss / found.column_mass
+        ending = int(fit.record[0, ITERATIONS]), bool(fit.record[0, STATUS] == Status.SETTLED)
+        if self.flipped:
+            return Solution(gamma, theta, beta, found.alpha, core.T, rss, tss, errors[1], errors[0], *ending)
+        return Solution(found.alpha, beta, theta, gamma, core, rss, tss, *errors, *ending)
+
+
+def _restarted(
+    problem: Problem, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray | None = None
+) -> Fits:
+    theta = theta if theta.size else np.zeros((len(beta), 0, problem.rows.shape[1]))
+    return Fits.begin(beta, theta, beta @ problem.rows if profiles is None else profiles)
+
+
+def _padded(pooled: Pooled, shape: Shape) -> Pooled:
+    """The same fit at a larger size, with its first archetypes repeated."""
+    beta, theta, profiles = pooled.fit[:3]
+    rows, columns = np.arange(shape.k) % beta.shape[1], np.arange(shape.c) % max(theta.shape[1], 1)
+    return Pooled(pooled.rows, Fits.begin(beta[:, rows], theta[:, columns], profiles[:, rows]))
+
+
+def _onto(weights: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The mixtures without the items of weight 0. One that loses all of its items gets the heaviest."""
+    kept = weights * (allowed > 0)
+    kept[kept.sum(axis=1) == 0, allowed.argmax()] = 1
+    return kept / kept.sum(axis=1, keepdims=True)

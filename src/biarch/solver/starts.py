@@ -1,0 +1,99 @@
+"""Where descents begin: archetypes spread over the data, or one of them moved to a badly fitted item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from biarch.solver.state import Fits, Problem
+
+
+class Side(NamedTuple):
+    """The rows or the columns of a problem, as points whose distances are the loss's."""
+
+    points: np.ndarray
+    weights: np.ndarray
+
+
+class Landscape(NamedTuple):
+    problem: Problem
+    rows: Side
+    columns: Side
+
+
+def fresh(land: Landscape, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
+    beta = one_hot(_spread_out(land.rows, k, count, rng), len(land.rows.points))
+    theta = one_hot(_spread_out(land.columns, c, count, rng), land.problem.rows.shape[1])
+    return Fits.begin(beta, theta, land.problem.rows[beta.argmax(axis=2)])
+
+
+def swapped(land: Landscape, fits: Fits, slots: np.ndarray, rng: np.random.Generator) -> Fits:
+    """Copies of the first fit. In each, the archetypes in its line of `slots` (row, column; -1: none) move."""
+    beta, theta, profiles = (np.repeat(part[:1], len(slots), axis=0) for part in fits[:3])
+    moved, rows = _relocate(land.rows, beta, fits.alpha[0], slots[:, 0], rng)
+    profiles[moved, slots[moved, 0]] = land.problem.rows[rows]
+    _relocate(land.columns, theta, fits.gamma[0], slots[:, 1], rng)
+    return Fits.begin(beta, theta, profiles)
+
+
+def grown(land: Landscape, fits: Fits, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
+    """Starts of size (k, c) that keep all the archetypes of a smaller fit, and so cannot be worse."""
+    sizes = np.array([fits.beta.shape[1], fits.theta.shape[1]])
+    beta, theta, profiles = (np.repeat(part[:1], count, axis=0) for part in fits[:3])
+    for side, weights, mixtures, size in ((0, beta, fits.alpha, k), (1, theta, fits.gamma, c)):
+        if size == sizes[side]:
+            continue
+        chances = _misfit(land[1 + side], weights[0], mixtures[0])
+        chosen = _draw(np.tile(chances, (count * (size - sizes[side]), 1)), rng).reshape(count, -1)
+        added = np.concatenate([weights, one_hot(chosen, len(chances))], axis=1)
+        if side == 0:
+            beta, profiles = added, np.concatenate([profiles, land.problem.rows[chosen]], axis=1)
+        else:
+            theta = added
+    return Fits.begin(beta, theta, profiles)
+
+
+def one_hot(chosen: np.ndarray, size: int) -> np.ndarray:
+    weights = np.zeros((chosen.size, size))
+    weights[np.arange(chosen.size), chosen.ravel()] = 1
+    return weights.reshape(*chosen.shape, size)
+
+
+def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw `size` points `count` times over, each with a chance that grows with its distance from the others."""
+    chosen = np.zeros((count, size), np.int64)
+    if size == 0:
+        return chosen
+    points = side.points - side.weights @ side.points / side.weights.sum()
+    norms = np.einsum("ij,ij->i", points, points)
+    unit = 1 / (norms.max() or 1)
+    nearest = np.tile(norms * unit, (count, 1))
+    free = np.tile(side.weights, (count, 1))
+    for j in range(size):
+        new = chosen[:, j] = _draw(free * (nearest * nearest + 1e-30), rng)
+        free[np.arange(count), new] *= 1e-100
+        distances = (norms + norms[new, None] - 2 * points[new] @ points.T) * unit
+        nearest = np.minimum(nearest, distances) if j else distances
+    return chosen
+
+
+def _relocate(
+    side: Side, weights: np.ndarray, mixtures: np.ndarray, slots: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    moved = np.flatnonzero(slots >= 0)
+    if not len(moved):
+        return moved, moved
+    chosen = _draw(np.tile(_misfit(side, weights[0], mixtures), (len(moved), 1)), rng)
+    weights[moved, slots[moved]] = one_hot(chosen, weights.shape[2])
+    return moved, chosen
+
+
+def _misfit(side: Side, weights: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
+    residuals = side.points - mixtures.T @ (weights @ side.points)
+    squares = np.einsum("ij,ij->i", residuals, residuals)
+    return side.weights * (squares / (squares.max() or 1) + 1e-30)
+
+
+def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One position from each line."""
+    running = chances.cumsum(axis=1)
+    return (running > rng.random((len(chances), 1)) * running[:, -1:]).argmax(axis=1)

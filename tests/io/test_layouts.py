@@ -183,6 +183,11 @@ TABLES = {
         "00:30|01:00|01:30",
     ),
     "years by months": ("Year,Jan,Feb,Mar\n2001,1.5,2.5,3.5\n2002,-4,5,6\n", "2001|2002", "Jan|Feb|Mar"),
+    "seasonal means after the months": (
+        "Year,Jan,Feb,Mar,J-D,DJF\n2001,1.5,2.5,3.5,.2,***\n2002,-4,5,6,.3,.1\n",
+        "2001|2002",
+        "Jan|Feb|Mar",
+    ),
     "wavelengths down": ("Wavelength (nm),A,B\n850,1.5,-4\n852,2.5,5\n854,3.5,6\n", "A|B", "850|852|854"),
     "no header, dates down": ("2001-01,1.5,-4\n2001-02,2.5,5\n2001-03,3.5,6\n", "2|3", MONTHS),
     "no header, names first": ("AT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "1|2|3"),
@@ -235,6 +240,16 @@ TABLES = {
         "LNS1|LNS2",
         MONTHS,
     ),
+    "codes with their labels": (
+        long_table(
+            "REF_AREA:Area,TIME_PERIOD:Time,OBS_VALUE:Value",
+            "AT: Austria,{t},{v}",
+            "BE: Belgium,{t},{v}",
+            YEARS,
+        ),
+        "AT|BE",
+        YEARS,
+    ),
     "pandas melt": (long_table("date,variable,value", "{t},A,{v}", "{t},B,{v}", DAYS), "A|B", DAYS),
     "numbered subjects": (long_table("id,age,height", "7,{t},{v}", "8,{t},{v}", "1|1.5|4"), "7|8", "1|1.5|4"),
     "numbered units": (long_table("unit,time,y", "1,{t},{v}", "2,{t},{v}", "0|1|2"), "1|2", "0|1|2"),
@@ -254,6 +269,10 @@ def test_values_that_look_like_years_stay_values(cells):
         "A": {"2020-01": 2001, "2020-02": 2003},
         "B": {"2020-01": 2002, "2020-02": 2004},
     }
+
+
+def test_a_short_curve_after_an_empty_row_is_no_footnote(cells):
+    assert cells("geo,2001,2002,2003\nAT,1,2,3\nBE,3,4,5\n\nCY,7,,\n")["CY"] == {"2001": 7}
 
 
 def test_an_increasing_matrix_keeps_its_first_row(load):

@@ -17,6 +17,8 @@ from biarch.io.records import Key, Records
 from biarch.io.sample import Sample
 from biarch.io.time_column import from_day_counts
 
+_REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)
+
 
 def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
     header = [""] * grid.width if layout.header is None else grid.row(layout.header)
@@ -58,8 +60,9 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
 def _split_columns(
     header: list[str], sample: Sample, layout: Across, options: Options, notes: list[str]
 ) -> tuple[list[int], list[int]]:
-    """The columns of values, and the rest."""
+    """The columns of values, and those that may name the curves."""
     everything = range(len(header))
+    left_out: list[int] = []
     chosen = [] if options.label in (None, "none") else str(options.label).split(",")
     labels = {j for j in everything if header[j] in chosen}
     if layout.header is None:
@@ -76,6 +79,7 @@ def _split_columns(
         ]
         columns = sorted({*timed, *strays} - labels)
         left_out = [j for j in sample.numeric if j > timed[0] and header[j] and j not in {*columns, *labels}]
+        left_out = [j for j in left_out if not _holds_ids(sample, j, header[j])]
         for j in left_out:
             if any(map(str.isdecimal, header[j])) and not any(map(str.isalpha, header[j])):
                 raise InputError(f"The heading {shown(header[j])!r} of column {j + 1} is not a time.")
@@ -87,7 +91,7 @@ def _split_columns(
         columns = [j for j in everything if header[j] and j not in labels]
     if not columns:
         raise InputError("The table has no column of values beside its labels.")
-    taken = set(columns)
+    taken = {*columns, *left_out}
     return columns, [j for j in everything if j not in taken]
 
 
@@ -126,7 +130,7 @@ def _curve_rows(
         keep[row] = row == 0 or [body.cell(row, j) for j in columns] != header or not _is_dated(header)
     # Below the table, a remark such as "Rows, 25" has a number but is no curve.
     gap = blank[(blank > first) & (blank < last)].max(initial=-1)
-    if gap > 0 and len(columns) > 2 and not (states[gap:, 1:] != EMPTY).any() and np.median(filled[:gap]) > 2:
+    if gap > 0 and not (states[gap:, 1:] != EMPTY).any() and any(map(_REMARK.search, body.row(last))):
         notes.append(f"Left out the remarks below the table, from {body.row_name(gap + 1)}.")
         last = int(np.flatnonzero(numbers[:gap])[-1])
     end = blank[blank > last].min(initial=body.height)

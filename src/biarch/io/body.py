@@ -27,7 +27,7 @@ def refuse_bad_cells(
     row = int(bad.any(axis=1).argmax())
     column = columns[int(bad[row].argmax())]
     text = body.cell(row, column)
-    more = f" Nor are {bad.sum() - 1:,} other cells." if bad.sum() > 1 else ""
+    more = f" There are {bad.sum():,} such cells." if bad.sum() > 1 else ""
     if is_number(text) and "e" not in text.lower():
         hint = "Its marks disagree with the other values: correct it, or add --decimal . or --decimal ,"
     else:

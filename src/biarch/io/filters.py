@@ -41,10 +41,11 @@ def apply_where(records: Records, where: Mapping[str, Names]) -> tuple[Records, 
     """The matching records, the keys that were used, and a frequency that only the times can show."""
     keep, used, frequency = np.ones(len(records.values), dtype=bool), set(), None
     for name, wanted in where.items():
-        if names_frequency(name) and not any(names_frequency(key.name) for key in records.keys):
+        frequencies = [key for key in records.keys if names_frequency(key.name)]
+        if names_frequency(name) and not frequencies:
             frequency = ",".join(split_names(wanted, []))
             continue
-        key = find_key(records.keys, name)
+        key = frequencies[0] if names_frequency(name) else find_key(records.keys, name)
         keep &= _matches(key, wanted, records.keys)
         used.add(key.name)
     records = records.where(keep)

@@ -216,7 +216,11 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
 
 
 def _shorten(labels: list[str]) -> list[str]:
-    """Long titles without the words that they all begin and end with."""
+    """The codes in "AT: Austria", or long titles without the words that they all begin and end with."""
+    if all(re.match(r"[A-Z0-9_]+: ", label) for label in labels):
+        codes = [label.partition(":")[0] for label in labels]
+        if len(set(codes)) == len(codes):
+            return codes
     if len(labels) < 2 or min(map(len, labels)) < _LONG_LABEL:
         return labels
     words = [re.findall(r"\w+|\W", label) for label in labels]

@@ -17,7 +17,7 @@ NUMBER, EMPTY, GAP, BAD = range(4)  # a gap is a cell that says it has no value
 _BATCH = 250_000
 _GAPS = (
     r"#?n/?a|n\.[adv]\.?|n/?d|-?nan|<na>|nat|null|none|nil|missing|no data|not available|k\.a\.|\\n"
-    r"|x|\[[a-z]\]|\(na\)|\?|\.{1,4}|-{1,3}|[–—−…]"
+    r"|x|\[[a-z]\]|\(na\)|\?|\.{1,4}|\*{3,}|-{1,3}|[–—−…]"
 )
 # Status letters follow a space, so that 12k, 5m and 1e are not taken for 12, 5 and 1.
 _FLAGS = r" [bcdefimnprsuvz]{1,4}(?: ?[|@]+[A-Za-z])?| ?[|@]+[A-Za-z]| ?[(\[][A-Za-z]{1,3}[)\]]| ?\*+"

@@ -62,7 +62,7 @@ def simplex(result: Result, ax: Axes | None = None) -> Axes:
         named = [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]
         outline = np.linspace(corners, np.roll(corners, 1, axis=0), 200 // result.k).reshape(-1, 2)
         taken += [np.r_[point * scale, 0, 0] for point in outline]
-        _name_points(ax, points[named], [shorten(result.curves[row], 18) for row in named], taken, scale)
+        _name_points(ax, points[named], [shorten(result.curves[row]) for row in named], taken, scale)
     return ax
 
 

@@ -13,7 +13,7 @@ SMALL_FONT_SIZE = 8.0
 LINE_HEIGHT = 1.25 * FONT_SIZE
 
 
-def shorten(label: object, most: int = 26) -> str:
+def shorten(label: object, most: int = 34) -> str:
     """One printable line. The middle of a long label goes, since codes often differ only at an end."""
     text = "".join(character if character.isprintable() else " " for character in str(label))
     if len(text) <= most:

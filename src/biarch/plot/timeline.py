@@ -45,6 +45,9 @@ class Timeline:
         most = max(3, int(width // 48))
         if self.is_dated:
             ax.xaxis_date()
+        # Among a few even dates, automatic ticks would fall between the columns: months, in annual data.
+        steps = np.diff(self.edges)
+        if self.is_dated and (len(steps) > 6 or steps.min() < 0.8 * steps.max()):
             locator = dates.AutoDateLocator(minticks=min(3, most // 2), maxticks=most + 1)
             ax.xaxis.set_major_locator(locator)
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))

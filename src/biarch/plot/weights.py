@@ -65,8 +65,8 @@ def gamma(result: Result, ax: Axes | None = None) -> Axes:
     ax.set_yticks(*_WEIGHT_TICKS)
     ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
     timeline.label(ax)
-    lines_of_dates = _draw_spells(ax, weights, timeline, colours) if has_regimes(result) else 0
-    legend_above(ax, swatches(colours), result.time_archetypes, lift=LINE_HEIGHT * lines_of_dates + 3)
+    dates_height = _draw_spells(ax, weights, timeline, colours) if has_regimes(result) else 0
+    legend_above(ax, swatches(colours), result.time_archetypes, lift=dates_height + 2)
     return ax
 
 
@@ -90,8 +90,8 @@ def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
     )
 
 
-def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: list[str]) -> int:
-    """Draw the band of spells, and say how many lines of dates stand on it."""
+def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: list[str]) -> float:
+    """Draw the band of spells, and return the height in points of the dates that stand on it."""
     spells, edges = find_spells(weights), timeline.edges
     starts, ends = edges[spells.first], edges[spells.last + 1]
     bottom, top = _BAND
@@ -110,16 +110,17 @@ def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: lis
     return _date_changes(ax, starts[1:], [shorten(texts[first]) for first in spells.first[1:]])
 
 
-def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> int:
-    """Dates in one line over the band, moved sideways where they crowd, and left out if they cannot fit."""
+def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> float:
+    """Dates over the band: moved sideways where they crowd, upright if many, left out if they cannot fit."""
     width, height = size_in_points(ax)
-    room = (max(text_width(text, SMALL_FONT_SIZE) for text in texts) + 5) / width
-    if room * len(texts) > 1:
+    longest = max(text_width(text, SMALL_FONT_SIZE) for text in texts)
+    upright = (longest + 5) * len(texts) > 0.8 * width
+    room = (LINE_HEIGHT if upright else longest + 5) / width
+    if room * len(texts) >= 1:
         return 0
     left, right = ax.get_xlim()
     wanted = (changes - left) / (right - left)
-    usable = max(1 - room, 1e-9)
-    placed = room / 2 + usable * spread((wanted - room / 2) / usable, room / usable)
+    placed = room / 2 + (1 - room) * spread((wanted - room / 2) / (1 - room), room / (1 - room))
     joins = [
         [(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)] for at, x in zip(wanted, placed, strict=True)
     ]
@@ -127,7 +128,16 @@ def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> int:
         LineCollection(joins, colors=INK, linewidths=0.5, transform=ax.transAxes, clip_on=False),
         autolim=False,
     )
+    style = literal(texts, SMALL_FONT_SIZE)
     for text, x in zip(texts, placed, strict=True):
-        style = literal([text], SMALL_FONT_SIZE)
-        ax.text(x, 1 + 9 / height, text, transform=ax.transAxes, ha="center", va="bottom", **style)
-    return 2
+        ax.text(
+            x,
+            1 + 9.5 / height,
+            text,
+            transform=ax.transAxes,
+            ha="center",
+            va="bottom",
+            rotation=90 * upright,
+            **style,
+        )
+    return 10 + (longest if upright else LINE_HEIGHT)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MOST_NAMED = 6
 # An archetype that recurs in a smaller share of the resamples is called fragile.
 STABLE = 0.8
+_PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 
 
 def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stability | None") -> list[str]:
@@ -28,7 +29,7 @@ def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stabi
         "" if spells is None else _spells(result, spells),
         _misfit(result),
         "" if stability is None else _recurrence(stability),
-        "" if result.converged else "The search stopped before it had settled, so a better fit may exist.",
+        " ".join(result.cautions),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
 
@@ -62,7 +63,9 @@ def _overview(result: Result) -> str:
     if result.arrays.positions is None:
         panel += f"each with {count(len(texts), 'column')}."
     else:
-        panel += f"followed over {count(len(texts), 'time')} from {texts[0]} to {texts[-1]}."
+        panel += f"followed over {count(len(texts), _column_noun(result))} from {texts[0]} to {texts[-1]}."
+    if result.transforms:
+        panel += " They were transformed first (see below), and all values here are on the new scale."
     if result.tss <= 0:
         return f"{panel} They do not vary, so there is nothing to explain."
     model = _blend("curve", result.k)
@@ -83,7 +86,8 @@ def _curves(result: Result) -> str:
         return ""
     arrays, names = result.arrays, result.curve_archetypes
     levels = np.average(arrays.archetype_curves, axis=1, weights=arrays.time_weights)
-    low, high = (number(level, decimals_for(levels)) for level in (levels.min(), levels.max()))
+    decimals = decimals_for([arrays.archetype_curves.min(), arrays.archetype_curves.max()])
+    low, high = (number(level, decimals) for level in (levels.min(), levels.max()))
     members = np.bincount(arrays.alpha.argmax(axis=1), minlength=result.k)
     text = f"The extreme curves, or archetypes, most resemble {_names(names)}, and are named after them. "
     if low != high:
@@ -127,13 +131,26 @@ def _spells(result: Result, spells: pd.DataFrame) -> str:
         return ""
     latest = _name(spells["archetype"].iloc[-1])
     if len(spells) == 1:
-        return f"There is no lasting change of regime: the whole period is most like {latest}."
+        return f"There is no lasting change of regime: the period as a whole is most like {latest}."
     texts = np.array(format_times(result.times))
-    starts = texts[result.times.get_indexer_for(spells["start"])]
-    text = f"The period falls into {len(spells):,} spells, each most like one of those times"
+    starts, ends = (texts[result.times.get_indexer_for(spells[side])] for side in ("start", "end"))
+    text = (
+        f"The period falls into {len(spells):,} spells, each most like one of those {_column_noun(result)}s"
+    )
     if len(spells) <= MOST_NAMED + 2:
         text += f", with {'a change' if len(spells) == 2 else 'changes'} at {_series(starts[1:])}"
-    return f"{text}. The last spell, from {starts[-1]}, is most like {latest}."
+    elif (frequency := spells["archetype"].value_counts()).min() <= MOST_NAMED / 2:
+        rare = spells["archetype"] == frequency.idxmin()
+        dated = _series(f"from {start} to {end}" for start, end in zip(starts[rare], ends[rare], strict=True))
+        text += f". The kind that comes least often, {_name(frequency.idxmin())}, runs {dated}"
+    text += f". The last spell, from {starts[-1]}, is most like {latest}."
+    return text + _without_spell(result, spells)
+
+
+def _without_spell(result: Result, spells: pd.DataFrame) -> str:
+    absent = [name for name in result.time_archetypes if name not in set(spells["archetype"])]
+    verb = "leads" if len(absent) == 1 else "lead"
+    return f" {_names(absent)} never {verb} for long enough to make a spell." if absent else ""
 
 
 def _misfit(result: Result) -> str:
@@ -166,6 +183,8 @@ def _recurrence(stability: "Stability") -> str:
 
 
 def _column_noun(result: Result) -> str:
+    if isinstance(result.times, pd.PeriodIndex):
+        return _PERIOD_NOUNS.get(result.times.freqstr.partition("-")[0], "period")
     return "column" if result.arrays.positions is None else "time"
 
 

@@ -43,7 +43,7 @@ def from_frame(frame: pd.DataFrame, colours: Mapping[str, list[str]] | None = No
 
 def curve_archetypes(result: Result) -> Table:
     summary = result.archetype_summary
-    columns = {"That curve's weight on it (α)": summary["alpha"].to_numpy()}
+    columns = {"Its weight (α)": summary["alpha"].to_numpy()}
     return _archetypes(summary, columns, "Built from these curves (β)", curve_colours(result.k))
 
 

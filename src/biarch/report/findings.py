@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
 
 MOST_NAMED = 6
-# An archetype that recurs in a smaller share of the resamples is called fragile.
-STABLE = 0.8
+# Below this recurrence an archetype is flagged. A sound one built from a single curve is left out of over
+# a third of the resamples, so the bar cannot be much higher.
+STABLE = 0.5
 _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 
 
@@ -36,9 +37,12 @@ def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stabi
 
 def fit_summary(result: Result) -> str:
     size = f"k = {result.k}" + (f", c = {result.c}" if result.c else "")
+    rss, tss = (
+        f"{total:,.0f}" if 1e5 <= total < 1e15 else f"{total:,.6g}" for total in (result.rss, result.tss)
+    )
     state = "converged" if result.converged else f"stopped without converging ({result.stop_reason})"
     return (
-        f"{size}. Residual sum of squares {result.rss:,.6g}, of a total of {result.tss:,.6g}. "
+        f"{size}. Residual sum of squares {rss}, of a total of {tss}. "
         f"The fit {state} after {count(result.n_iter, 'iteration')}."
     )
 
@@ -178,7 +182,7 @@ def _recurrence(stability: "Stability") -> str:
     listed = _series(_cut([f"{_name(name)} in {share:.0%}" for name, share in fragile.items()]))
     subject = "one archetype" if len(fragile) == 1 else "some archetypes"
     return (
-        f"{trial}, {subject} often failed to come back, and should be read with care. Found again: {listed}."
+        f"{trial}, {subject} mostly failed to come back, and should be read with care. Found again: {listed}."
     )
 
 

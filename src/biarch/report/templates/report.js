@@ -61,6 +61,7 @@ function show(index) {
     const text = `${weight} on “${heading.textContent}”`;
     return intervals ? `${text} (${intervals[i]})` : Number(weight) > 0 ? text : [];
   });
+  byId("with-intervals").hidden = !intervals;
   byId("blend").textContent = `${weights.join(", ")}.`;
   byId("chosen").value = index;
   table.querySelector("[aria-current]")?.removeAttribute("aria-current");

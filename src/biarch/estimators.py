@@ -121,7 +121,7 @@ class ArchetypeAnalysis(_Archetypes):
 
     def __init__(
         self,
-        n_archetypes: int = 3,
+        n_archetypes: int = 2,
         *,
         archetypoids: str | None = None,
         smoothing: str | None = None,
@@ -154,7 +154,7 @@ class BiarchetypeAnalysis(_Archetypes):
 
     def __init__(
         self,
-        n_archetypes: tuple[int, int] = (3, 3),
+        n_archetypes: tuple[int, int] = (2, 2),
         *,
         archetypoids: str | None = None,
         smoothing: str | None = None,

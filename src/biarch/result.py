@@ -176,13 +176,13 @@ class Result:
     @property
     def curve_summary(self) -> pd.DataFrame:
         """For each curve: the archetype with the largest weight, that weight, the error, the share observed."""
-        summary = _largest(self.arrays.alpha, self.curves, self.curve_archetypes)
+        summary = leading_weights(self.arrays.alpha, self.curves, self.curve_archetypes)
         return summary.assign(rmse=self.arrays.curve_rmse, observed=self.arrays.curve_observed)
 
     @property
     def time_summary(self) -> pd.DataFrame:
         """For each time: the archetype with the largest weight, that weight, and the error."""
-        summary = _largest(self.gamma.to_numpy().T, self.times, self.time_archetypes)
+        summary = leading_weights(self.gamma.to_numpy().T, self.times, self.time_archetypes)
         return summary.assign(rmse=self.arrays.time_rmse)
 
     @property
@@ -254,7 +254,7 @@ def _is_dated(times: pd.Index) -> bool:
     return isinstance(times, pd.PeriodIndex | pd.DatetimeIndex)
 
 
-def _largest(weights: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:
+def leading_weights(weights: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:
     chosen = pd.Categorical.from_codes(weights.argmax(axis=1), pd.Index(names))
     return pd.DataFrame({"archetype": chosen, "weight": weights.max(axis=1)}, index=labels)
 

@@ -1,1 +1,19 @@
 """Arguments and terminal output."""
+
+import sys
+
+
+def main() -> None:
+    """The `biarch` command. Bad input ends in one plain message."""
+    from biarch.cli.commands import app
+    from biarch.cli.terminal import say
+    from biarch.errors import InputError
+
+    try:
+        app(prog_name="biarch")
+    except InputError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: There is not enough memory for this input.")
+        sys.exit(1)

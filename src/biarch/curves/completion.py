@@ -87,7 +87,7 @@ def _learn(panel: Any, positions: np.ndarray | None, sparse: bool) -> Completer:
     guided = positions is not None and not sparse
 
     values, observed = _split(sample[:, columns], level, scale)
-    rank = min(SMOOTH_FACTORS if sparse else FACTORS, min(values.shape) // 2)
+    rank = min(SMOOTH_FACTORS if sparse else FACTORS, (min(values.shape) + 2) // (2 if sparse else 5), n - 1)
     scores, noise = _first_guess(values, observed, steps[columns], rank, positions is not None, rng)
     splines = bspline_basis(at, at[0], at[-1], SPLINES) if sparse else None
     hints = _hints(values, observed, steps[columns], guided)

@@ -1,9 +1,10 @@
 """The demo: US employment growth by industry, and the recessions to compare it with."""
 
-from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 
+FILE = Path(__file__).with_name("us_employment_growth.csv")
 CREDIT = (
     "Source: US Bureau of Labor Statistics, Current Employment Statistics (public domain), "
     "as collected in the R package fpp3."
@@ -17,8 +18,7 @@ def employment() -> pd.DataFrame:
 
     The industries do not overlap, and add up to all non-farm employment.
     """
-    with (files("biarch.datasets") / "us_employment_growth.csv").open(encoding="utf-8") as file:
-        panel = pd.read_csv(file, index_col=0).T
+    panel = pd.read_csv(FILE, index_col=0).T
     return panel.set_axis(pd.PeriodIndex(panel.columns, freq="M"), axis=1)
 
 

@@ -10,7 +10,6 @@ from biarch.result import Result
 SOURCE = "eurostat:irt_lt_mcby_m"
 COUNTRIES = "AT,BE,CY,CZ,DE,DK,EL,ES,FI,FR,HU,IE,IT,LT,LU,LV,MT,NL,PL,PT,SE,SK,UK"
 FIRST, LAST = "2001-01", "2025-04"
-SIZE = (3, 3)
 CURVE_CONCLUSIONS = {"Germany": "DE", "Greece": "EL", "Hungary": "HU"}
 # The paper names episodes. These are the years that we take them to mean.
 TIME_CONCLUSIONS = {

@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from biarch.solver import search
-from biarch.solver.starts import Landscape, Side, fresh, one_hot, swapped
+from biarch.solver.starts import Landscape, Side, copies, fresh, one_hot, swapped
 from biarch.solver.state import Fits, Problem
 
 ENUMERATION_WORK = 2e9  # see `search.step_work`
@@ -74,7 +74,7 @@ def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
     trials, (n, m) = iter(trials), problem.rows.shape
     while batch := list(islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))):
         rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
-        beta, theta, profiles = (np.repeat(part[:1], len(batch), axis=0) for part in best[:3])
+        beta, theta, profiles = copies(best, len(batch))
         if rows.size:
             beta, profiles = one_hot(rows, n), problem.rows[rows]
         if columns.size:

@@ -1,6 +1,7 @@
 """From data to factors: search on a small stand-in, refine on a larger one, and finish on all of the data."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,7 +85,7 @@ class Solver:
             self.search_rows = self.refine_rows = np.arange(n)
             sample = data.subset(self.refine_rows, data.row_weights)
             self.centre = sample.centre(per_column=not self.two_sided)
-            searched = self.refined = problem_of(sample, self.centre)
+            self.searched = self.refined = problem_of(sample, self.centre)
             self.total = self.refined.total
         else:
             importance, luck = self._survey(largest, rng), 1 - rng.random(n)
@@ -95,10 +96,10 @@ class Solver:
             self.refine_rows, self.refined = rows, problem_of(sample, self.centre)
             self.search_rows, counts = compress.priority_sample(importance, few, luck)
             weights = data.row_weights[self.search_rows] * counts
-            searched = problem_of(
+            self.searched = problem_of(
                 sample.subset(np.searchsorted(rows, self.search_rows), weights), self.centre
             )
-        self.land = compress.landscape(searched, self.rank, self.two_sided, rng)
+        self.land = compress.landscape(self.searched, self.rank, self.two_sided, rng)
         self.exact_search = self.land.problem is self.refined
 
     def _survey(self, largest: Shape, rng: np.random.Generator) -> np.ndarray:
@@ -120,65 +121,40 @@ class Solver:
         shape: Shape,
         rng: np.random.Generator,
         effort: Effort | None = None,
-        smaller: tuple[Minimum, ...] = (),
-        near: Solution | None = None,
+        known: Sequence[Fits] = (),
         tol: float = TIGHT,
     ) -> Minimum:
-        """The best minimum found. It is no worse than any of `smaller`. `near` is one more place to start."""
+        """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
         shape = shape.transposed() if self.flipped else shape
         effort, keep = effort or default_effort(shape), 1 if self.exact_search else 3
-        known = [starts.grown(self.land, other.seed, shape.k, shape.c, 3, rng) for other in smaller]
-        known += [self._start_near(near)] if near else []
-        seeds = search.search(self.land, shape.k, shape.c, effort, rng, known, keep)
-        moving = {"move_rows": not shape.real_rows, "move_columns": not shape.real_columns}
+        resized = [starts.grown(self.land, seed, shape.k, shape.c, rng) for seed in known]
+        seeds = search.search(self.land, shape.k, shape.c, effort, rng, resized, keep)
+        moving: dict[str, Any] = {"move_rows": not shape.real_rows, "move_columns": not shape.real_columns}
         if shape.real_rows or shape.real_columns:
-            seeds = self._pin(seeds, moving, effort, rng)
-        problem = self.refined._replace(**moving)
-        best = self._finish(problem, self._lifted(seeds), tol)
-        for other in smaller:
-            if best.fit.rss[0] > other.rss + 1e-13 * self.total:  # the stand-ins misled the search
-                best = self._finish(problem, _padded(other.pooled, shape), tol, on_all=True)
-        return Minimum(best, seeds.take([0]))
+            # Single items carry their own noise, which a sketch leaves out, so this search uses none.
+            land = self.land._replace(problem=self.searched._replace(**moving))
+            seeds = archetypoids.pin(
+                land, _restarted(self.searched, seeds.beta, seeds.theta), effort, rng, keep
+            )
+        return Minimum(self._finish(self.refined._replace(**moving), seeds, tol), seeds.take([0]))
 
-    def _start_near(self, near: Solution) -> Fits:
-        beta, theta = (near.theta, near.beta) if self.flipped else (near.beta, near.theta)
-        _, rows, columns = self.land
-        width = self.land.problem.rows.shape[1]
-        beta = _onto(beta[:, self.search_rows], rows.weights)
-        theta = _onto(theta, columns.weights) if self.two_sided else np.zeros((0, width))
-        return Fits.begin(beta[None], theta[None], (beta @ self.land.problem.rows)[None])
+    def seed(self, beta: np.ndarray, theta: np.ndarray) -> Fits:
+        """A place to start from, for data that are small enough to be searched whole."""
+        return _restarted(self.land.problem, beta[None], theta[None])
 
-    def _pin(self, seeds: Fits, moving: dict[str, bool], effort: Effort, rng: np.random.Generator) -> Fits:
-        """Single items carry their own noise, which a sketch leaves out, so this search uses none."""
-        rows = np.searchsorted(self.refine_rows, self.search_rows)
-        problem = self.refined
-        if len(rows) < len(self.refine_rows):
-            sample = self.data.subset(self.search_rows, self.land.rows.weights)
-            problem = problem_of(sample, self.centre)
-        free = _restarted(problem, seeds.beta, seeds.theta)
-        return archetypoids.pin(self.land._replace(problem=problem._replace(**moving)), free, effort, rng, 3)
-
-    def _lifted(self, seeds: Fits) -> Pooled:
-        """Search results as starts on the problem to refine on."""
-        if self.exact_search:
-            return Pooled(self.refine_rows, seeds.take(np.arange(len(seeds.rss))))
-        seeds = seeds.take(np.flatnonzero(seeds.rss <= 1.05 * seeds.rss[0] + 1e-12 * self.total))
-        beta = Pooled(self.search_rows, seeds).over(self.refine_rows).fit.beta
-        fits = _restarted(self.refined, beta, seeds.theta, seeds.profiles if self.two_sided else None)
-        return Pooled(self.refine_rows, fits)
-
-    def _finish(self, problem: Problem, start: Pooled, tol: float, on_all: bool = False) -> Pooled:
-        if self.whole or not on_all:
-            fits = start.over(self.refine_rows).fit
-            if len(fits.rss) > 1 or not self.whole:
-                fits = search.race(problem, fits)
-            if self.whole:
-                return Pooled(self.refine_rows, search.run(problem, fits, tol, MOST_STEPS))
-            start, pull = Pooled(self.refine_rows, Fits.begin(*fits[:3])), pull_on(problem, fits)
-        else:
-            pull = np.zeros(start.fit.profiles.shape[1:])
-        like = problem._replace(total=self.total)
-        return polish(self.data, self.centre, like, start, pull, max(tol, LOOSE), MOST_PASSES)
+    def _finish(self, problem: Problem, seeds: Fits, tol: float) -> Pooled:
+        fits = seeds.take(np.flatnonzero(seeds.rss <= 1.05 * seeds.rss[0] + 1e-12 * self.total))
+        if not self.exact_search:
+            beta = Pooled(self.search_rows, fits).over(self.refine_rows).fit.beta
+            fits = search.race(
+                problem, _restarted(problem, beta, fits.theta, fits.profiles if self.two_sided else None)
+            )
+        if self.whole:
+            return Pooled(self.refine_rows, search.run(problem, fits, tol, MOST_STEPS))
+        start, like = Pooled(self.refine_rows, Fits.begin(*fits[:3])), problem._replace(total=self.total)
+        return polish(
+            self.data, self.centre, like, start, pull_on(problem, fits), max(tol, LOOSE), MOST_PASSES
+        )
 
     def solution(self, minimum: Minimum) -> Solution:
         """Break ties in alpha and gamma, and measure the residuals directly, on the data as given."""
@@ -213,17 +189,3 @@ def _restarted(
 ) -> Fits:
     theta = theta if theta.size else np.zeros((len(beta), 0, problem.rows.shape[1]))
     return Fits.begin(beta, theta, beta @ problem.rows if profiles is None else profiles)
-
-
-def _padded(pooled: Pooled, shape: Shape) -> Pooled:
-    """The same fit at a larger size, with its first archetypes repeated."""
-    beta, theta, profiles = pooled.fit[:3]
-    rows, columns = np.arange(shape.k) % beta.shape[1], np.arange(shape.c) % max(theta.shape[1], 1)
-    return Pooled(pooled.rows, Fits.begin(beta[:, rows], theta[:, columns], profiles[:, rows]))
-
-
-def _onto(weights: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """The mixtures without the items of weight 0. One that loses all of its items gets the heaviest."""
-    kept = weights * (allowed > 0)
-    kept[kept.sum(axis=1) == 0, allowed.argmax()] = 1
-    return kept / kept.sum(axis=1, keepdims=True)

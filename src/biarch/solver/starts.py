@@ -6,6 +6,8 @@ import numpy as np
 
 from biarch.solver.state import Fits, Problem
 
+GROWN = 3
+
 
 class Side(NamedTuple):
     """The rows or the columns of a problem, as points whose distances are the loss's."""
@@ -28,28 +30,30 @@ def fresh(land: Landscape, k: int, c: int, count: int, rng: np.random.Generator)
 
 def swapped(land: Landscape, fits: Fits, slots: np.ndarray, rng: np.random.Generator) -> Fits:
     """Copies of the first fit. In each, the archetypes in its line of `slots` (row, column; -1: none) move."""
-    beta, theta, profiles = (np.repeat(part[:1], len(slots), axis=0) for part in fits[:3])
+    beta, theta, profiles = copies(fits, len(slots))
     moved, rows = _relocate(land.rows, beta, fits.alpha[0], slots[:, 0], rng)
     profiles[moved, slots[moved, 0]] = land.problem.rows[rows]
     _relocate(land.columns, theta, fits.gamma[0], slots[:, 1], rng)
     return Fits.begin(beta, theta, profiles)
 
 
-def grown(land: Landscape, fits: Fits, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
-    """Starts of size (k, c) that keep all the archetypes of a smaller fit, and so cannot be worse."""
-    sizes = np.array([fits.beta.shape[1], fits.theta.shape[1]])
-    beta, theta, profiles = (np.repeat(part[:1], count, axis=0) for part in fits[:3])
-    for side, weights, mixtures, size in ((0, beta, fits.alpha, k), (1, theta, fits.gamma, c)):
-        if size == sizes[side]:
-            continue
-        chances = _misfit(land[1 + side], weights[0], mixtures[0])
-        chosen = _draw(np.tile(chances, (count * (size - sizes[side]), 1)), rng).reshape(count, -1)
-        added = np.concatenate([weights, one_hot(chosen, len(chances))], axis=1)
-        if side == 0:
-            beta, profiles = added, np.concatenate([profiles, land.problem.rows[chosen]], axis=1)
-        else:
-            theta = added
-    return Fits.begin(beta, theta, profiles)
+def grown(land: Landscape, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
+    """Starts of size (k, c) that keep all the archetypes of a fit, and add badly fitted items."""
+    more_rows, more_columns = k - fit.beta.shape[1], c - fit.theta.shape[1]
+    count = GROWN if more_rows or more_columns else 1
+    beta, theta, profiles = copies(fit, count)
+    if more_rows:
+        rows = _badly_fitted(land.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
+        beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
+    if more_columns:
+        columns = _badly_fitted(land.columns, theta[0], fit.gamma[0], count * more_columns, rng)
+        theta = np.concatenate([theta, one_hot(columns.reshape(count, -1), theta.shape[2])], axis=1)
+    return Fits.begin(beta, theta, beta @ land.problem.rows)
+
+
+def copies(fits: Fits, count: int) -> list[np.ndarray]:
+    """The first fit's beta, theta and profiles, each `count` times."""
+    return [np.repeat(part[:1], count, axis=0) for part in fits[:3]]
 
 
 def one_hot(chosen: np.ndarray, size: int) -> np.ndarray:
@@ -82,15 +86,17 @@ def _relocate(
     moved = np.flatnonzero(slots >= 0)
     if not len(moved):
         return moved, moved
-    chosen = _draw(np.tile(_misfit(side, weights[0], mixtures), (len(moved), 1)), rng)
+    chosen = _badly_fitted(side, weights[0], mixtures, len(moved), rng)
     weights[moved, slots[moved]] = one_hot(chosen, weights.shape[2])
     return moved, chosen
 
 
-def _misfit(side: Side, weights: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
+def _badly_fitted(
+    side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     residuals = side.points - mixtures.T @ (weights @ side.points)
     squares = np.einsum("ij,ij->i", residuals, residuals)
-    return side.weights * (squares / (squares.max() or 1) + 1e-30)
+    return _draw(np.tile(side.weights * (squares / (squares.max() or 1) + 1e-30), (count, 1)), rng)
 
 
 def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:

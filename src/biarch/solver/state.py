@@ -38,20 +38,12 @@ class Problem(NamedTuple):
     move_columns: bool  # false holds theta still
 
 
-class Start(NamedTuple):
-    """One set of archetypes. `theta` (c x m) has no rows in plain archetype analysis."""
-
-    beta: np.ndarray
-    theta: np.ndarray
-    profiles: np.ndarray  # k x m: what the next alpha is fitted to
-
-
 class Fits(NamedTuple):
     """A batch of fits, stacked along the first axis."""
 
-    beta: np.ndarray
-    theta: np.ndarray
-    profiles: np.ndarray
+    beta: np.ndarray  # k x n
+    theta: np.ndarray  # c x m, so without rows in plain archetype analysis
+    profiles: np.ndarray  # k x m: Z gamma, or beta X
     alpha: np.ndarray
     gamma: np.ndarray
     beta_lead: np.ndarray  # the first three again, carried ahead by momentum
@@ -66,16 +58,9 @@ class Fits(NamedTuple):
         kept, ahead = ([np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2))
         return cls._make([*kept, np.zeros(beta.shape), np.zeros(theta.shape), *ahead, record])
 
-    @classmethod
-    def of(cls, starts: list[Start]) -> "Fits":
-        return cls.begin(*(np.stack(parts) for parts in zip(*starts, strict=True)))
-
     @property
     def rss(self) -> np.ndarray:
         return self.record[:, RSS]
-
-    def start(self, member: int) -> Start:
-        return Start(self.beta[member], self.theta[member], self.profiles[member])
 
     def take(self, members: np.ndarray | list[int]) -> "Fits":
         return Fits(*(part[members] for part in self))

@@ -1,0 +1,3 @@
+from biarch.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The options that the commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def _group(panel: str) -> Any:
+    def option(*names: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+        return Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more)
+
+    return option
+
+
+_model, _data, _output, _guess = map(_group, ["Model", "Data", "Output", "Overriding the reader's guesses"])
+Text = str | None
+Texts = list[str] | None
+
+K = Annotated[
+    Text,
+    _model("-k", metavar="K", help="Curve archetypes: a number, or a range to choose from (default 1-6)."),
+]
+C = Annotated[
+    Text, _model("-c", metavar="C", help="Time archetypes, likewise; 0 for plain archetype analysis.")
+]
+Archetypoids = Annotated[
+    Text, _model(metavar="curves|times|both", help="Make these archetypes single real items.")
+]
+Seed = Annotated[int, _model(min=0, metavar="S", help="The seed of the search (default 0).")]
+Resamples = Annotated[
+    int | None, _model(min=0, metavar="N", help="Refits for the report's stability; 0 for none.")
+]
+Resample = Annotated[str, _model(metavar="curves|times", help="What to resample (default curves).")]
+Jobs = Annotated[int | None, _model(min=1, metavar="N", help="Threads (default: all cores).")]
+Scheduler = Annotated[Text, _model(metavar="ADDRESS", help="Fit a .npy or Zarr input on this Dask cluster.")]
+
+Start = Annotated[Text, _data("--from", metavar="T", help="The first time, such as 2001 or 2001-01.")]
+End = Annotated[Text, _data("--to", metavar="T", help="The last time.")]
+Only = Annotated[Texts, _data(metavar="A,B", help="Keep only these curves.")]
+Drop = Annotated[
+    Texts, _data(metavar="A,B", help="Leave out these curves; 'aggregates' stands for all totals.")
+]
+Where = Annotated[Texts, _data(metavar="NAME=VALUE", help="Keep one value of a dimension. Repeatable.")]
+Transforms = Annotated[
+    Texts,
+    _data(
+        "--transform",
+        metavar="STEP",
+        help="log, diff:N, pct:N, spread:CURVE or standardise. Repeatable, in order.",
+    ),
+]
+Smooth = Annotated[Text, _data(metavar="bspline|fourier", help="Smooth each curve first.")]
+Weights = Annotated[
+    Path | None, _data(metavar="FILE", help="A table with a name and a weight for each curve.")
+]
+EvenGrid = Annotated[bool, _data("--even-grid", help="Weigh all times alike, however they are spaced.")]
+
+Out = Annotated[Path | None, _output(metavar="DIR", help="The folder for the files that are written.")]
+NoFiles = Annotated[bool, _output("--no-files", help="Only print the summary.")]
+Json = Annotated[bool, _output("--json", help="Print one JSON object, and write files only with --out.")]
+
+Layout = Annotated[Text, _guess(metavar="rows|columns|long", help="Where the curves are.")]
+Header = Annotated[Text, _guess(metavar="ROW", help="The number of the row that names the columns, or none.")]
+Time = Annotated[Text, _guess(metavar="COLUMN", help="The column of times, or none.")]
+Value = Annotated[Text, _guess(metavar="COLUMN", help="The column of values in a long table.")]
+Label = Annotated[Text, _guess(metavar="COLUMN", help="The columns that name the curves, or none.")]
+Sep = Annotated[Text, _guess(metavar="CHAR", help="The separator: one character, tab or space.")]
+Decimal = Annotated[Text, _guess(metavar="CHAR", help="The decimal mark.")]
+Missing = Annotated[Text, _guess(metavar="A,B", help="Further spellings of a missing value.")]
+Dayfirst = Annotated[Text, _guess(metavar="yes|no", help="Whether 01/02/2020 is in February.")]
+Encoding = Annotated[Text, _guess(metavar="NAME", help="The text encoding.")]
+Sheet = Annotated[Text, _guess(metavar="NAME", help="The sheet of a workbook, or the file in a zip.")]

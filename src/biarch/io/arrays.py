@@ -1,0 +1,70 @@
+"""Arrays on disk, .npy and Zarr, which are read in blocks and never loaded whole."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biarch.errors import InputError
+
+BLOCK_BYTES = 32 << 20
+
+
+def is_array_file(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".zarr") or any(
+        (path / name).is_file() for name in ("zarr.json", ".zarray")
+    )
+
+
+def open_array(path: Path, on_dask: bool = False) -> Any:
+    """A memory map of a .npy file or, for Zarr or with `on_dask`, a Dask array whose workers read the path."""
+    if not path.exists():
+        raise InputError(f"There is no file {path}.")
+    try:
+        if path.is_dir():
+            import dask.array as da
+            import zarr
+
+            stored = zarr.open_array(path.resolve(), mode="r")
+            return da.from_zarr(stored, chunks=_blocks(stored))
+        mapped = np.lib.format.open_memmap(path, mode="r")
+        if not on_dask:
+            return mapped
+        import dask.array as da
+
+        return da.from_array(
+            _NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False
+        )
+    except ImportError:
+        raise InputError("Zarr input needs Dask and Zarr: install biarch with its dask extra.") from None
+    except (OSError, ValueError, EOFError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as an array: {error}") from None
+
+
+def sha256_of(path: Path) -> str:
+    """The hash of a file, or of a folder's files in the order of their names."""
+    digest = hashlib.sha256()
+    for part in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def _blocks(array: Any) -> tuple[int, ...]:
+    """Blocks that span the shorter side, in whole stored chunks."""
+    if len(array.shape) != 2 or 0 in array.shape:
+        raise ValueError(f"expected a table with one curve in each row, not the shape {array.shape}.")
+    along, stored = int(np.argmax(array.shape)), getattr(array, "chunks", (1, 1))
+    length = max(1, BLOCK_BYTES // (8 * min(array.shape) * stored[along])) * stored[along]
+    return (length, -1) if along == 0 else (-1, length)
+
+
+class _NpyFile:
+    """Travels to a worker as a path, where a memory map would travel as its contents."""
+
+    def __init__(self, path: Path, like: np.ndarray) -> None:
+        self.path, self.shape, self.dtype, self.ndim = path, like.shape, like.dtype, like.ndim
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return np.array(np.lib.format.open_memmap(self.path, mode="r")[index])

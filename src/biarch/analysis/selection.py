@@ -17,8 +17,9 @@ from biarch.solver.solve import Minimum, Shape, Solver
 from biarch.solver.threads import run_all, using_threads
 
 SIZES = range(1, 7)
-LEAST_GAIN = 0.005  # of the TSS, for each archetype
-EFFORT = Effort(starts=4, swaps=1, patience=1)
+LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
+NOISE_MARGIN = 1.5
+EFFORT = Effort(starts=4, patience=8)
 TOLERANCE = 1e-6
 
 Size = tuple[int, int | None]
@@ -92,30 +93,21 @@ def choose(
     surface = np.array([found[cell].rss for cell in cells]).reshape(len(ks), len(cs))
     # The chosen size gets the full search. Should that change the choice, so does the new one.
     results: dict[tuple[int, int], Result] = {}
-    tss = _fit_fully(prepared, solver, shapes[0, 0], found[0, 0], None, random_state).tss
+    tss = solver.solution(found[0, 0]).tss
     while True:
         # A larger model holds every smaller one, so it can always reach the smaller one's RSS.
         surface = np.minimum.accumulate(np.minimum.accumulate(surface, axis=0), axis=1)
-        order = _ranked(surface, tss, [shapes[cell] for cell in cells], prepared)
+        order, why = _ranked(surface, tss, [shapes[cell] for cell in cells], prepared)
         if (cell := cells[order[0]]) in results:
             break
-        results[cell] = _fit_fully(prepared, solver, shapes[cell], found[cell], rng, random_state)
+        minimum = solver.minimise(shapes[cell], rng, known=[found[cell].seed])
+        results[cell] = label(prepared, shapes[cell], solver.solution(minimum), random_state)
         surface[cell] = results[cell].rss
     sizes = [(ks[cells[place][0]], cs[cells[place][1]]) for place in order[:4]]
     table = pd.DataFrame(surface, pd.Index(ks, name="k"), pd.Index(["AA"] if c is None else cs, name="c"))
-    return Choice(table, sizes[0], tuple(sizes[1:]), _reason(results[cell], sizes, ks, cs), results[cell])
-
-
-def _fit_fully(
-    prepared: Prepared,
-    solver: Solver,
-    shape: Shape,
-    found: Minimum,
-    rng: np.random.Generator | None,
-    seed: Any,
-) -> Result:
-    found = found if rng is None else solver.minimise(shape, rng, known=[found.seed])
-    return label(prepared, shape, solver.solution(found), seed)
+    return Choice(
+        table, sizes[0], tuple(sizes[1:]), _reason(results[cell], why, sizes, ks, cs), results[cell]
+    )
 
 
 def _sizes(given: Any, most: int) -> list[Any]:
@@ -125,21 +117,32 @@ def _sizes(given: Any, most: int) -> list[Any]:
     return [size for size in sizes if size <= most] or sizes[:1]
 
 
-def _ranked(surface: np.ndarray, tss: float, shapes: list[Shape], prepared: Prepared) -> np.ndarray:
-    """The cells, by RSS plus a price for each archetype, best first."""
+def _ranked(
+    surface: np.ndarray, tss: float, shapes: list[Shape], prepared: Prepared
+) -> tuple[np.ndarray, str]:
+    """The cells, by RSS plus a price for each archetype, best first, and what set the price."""
     n, m = prepared.data.shape
     # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
-    luck = (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.count)
+    luck = surface.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.count)
+    noise = max(NOISE_MARGIN * luck / (2 if shapes[0].c else 1), NEGLIGIBLE * tss)
     counts = np.array([shape.k + shape.c for shape in shapes])
-    price = max(LEAST_GAIN * tss, surface.min() * luck / (1 + bool(shapes[0].c)))
-    return np.lexsort((counts, surface.ravel() + price * counts))
+    order = np.lexsort((counts, surface.ravel() + noise * counts))
+    chosen = np.unravel_index(order[0], surface.shape)
+    if noise >= LEAST_GAIN * tss or all(
+        place < size - 1 or size == 1 for place, size in zip(chosen, surface.shape, strict=True)
+    ):
+        return (
+            order,
+            "the surface is flat: further archetypes explain next to nothing, or no more than of noise",
+        )
+    order = np.lexsort((counts, surface.ravel() + LEAST_GAIN * tss * counts))
+    return order, f"further archetypes explain less than {LEAST_GAIN:.1%} of the variation each"
 
 
-def _reason(result: Result, sizes: list[Size], ks: list[int], cs: list[Any]) -> str:
+def _reason(result: Result, why: str, sizes: list[Size], ks: list[int], cs: list[Any]) -> str:
     names = [f"k = {k}" + ("" if c is None else f", c = {c}") for k, c in sizes]
     reason = (
-        f"Chose {names[0]}, which explains {result.explained:.1%}. No larger size gains enough: each further "
-        f"archetype must explain {LEAST_GAIN:.1%} of the variation, and more than it would of noise."
+        f"Chose {names[0]}, which explains {result.explained:.1%}. Beyond it, among the sizes tried, {why}."
     )
     if names[1:]:
         reason += f" Runners-up: {'; '.join(names[1:])}."

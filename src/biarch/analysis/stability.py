@@ -21,7 +21,7 @@ from biarch.solver.threads import run_all, using_threads
 
 MOST_ITEMS = SEARCH_ROWS  # curves, and times, that are refitted
 MOST_RESAMPLES = 10_000
-EFFORT = Effort(starts=2, swaps=0, patience=0)
+EFFORT = Effort(starts=2, patience=0)
 TOLERANCE = 1e-5
 REACH = 0.5  # of an archetype's distance from the hull of the others
 
@@ -52,8 +52,8 @@ class Stability:
             f"{self.level:.0%} of the refits, and an archetype recurs when a refit has one close to it. They show "
             f"how much the answer depends on which {drawn} are in the panel. They are not confidence intervals: "
             "they take the numbers of archetypes as given, ignore measurement error, and can only miss extremes, "
-            f"never add new ones. An archetype that rests on a single {item} recurs about 63% of the time at most, "
-            "because the other resamples leave it out."
+            f"never add new ones. A third of the resamples leave out any one {item}, so an archetype that rests "
+            f"on one {item}, with no other like it, recurs only about two times in three."
         )
 
 

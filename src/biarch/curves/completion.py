@@ -39,6 +39,7 @@ class Completer:
     noise: float
     persistence: float  # of residuals, from one time to the next
     steps: np.ndarray  # the times, in typical steps
+    limits: tuple[np.ndarray, np.ndarray]  # the least and the greatest value seen at each time
 
     def __call__(self, chunk: np.ndarray) -> np.ndarray:
         out = np.array(chunk, dtype=np.float64)
@@ -46,7 +47,12 @@ class Completer:
             values, observed = _split(out[gappy], self.level, self.scale)
             guess = _scores(values, observed, self.loadings, self.noise).mean @ self.loadings.mean.T
             guess += bridge(values - guess, observed, self.steps, self.persistence)
-            out[gappy] = np.where(observed > 0, out[gappy], self.level + self.scale * guess)
+            # A guess must not become an extreme that neither its curve nor its time has shown.
+            low = np.fmin(np.fmin.reduce(out[gappy], axis=1)[:, None], self.limits[0])
+            high = np.fmax(np.fmax.reduce(out[gappy], axis=1)[:, None], self.limits[1])
+            out[gappy] = np.where(
+                observed > 0, out[gappy], np.fmin(np.fmax(self.level + self.scale * guess, low), high)
+            )
         return out
 
 
@@ -117,9 +123,12 @@ def _learn(panel: Any, positions: np.ndarray | None, sparse: bool) -> Completer:
             )
 
         loadings = Belief(*map(np.concatenate, zip(*run_all(piece, range(0, m, SAMPLE)), strict=True)))
+    limits = np.fmin.reduce(sample, axis=0), np.fmax.reduce(sample, axis=0)
     few = slice(None, None, sample.size // CHUNK_CELLS + 1)
     residuals = (sample[few] - level) / scale - scores.mean[few] @ loadings.mean.T
-    return Completer(level, scale, loadings, noise, persistence_of(residuals) if guided else 0.0, steps)
+    return Completer(
+        level, scale, loadings, noise, persistence_of(residuals) if guided else 0.0, steps, limits
+    )
 
 
 def _hints(

@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from biarch.solver import search
-from biarch.solver.starts import Landscape, Side, copies, fresh, one_hot, swapped
+from biarch.solver.starts import Landscape, Side, copies, fresh, one_hot, shaken
 from biarch.solver.state import Fits, Problem
 
 ENUMERATION_WORK = 2e9  # see `search.step_work`
@@ -32,7 +32,7 @@ def pin(land: Landscape, free: Fits, effort: search.Effort, rng: np.random.Gener
         starts.theta[0] = one_hot(_nearest_items(land.columns, free.theta[0]), starts.theta.shape[2])
     starts = search.race(problem, Fits.begin(*starts[:3]), keep=3)
 
-    work = search.step_work(starts) / min(1, effort.starts / 16)
+    work = search.step_work(*problem.rows.shape, k, c) * (1 if effort.patience else 30)
     if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(
         MOST_ENUMERATED, ENUMERATION_WORK / work
     ):
@@ -51,8 +51,7 @@ def _exchange(
 ) -> Fits:
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
     problem = land.problem
-    k, c = best.beta.shape[1], best.theta.shape[1]
-    loose = [(j, -1) for j in range(k - sizes[0])] + [(-1, j) for j in range(c - sizes[1])]
+    loose = best.beta.shape[1] + best.theta.shape[1] - sum(sizes)
     while True:
         before = best.rss[0]
         for side, size in enumerate(sizes):
@@ -64,7 +63,7 @@ def _exchange(
                     trials.append((tuple(now[0]), tuple(now[1])))
                 best = _best_of(problem, best, trials)
         if loose:  # the side that is free has local minima of its own
-            best = _better(problem, best, swapped(land, best, np.array(loose * 2), rng))
+            best = _better(problem, best, shaken(land, best, 4 * loose, rng))
         if best.rss[0] >= before * (1 - search.SAME) - 1e-12 * problem.total:
             return best
 
@@ -86,7 +85,7 @@ def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
 def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
     # With alpha as the only free block, the first step is exact.
     steps = search.MOST_SEARCH_STEPS if best.theta.size else 1
-    search.run(problem, trials, search.ROUGH / 10, steps, bar=best.rss[0])
+    search.run(problem, trials, search.ROUGH / 10, steps, best.rss[0])
     return search.finalists(problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1)
 
 

@@ -92,7 +92,7 @@ class Rows:
 
 
 def _chunk_rows(m: int) -> int:
-    return int(np.clip(CHUNK_CELLS // m, 4, 4096))
+    return max(4, min(CHUNK_CELLS // m, 4096))
 
 
 def _fold(function: ChunkFunction, block: np.ndarray, weights: np.ndarray, first: int) -> Tally:

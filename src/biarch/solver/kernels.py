@@ -5,10 +5,22 @@ of the model's. Plain loops stand where array expressions would take seconds lon
 """
 
 import numpy as np
-from numba import boolean, float64, int64, types
+from numba import boolean, float64, int64, types, uint64
 
 from biarch.solver.compiling import entry, inner
-from biarch.solver.state import DAMPING, GAIN, ITERATIONS, RSS, STATUS, STREAK, Fits, Problem, Status, Targets
+from biarch.solver.state import (
+    DAMPING,
+    GAIN,
+    ITERATIONS,
+    HORIZON,
+    RSS,
+    STATUS,
+    STREAK,
+    Fits,
+    Problem,
+    Status,
+    Targets,
+)
 
 Array = np.ndarray
 Vector, Matrix, Stack, Indices = float64[::1], float64[:, ::1], float64[:, :, ::1], int64[::1]
@@ -23,6 +35,7 @@ TIES_LEFT = 1e-9
 DEPENDENT = 1e-7  # a face whose corners are this close to dependent is left to the careful solver
 MOST_TABULATED = 10
 ADDITIONS = 3  # points that may join one archetype in one step
+NO_SUMMARY = (np.zeros((0, 0)),) * 3
 RUNNING, SETTLED, HOPELESS = int(Status.RUNNING), int(Status.SETTLED), int(Status.HOPELESS)
 
 
@@ -46,7 +59,7 @@ def mix(weights: Array, rows: Array) -> Array:
 def dots(left: Array, rows: Array) -> Array:
     """left @ rows.T, four rows at a time. BLAS is slower at these thin shapes."""
     last = rows.shape[0] - 1
-    out = np.zeros((left.shape[0], last + 1))
+    out = np.empty((left.shape[0], last + 1))
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for i in range(left.shape[0]):
@@ -62,7 +75,7 @@ def dots(left: Array, rows: Array) -> Array:
 
 @inner
 def weigh(rows: Array, weights: Array) -> Array:
-    out = np.zeros(rows.shape)
+    out = np.empty(rows.shape)
     for i in range(rows.shape[0]):
         for t in range(rows.shape[1]):
             out[i, t] = rows[i, t] * weights[t]
@@ -70,21 +83,8 @@ def weigh(rows: Array, weights: Array) -> Array:
 
 
 @inner
-def combine(out: Array, a: float, first: Array, b: float, second: Array) -> Array:
-    for i in range(out.shape[0]):
-        for t in range(out.shape[1]):
-            out[i, t] = a * first[i, t] + b * second[i, t]
-    return out
-
-
-@inner
-def copied(rows: Array) -> Array:
-    return combine(np.zeros(rows.shape), 1.0, rows, 0.0, rows)
-
-
-@inner
 def transposed(rows: Array) -> Array:
-    out = np.zeros((rows.shape[1], rows.shape[0]))
+    out = np.empty((rows.shape[1], rows.shape[0]))
     for i in range(rows.shape[0]):
         for t in range(rows.shape[1]):
             out[t, i] = rows[i, t]
@@ -173,64 +173,63 @@ def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Arr
             level += slope * work[x, a]
             if work[x, a] == 0 and slope < lowest:
                 lowest, joining = slope, a
-        if lowest >= level - slack:
+        if not lowest < level - slack:
             break
         order[count] = joining
         count += 1
 
 
 @inner
-def tabulate_faces(gram: Array, unit: float) -> Array:
-    """For each face (a bit mask), the affine map from q to its corners' weights and the others' slopes.
+def tabulate(face: int, gram: Array, unit: float, maps: Array, done: Array) -> None:
+    """Work out the affine map from q to the weights of a face's corners and the slopes of the other points.
 
-    A block of k rows belongs to each face. NaN marks a face with dependent corners.
+    A face is a bit mask, and owns k rows of `maps`. It is built from the face without its lowest corner.
+    NaN marks a face whose corners are dependent. The rows of face 0 are scratch.
     """
-    k = gram.shape[0]
-    maps, change = np.zeros((k << k, k + 1)), np.zeros((1, k))
-    for face in range(1, 1 << k):
-        new = 0
-        while not face >> new & 1:
-            new += 1
-        here, parent = face * k, (face ^ 1 << new) * k
+    k, grown = gram.shape[0], 0
+    for new in range(k - 1, -1, -1):
+        parent, grown = grown * k, grown | face & 1 << new
+        here = grown * k
+        if here == parent or done[grown]:
+            continue
+        done[grown] = 1
         if parent == 0:
             for a in range(k):
-                maps[here + a, a] -= unit
-                maps[here + a, new] += unit
+                for b in range(k):
+                    maps[here + a, b] = unit * ((b == new) - (b == a))
                 maps[here + a, k] = 1.0 if a == new else (gram[a, new] - gram[new, new]) * unit - RIDGE
             continue
         for a in range(k):
             value = -maps[parent + a, k] + (RIDGE if a == new else 0.0)
             for b in range(k):
                 value -= maps[parent + a, b] * gram[new, b]
-            change[0, a] = value
-        pivot = -1 / change[0, new] if change[0, new] > DEPENDENT else np.nan
+            maps[0, a] = value
+        pivot = -1 / maps[0, new] if maps[0, new] > DEPENDENT else np.nan
         for a in range(k):
-            keep, share = (0.0, pivot) if a == new else (1.0, pivot * change[0, a])
+            keep, share = (0.0, pivot) if a == new else (1.0, pivot * maps[0, a])
             for b in range(k + 1):
                 maps[here + a, b] = keep * maps[parent + a, b] + share * maps[parent + new, b]
-    return maps
 
 
-@inner
-def place_all(gram: Array, linear: Array, lost: Array, weights: Array, slack: float) -> None:
+@entry(Matrix, Matrix, Matrix, Matrix, float64)
+def place(gram: Array, linear: Array, lost: Array, weights: Array, slack: float) -> None:
     """The nearest point in the archetypes' hull for every item, starting from `weights`.
 
     `lost[i]` is what item i's gaps take from `gram`, flattened. It has no rows if there are no gaps.
+    Items on one face share its map, and walk from face to face. Wolfe's method takes the rest.
     """
     k, n = linear.shape
     unit = unit_of(gram, k)
     work, order, own = np.zeros((k + 5, k)), np.zeros(k, np.int64), np.zeros((k, k))
-    tabulated = k <= MOST_TABULATED and 1 << k <= 2 * n
-    maps = tabulate_faces(gram, unit) if tabulated else own
-    whole = (1 << k) - 1 if tabulated else 0
-    independent = tabulated and maps[whole * k, 0] == maps[whole * k, 0]
-    tabulated = independent or (tabulated and slack > RIDGE)
+    whole = (1 << k) - 1 if k <= MOST_TABULATED else 0
+    maps, done = np.empty(((whole + 1) * k, k + 1)), np.zeros(whole + 1, np.int64)
+    tabulate(whole, gram, unit, maps, done)
+    independent = whole > 0 and maps[whole * k, 0] == maps[whole * k, 0]
+    tabulated = independent or (whole > 0 and slack > RIDGE)
     for i in range(n):
-        has_gaps = False
-        if lost.shape[0]:
-            for a in range(k):
-                has_gaps |= lost[i, a * k + a] > 0
-        solved = False
+        has_gaps = solved = False
+        for a in range(k if lost.shape[0] else 0):
+            has_gaps |= lost[i, a * k + a] > 0
         if tabulated and not has_gaps:
             face = 0
             for a in range(k):
@@ -238,15 +237,18 @@ def place_all(gram: Array, linear: Array, lost: Array, weights: Array, slack: fl
                 face |= (weights[a, i] > 0) << a
             face = face if face else whole if independent else 1
             for _ in range(2 * k):
+                if not done[face]:
+                    tabulate(face, gram, unit, maps, done)
                 lowest, flip, total = 0.0, -1, 0.0
                 for a in range(k):
-                    value = maps[face * k + a, k]
+                    line = uint64(face * k + a)  # unsigned, to spare the check for a negative index
+                    value = maps[line, uint64(k)]
                     for b in range(k):
-                        value += maps[face * k + a, b] * work[0, b]
-                    inside = face >> a & 1
+                        value += maps[line, b] * work[0, b]
+                    inside = float(face >> a & 1)
                     work[1, a] = value * inside
                     total += value * inside
-                    value += slack * (1 - inside)
+                    value += slack - slack * inside
                     if value < lowest:
                         lowest, flip = value, a
                 if flip < 0:
@@ -260,10 +262,7 @@ def place_all(gram: Array, linear: Array, lost: Array, weights: Array, slack: fl
                 work[0, a], work[1, a] = linear[a, i], weights[a, i]
                 for b in range(k if has_gaps else 0):
                     own[a, b] = gram[a, b] - lost[i, a * k + b]
-            if has_gaps:
-                nearest_in_hull(own, k, unit, slack, work, order)
-            else:
-                nearest_in_hull(gram, k, unit, slack, work, order)
+            nearest_in_hull(own if has_gaps else gram, k, unit, slack, work, order)
             for a in range(k):
                 weights[a, i] = work[1, a]
 
@@ -272,7 +271,7 @@ def place_all(gram: Array, linear: Array, lost: Array, weights: Array, slack: fl
 def outer_products(rows: Array, weights: Array) -> Array:
     """Row t is weights[t] times the outer product of column t with itself, flattened."""
     k = rows.shape[0]
-    out = np.zeros((rows.shape[1], k * k))
+    out = np.empty((rows.shape[1], k * k))
     for t in range(rows.shape[1]):
         for a in range(k):
             for b in range(k):
@@ -295,13 +294,13 @@ def extract_gaps(values: Array) -> tuple[Array, Array]:
     return starts, columns[:count]
 
 
-@entry(TargetsType, Matrix, Matrix, float64)
-def place_rows(targets: Targets, profiles: Array, alpha: Array, slack: float) -> None:
-    """The best alpha for these profiles (Z gamma)."""
+@entry(TargetsType, Matrix)
+def row_terms(targets: Targets, profiles: Array) -> tuple[Array, Array, Array]:
+    """What `place` needs to find alpha for these profiles (Z gamma)."""
     weighted = weigh(profiles, targets.column_weights)
     probe = dots(weighted, targets.basis) if targets.basis.shape[0] else weighted
     linear = mix(probe, targets.values) if targets.by_column else dots(probe, targets.values)
-    n, k = alpha.shape[1], alpha.shape[0]
+    k, n = linear.shape
     lost = np.zeros((n if targets.gap_columns.shape[0] else 0, k * k))
     if lost.shape[0]:
         each = outer_products(profiles, targets.column_weights)
@@ -310,7 +309,7 @@ def place_rows(targets: Targets, profiles: Array, alpha: Array, slack: float) ->
                 t = targets.gap_columns[gap]
                 for a in range(k * k):
                     lost[i, a] += each[t, a]
-    place_all(dots(weighted, profiles), linear, lost, alpha, slack)
+    return dots(weighted, profiles), linear, lost
 
 
 @entry(TargetsType, Matrix)
@@ -332,9 +331,9 @@ def summarise_rows(targets: Targets, alpha: Array) -> tuple[Array, Array, Array]
     return dots(weighted, alpha), sums, lost
 
 
-@entry(Matrix, Matrix, Matrix, Matrix, Matrix, float64)
-def place_columns(core: Array, usage: Array, sums: Array, lost: Array, gamma: Array, slack: float) -> None:
-    """The best gamma for this core (Z) and the alpha that was summarised."""
+@entry(Matrix, Matrix, Matrix, Matrix)
+def column_terms(core: Array, usage: Array, sums: Array, lost: Array) -> tuple[Array, Array, Array]:
+    """What `place` needs to find gamma for this core (Z) and the alpha that was summarised."""
     k, c = core.shape
     columns, half = transposed(core), np.zeros((1, k))
     lost_here = np.zeros((lost.shape[0], c * c))
@@ -353,7 +352,7 @@ def place_columns(core: Array, usage: Array, sums: Array, lost: Array, gamma: Ar
                 for a in range(k):
                     value += half[0, a] * columns[f, a]
                 lost_here[t, e * c + f] = lost_here[t, f * c + e] = value
-    place_all(dots(mix(columns, usage), columns), mix(columns, sums), lost_here, gamma, slack)
+    return dots(mix(columns, usage), columns), mix(columns, sums), lost_here
 
 
 @inner
@@ -366,53 +365,63 @@ def move_archetypes(
     is a diagonal. `pull`, `weights` and `places` are kept up to date.
     """
     d, n = points.shape
-    k = weights.shape[0]
-    members, force = np.zeros(n + ADDITIONS, np.int64), np.zeros((1, d))
+    k, room = weights.shape[0], 0
+    for j in range(k):
+        size = ADDITIONS
+        for i in range(n):
+            size += weights[j, i] > 0
+        room = max(room, size)
+    offsets, pressed, gram, force = (
+        np.empty((room, d)),
+        np.empty((room, d)),
+        np.empty((room, room)),
+        np.empty((1, d)),
+    )
+    work, order, members = np.empty((room + 5, room)), np.zeros(room, np.int64), np.zeros(room, np.int64)
     for j in range(k):
         mass = usage[j, j]
-        if mass <= 0:
+        if not mass > 0:
             continue
-        size = 0
+        size = known = int64(0)
         for i in range(n):
             if weights[j, i] > 0:
                 members[size] = i
                 size += 1
-        room = size + ADDITIONS
-        offsets, pressed, gram = np.zeros((room, d)), np.zeros((room, d)), np.zeros((room, room))
-        work, order, known = np.zeros((room + 5, room)), np.zeros(room, np.int64), 0
-        while True:
+        for additions in range(ADDITIONS + 1):
             for a in range(known, size):
-                work[1, a] = weights[j, members[a]]
+                value = 0.0
                 for t in range(d):
                     offsets[a, t] = points[t, members[a]] - places[j, t]
-                    work[0, a] += offsets[a, t] * pull[j, t] / mass
-                for t in range(d):
-                    if metric.shape[0] == 1:
-                        pressed[a, t] = metric[0, t] * offsets[a, t]
-                    else:
-                        for s in range(d):
-                            pressed[a, t] += metric[t, s] * offsets[a, s]
+                    value += offsets[a, t] * pull[j, t]
+                work[0, a], work[1, a] = value / mass, weights[j, members[a]]
+                for t in range(d if metric.shape[0] == 1 else 0):
+                    pressed[a, t] = metric[0, t] * offsets[a, t]
+                for t in range(d if metric.shape[0] > 1 else 0):
+                    value = 0.0
+                    for s in range(d):
+                        value += metric[t, s] * offsets[a, s]
+                    pressed[a, t] = value
                 for b in range(a + 1):
                     value = 0.0
                     for t in range(d):
                         value += pressed[a, t] * offsets[b, t]
                     gram[a, b] = gram[b, a] = value
             known = size
-            unit = unit_of(gram, size)
-            nearest_in_hull(gram, size, unit, TIES_LEFT, work, order)
+            nearest_in_hull(gram, size, unit_of(gram, size), TIES_LEFT, work, order)
             for t in range(d):
                 force[0, t] = pull[j, t]
             for a in range(size):
                 for t in range(d):
                     force[0, t] -= mass * work[1, a] * pressed[a, t]
-            if size == room:
+            if additions == ADDITIONS:
                 break
-            scores = mix(force, points)
-            best = members[0]
+            scores, highest, joining = mix(force, points), -np.inf, -1
             for a in range(size):
-                best = members[a] if scores[0, members[a]] > scores[0, best] else best
-            highest, joining = scores[0, best], -1
-            for i in range(n):
+                highest = max(highest, scores[0, members[a]])
+            higher = 0
+            for i in range(n):  # counting uses SIMD, and usually finds none
+                higher += scores[0, i] > highest
+            for i in range(n if higher else 0):
                 if scores[0, i] > highest and allowed[i] > 0:
                     highest, joining = scores[0, i], i
             if joining < 0:
@@ -424,8 +433,9 @@ def move_archetypes(
             for t in range(d):
                 places[j, t] += work[1, a] * offsets[a, t]
         for other in range(k):
+            share = usage[other, j] / mass if other != j else 0.0
             for t in range(d):
-                pull[other, t] -= usage[other, j] / mass * (pull[j, t] - force[0, t]) if other != j else 0.0
+                pull[other, t] -= share * (pull[j, t] - force[0, t])
         for t in range(d):
             pull[j, t] = force[0, t]
 
@@ -448,95 +458,115 @@ def shortfall(profiles: Array, usage: Array, sums: Array, lost: Array, weights: 
 
 
 @inner
-def carry(kept: Array, trial: Array, accepted: bool, momentum: float) -> None:
+def carry(kept: Array, trial: Array, accepted: bool, momentum: float, on_simplex: bool) -> None:
     """Keep or drop a trial step. Then set `trial` ahead of what is kept, as far as the simplex allows."""
     for j in range(kept.shape[0]):
-        reach = momentum
-        for i in range(kept.shape[1]):
+        reach, crossing = momentum, 0
+        for i in range(kept.shape[1] if on_simplex else 0):
+            crossing += trial[j, i] + reach * (trial[j, i] - kept[j, i]) < 0
+        for i in range(kept.shape[1] if crossing else 0):
             if trial[j, i] + reach * (trial[j, i] - kept[j, i]) < 0:
                 reach = trial[j, i] / (kept[j, i] - trial[j, i])
+        floor = 0.0 if on_simplex else -np.inf
         for i in range(kept.shape[1]):
             new = trial[j, i] if accepted else kept[j, i]
-            trial[j, i], kept[j, i] = max(new + reach * (new - kept[j, i]), 0.0), new
+            trial[j, i], kept[j, i] = max(new + reach * (new - kept[j, i]), floor), new
 
 
-@entry(ProblemType, FitsType, int64, Matrix, Matrix, Matrix, float64)
-def advance(
-    problem: Problem, fits: Fits, s: int, usage: Array, sums: Array, lost: Array, tol: float
-) -> Array:
-    """Given a summary of a new alpha, update the other blocks of fit s, and keep them if the RSS falls.
-
-    Return the direction, over the columns, in which each curve archetype would still like to move.
-    """
-    row_weights, weights = problem.targets.row_weights, problem.targets.column_weights
-    beta, theta, gamma, record = fits.beta_lead[s], fits.theta_lead[s], copied(fits.gamma[s]), fits.record[s]
-    k, m = sums.shape
-
-    # With gaps, the curvature differs from column to column. Its mean serves, damped if a step fails.
-    stiffness, span = copied(usage), 0.0
+@inner
+def mean_usage(usage: Array, lost: Array, weights: Array, damping: float) -> Array:
+    """With gaps, the curvature differs from column to column. Its mean serves, damped if a step fails."""
+    k, span = usage.shape[0], 0.0
     for t in range(lost.shape[0]):
         span += weights[t]
-    for t in range(lost.shape[0]):
-        for a in range(k):
-            for b in range(k if lost[t, a * k + a] > 0 else 0):
-                stiffness[a, b] -= lost[t, a * k + b] * (weights[t] / span)
-    combine(stiffness, 1.0 + record[DAMPING], stiffness, 0.0, stiffness)
+    out = np.empty((k, k))
+    for a in range(k):
+        for b in range(k):
+            value = 0.0
+            for t in range(lost.shape[0]):
+                value += lost[t, a * k + b] * weights[t]
+            out[a, b] = (1 + damping) * (usage[a, b] - (value / span if span else 0.0))
+    return out
 
-    profiles = mix(beta, problem.rows)
-    if theta.shape[0] == 0:
-        pull, _ = shortfall(profiles, usage, sums, lost, weights)
-        metric = np.zeros((1, m))
-        for t in range(m):
-            metric[0, t] = weights[t]
-        if problem.move_rows:
-            move_archetypes(problem.columns, row_weights, metric, stiffness, pull, beta, profiles)
-    else:
-        core = dots(profiles, theta)
-        place_columns(core, usage, sums, lost, gamma, TIES_LEFT)
-        pull = dots(shortfall(mix(core, gamma), usage, sums, lost, weights)[0], gamma)
-        metric = dots(weigh(gamma, weights), gamma)
-        if problem.move_rows:
-            move_archetypes(mix(theta, problem.columns), row_weights, metric, stiffness, pull, beta, core)
-        if problem.move_columns:
-            pull, core = transposed(pull), transposed(core)
-            move_archetypes(mix(beta, problem.rows), weights, stiffness, metric, pull, theta, core)
-            pull, core = transposed(pull), transposed(core)
-        profiles, pull = mix(core, gamma), mix(pull, theta)
 
-    rss = problem.total - shortfall(profiles, usage, sums, lost, weights)[1]
-    gain, negligible = record[RSS] - rss, tol * abs(rss) + 1e-14 * problem.total
+@inner
+def judge(record: Array, rss: float, total: float, tol: float, has_gaps: bool) -> tuple[bool, float]:
+    """Whether to keep a step that ends at `rss`, and the momentum of the next."""
+    gain, negligible = record[RSS] - rss, tol * abs(rss) + 1e-14 * total
     record[ITERATIONS] += 1
-    momentum = 0.0
     if gain > 0:
-        if max(gain, record[GAIN]) <= negligible or rss <= 1e-14 * problem.total:
+        if max(gain, record[GAIN]) <= negligible or rss <= 1e-14 * total:
             record[STATUS] = SETTLED
         momentum = record[STREAK] / (record[STREAK] + 1.5)
         record[RSS], record[GAIN], record[STREAK] = rss, gain, record[STREAK] + 1
-        combine(fits.gamma[s], 1.0, gamma, 0.0, gamma)
-    else:
-        if record[STREAK] <= 1:  # the step had no momentum to blame
-            if lost.shape[0] == 0 or gain >= -negligible or record[DAMPING] > 1000:
-                record[STATUS] = SETTLED
+        return True, momentum
+    if record[STREAK] <= 1:  # the step had no momentum to blame
+        if has_gaps and gain < -negligible and record[DAMPING] < 1e6:
             record[DAMPING] = 2 * record[DAMPING] + 1
-        record[STREAK] = 1
-        profiles = fits.profiles[s]
-    carry(fits.beta[s], beta, gain > 0, momentum)
-    carry(fits.theta[s], theta, gain > 0, momentum)
-    combine(fits.lead[s], 1 + momentum, profiles, -momentum, fits.profiles[s])
-    combine(fits.profiles[s], 1.0, profiles, 0.0, profiles)
-    return pull
+        else:
+            record[STATUS] = SETTLED
+    record[STREAK] = 1
+    return False, 0.0
 
 
-@entry(ProblemType, FitsType, int64, int64, float64, float64, float64)
-def descend(problem: Problem, fits: Fits, s: int, steps: int, tol: float, bar: float, horizon: float) -> None:
-    """Take up to `steps` steps. Give up if `horizon` more at the present pace would not get below `bar`."""
-    record, alpha = fits.record[s], fits.alpha[s]
+@entry(ProblemType, FitsType, int64, int64, float64, float64, types.UniTuple(Matrix, 3))
+def descend(
+    problem: Problem,
+    fits: Fits,
+    s: int,
+    steps: int,
+    tol: float,
+    bar: float,
+    summary: tuple[Array, Array, Array],
+) -> Array:
+    """Take up to `steps` steps of fit s, giving up once its pace cannot bring it below `bar`.
+
+    A step updates alpha, gamma, beta and theta, and is kept only if the RSS falls. If the rows are elsewhere,
+    `summary` brings their `summarise_rows`. The result is then the direction, over the columns, in which each
+    curve archetype would still like to move.
+    """
+    targets, record, lead = problem.targets, fits.record[s], fits.lead[s]
+    alpha, beta, theta, gamma = fits.alpha[s], fits.beta_lead[s], fits.theta_lead[s], fits.gamma[s]
+    weights, two_sided, pull = targets.column_weights, theta.shape[0] > 0, lead
+    usage, sums, lost = summary
     for _ in range(steps):
+        if not summary[0].shape[0]:
+            gram, linear, taken = row_terms(targets, lead)
+            place(gram, linear, taken, alpha, TIES_LEFT)
+            usage, sums, lost = summarise_rows(targets, alpha)
+        stiffness = mean_usage(usage, lost, weights, record[DAMPING])
+        profiles = core = mix(beta, problem.rows)
+        if two_sided:
+            core = dots(profiles, theta)
+            gram, linear, taken = column_terms(core, usage, sums, lost)
+            place(gram, linear, taken, gamma, TIES_LEFT)
+            pull = dots(shortfall(mix(core, gamma), usage, sums, lost, weights)[0], gamma)
+            points, metric = mix(theta, problem.columns), dots(weigh(gamma, weights), gamma)
+        else:
+            pull = shortfall(profiles, usage, sums, lost, weights)[0]
+            points, metric = problem.columns, np.empty((1, weights.shape[0]))
+            for t in range(weights.shape[0]):
+                metric[0, t] = weights[t]
+        if problem.move_rows:
+            move_archetypes(points, targets.row_weights, metric, stiffness, pull, beta, core)
+        if two_sided and problem.move_columns:  # the same step, on the transpose
+            pull, core = transposed(pull), transposed(core)
+            move_archetypes(mix(beta, problem.rows), weights, stiffness, metric, pull, theta, core)
+            pull, core = transposed(pull), transposed(core)
+        if two_sided:
+            profiles = mix(core, gamma)
+            pull = mix(pull, theta) if summary[0].shape[0] else pull
+
+        pace, rss = record[GAIN], problem.total - shortfall(profiles, usage, sums, lost, weights)[1]
+        accepted, momentum = judge(record, rss, problem.total, tol, lost.shape[0] > 0)
+        for a in range(lead.shape[0]):
+            for t in range(lead.shape[1]):
+                lead[a, t] = profiles[a, t]
+        carry(fits.beta[s], beta, accepted, momentum, boolean(True))
+        carry(fits.theta[s], theta, accepted, momentum, boolean(True))
+        carry(fits.profiles[s], lead, accepted, momentum, boolean(False))
+        if record[STATUS] == RUNNING and record[RSS] - record[HORIZON] * max(pace, record[GAIN]) > bar:
+            record[STATUS] = HOPELESS
         if record[STATUS] != RUNNING:
             break
-        pace = record[GAIN]
-        place_rows(problem.targets, fits.lead[s], alpha, TIES_LEFT)
-        usage, sums, lost = summarise_rows(problem.targets, alpha)
-        advance(problem, fits, s, usage, sums, lost, tol)
-        if record[STATUS] == RUNNING and record[RSS] - horizon * max(pace, record[GAIN]) > bar:
-            record[STATUS] = HOPELESS
+    return pull

@@ -72,7 +72,9 @@ def _placed(
     centre = profiles.mean(axis=0)  # any centre will do, since the weights sum to 1
     targets = targets_of(chunk, centre, weights, column_weights, has_gaps)
     alpha = np.zeros((len(profiles), len(chunk)))
-    kernels.place_rows(targets, np.subtract(profiles, centre, order="C"), alpha, kernels.TIES_BROKEN)
+    kernels.place(
+        *kernels.row_terms(targets, np.subtract(profiles, centre, order="C")), alpha, kernels.TIES_BROKEN
+    )
     return targets, alpha
 
 
@@ -127,7 +129,7 @@ def _summarise_chunk(
 ) -> Tally:
     targets = targets_of(chunk, centre, weights, column_weights, has_gaps)
     alpha = np.zeros((len(profiles), len(chunk)))
-    kernels.place_rows(targets, np.array(profiles), alpha, slack)
+    kernels.place(*kernels.row_terms(targets, np.array(profiles)), alpha, slack)
     sums = kernels.summarise_rows(targets, alpha)
     if pull is None:
         return Tally(sums)

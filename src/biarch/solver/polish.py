@@ -31,8 +31,10 @@ class Pooled(NamedTuple):
 def pull_on(problem: Problem, fits: Fits) -> np.ndarray:
     """The direction in which each row archetype of the first fit would like to leave the hull."""
     fit = fits.take([0])
-    kernels.place_rows(problem.targets, fit.profiles[0], fit.alpha[0], kernels.TIES_LEFT)
-    return kernels.advance(problem, fit, 0, *kernels.summarise_rows(problem.targets, fit.alpha[0]), 0.0)
+    kernels.place(*kernels.row_terms(problem.targets, fit.lead[0]), fit.alpha[0], kernels.TIES_LEFT)
+    return kernels.descend(
+        problem, fit, 0, 1, 0.0, np.inf, kernels.summarise_rows(problem.targets, fit.alpha[0])
+    )
 
 
 def polish(
@@ -50,7 +52,7 @@ def polish(
             pooled = pooled.over(np.sort(rows))
         pool = problem_of(Data(values, None, data.row_weights[pooled.rows], data.column_weights), centre)
         pool = like._replace(targets=pool.targets, rows=pool.rows, columns=pool.columns)
-        pull = kernels.advance(pool, pooled.fit, 0, *summary, tol)
+        pull = kernels.descend(pool, pooled.fit, 0, 1, tol, np.inf, summary)
         if pooled.fit.record[0, STATUS] != Status.RUNNING:
             break
     return pooled

@@ -5,50 +5,60 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.solver import kernels
-from biarch.solver.starts import Landscape, fresh, swapped
-from biarch.solver.state import GAIN, STATUS, Fits, Problem, Status
+from biarch.solver.starts import Landscape, fresh, shaken
+from biarch.solver.state import GAIN, HORIZON, STATUS, Fits, Problem, Status
 from biarch.solver.threads import run_all
 
 ROUGH = 1e-5  # the tolerance at which minima can be told apart
 SAME = 1e-4  # fits this close in RSS count as one minimum
-HORIZON = 20.0
+SHORT, LONG = 20, 100  # horizons
+NEAR = 2e-3
+ROUND, MOST_ROUNDS = 16, 40
 MOST_SEARCH_STEPS = 200
 CALL_WORK = 2e8  # multiplications in one kernel call, during which Ctrl-C has to wait
 
 
 class Effort(NamedTuple):
     starts: int  # fresh starts in the first race
-    swaps: int  # swaps of each archetype in a round
-    patience: int  # rounds in a row that may find nothing
+    patience: int  # changes in a row that may find nothing
+    horizon: int = SHORT  # steps at its present pace that a fit is granted to get below the bar
 
 
-def step_work(fits: Fits) -> float:
+def step_work(n: int, m: int, k: int, c: int) -> float:
     """Roughly the multiplications in one step of one fit."""
-    (_, k, n), (_, c, m) = fits.beta.shape, fits.theta.shape
-    return n * m * k + 10 * (n + m) * (k + c + 2) ** 2
+    return n * m * k + 10 * (n * (k + 2) ** 2 + m * (c + 2) ** 2)
 
 
-def run(problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf) -> Fits:
+def run(
+    problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT
+) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
-    at_once = int(np.clip(CALL_WORK / step_work(fits), 1, steps))
+    at_once = max(
+        1,
+        min(int(CALL_WORK / step_work(*problem.rows.shape, fits.beta.shape[1], fits.theta.shape[1])), steps),
+    )
     status = fits.record[:, STATUS]
     status[:] = Status.RUNNING
+    fits.record[:, HORIZON] = horizon
     for _ in range(0, steps, at_once):
         running = np.flatnonzero(status == Status.RUNNING).tolist()
         if not running:
             break
-        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, HORIZON), running)
+        run_all(
+            lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, kernels.NO_SUMMARY),
+            running,
+        )
     return fits
 
 
-def race(problem: Problem, fits: Fits, keep: int = 1) -> Fits:
+def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT) -> Fits:
     """The best `keep` distinct minima of these starts, best first. The early leaders set the bar."""
     if len(fits.rss) > 2:
         run(problem, fits, ROUGH, 4)
         fits = fits.take(ranking(problem, fits.rss - 3 * fits.record[:, GAIN]))
     leaders, rest = Fits(*(part[:2] for part in fits)), Fits(*(part[2:] for part in fits))
     run(problem, leaders, ROUGH, MOST_SEARCH_STEPS)
-    run(problem, rest, ROUGH, MOST_SEARCH_STEPS, bar=leaders.rss.min() * (1 - SAME))
+    run(problem, rest, ROUGH, MOST_SEARCH_STEPS, _bar(leaders, keep), horizon)
     return finalists(problem, fits, keep)
 
 
@@ -57,17 +67,24 @@ def search(
 ) -> Fits:
     """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
     problem = land.problem
-    best = race(problem, Fits.joined([*known, fresh(land, k, c, effort.starts, rng)]), keep)
-    slots = [(j, -1) for j in range(k) if k > 1] + [(-1, j) for j in range(c) if c > 1]
-    failures = 0
-    while slots and failures < effort.patience and best.rss[0] > 1e-12 * problem.total:
-        bar = best.rss[0] * (1 - SAME)
+    best = race(problem, Fits.joined([*known, fresh(land, k, c, effort.starts, rng)]), keep, effort.horizon)
+    patience, horizon, failures = effort.patience, effort.horizon, 0
+    for _ in range(MOST_ROUNDS):
+        if failures >= patience or best.rss[0] <= 1e-12 * problem.total:
+            break
+        before, count = best.rss[0], min(ROUND, patience - failures)
         trials = run(
-            problem, swapped(land, best, np.array(slots * effort.swaps), rng), ROUGH, MOST_SEARCH_STEPS, bar
+            problem, shaken(land, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon
         )
-        best = finalists(problem, Fits.joined([best, trials]), keep)
-        failures = 0 if best.rss[0] < bar * (1 - 10 * SAME) else failures + 1
+        best, failures = finalists(problem, Fits.joined([best, trials]), keep), failures + count
+        if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
+            patience, horizon, failures = 2 * effort.patience, LONG, 0
     return best
+
+
+def _bar(best: Fits, keep: int) -> float:
+    """On a stand-in, whose ranking is only roughly right, near misses are followed up too."""
+    return best.rss.min() * (1 - SAME if keep == 1 else 1 + NEAR)
 
 
 def ranking(problem: Problem, rss: np.ndarray) -> np.ndarray:

@@ -16,7 +16,9 @@ SEARCH_ROWS = 400
 PILOT_ROWS = 256
 WHOLE_CELLS = 1 << 20  # up to here the data are copied, and descended on to the tight tolerance
 MOST_ROTATED_ROWS = 1000
-TIGHT, LOOSE = 1e-11, 1e-4
+FINALISTS = 8
+MOST_TRIALS, SEARCH_WORK = 48, 2e8
+TIGHT, LOOSE = 1e-10, 1e-4
 MOST_STEPS, MOST_PASSES = 10_000, 200
 
 
@@ -59,9 +61,16 @@ class Minimum(NamedTuple):
         return max(float(self.pooled.fit.rss[0]), 0.0)
 
 
-def default_effort(shape: Shape) -> Effort:
-    size = max(shape.k, shape.c)
-    return Effort(starts=16, swaps=2 if size <= 10 else 1, patience=1 if size <= 3 else 2)
+def default_effort(shape: Shape, n: int, m: int) -> Effort:
+    """Local minima multiply with the archetypes, and with the items that could be one."""
+    choices = max(1, np.log2(min(n, m) if shape.c else n) / 5) ** 2
+    trials = choices * (0.75 * (shape.k + shape.c - 2) ** 2 if shape.c else 4 * shape.k)
+    trials = min(trials, MOST_TRIALS, SEARCH_WORK / search.step_work(n, m, shape.k, shape.c))
+    return Effort(
+        starts=2 * round(min(max(trials / 2, 4), 12)),
+        patience=2 * round(trials / 2),
+        horizon=search.LONG if trials > 15 else search.SHORT,
+    )
 
 
 class Solver:
@@ -126,7 +135,10 @@ class Solver:
     ) -> Minimum:
         """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
         shape = shape.transposed() if self.flipped else shape
-        effort, keep = effort or default_effort(shape), 1 if self.exact_search else 3
+        effort, keep = (
+            effort or default_effort(shape, *self.land.problem.rows.shape),
+            1 if self.exact_search else FINALISTS,
+        )
         resized = [starts.grown(self.land, seed, shape.k, shape.c, rng) for seed in known]
         seeds = search.search(self.land, shape.k, shape.c, effort, rng, resized, keep)
         moving: dict[str, Any] = {"move_rows": not shape.real_rows, "move_columns": not shape.real_columns}
@@ -168,7 +180,7 @@ class Solver:
             theta, gamma = fit.theta[0], np.zeros(fit.gamma.shape[1:])
             core = curves @ theta.T
             summary, _ = passes.summarise(data, self.centre, fit.profiles[0], kernels.TIES_BROKEN)
-            kernels.place_columns(core - self.centre[0], *summary, gamma, kernels.TIES_BROKEN)
+            kernels.place(*kernels.column_terms(core - self.centre[0], *summary), gamma, kernels.TIES_BROKEN)
             # The curves are placed last, whichever side they are, so that `transform` gives the same alpha.
             found = passes.measure(
                 data, fit.profiles[0] + self.centre if self.flipped else core @ gamma, core @ gamma

@@ -7,6 +7,7 @@ import numpy as np
 from biarch.solver.state import Fits, Problem
 
 GROWN = 3
+EVEN_CHANCE = 0.3  # beside a chance of 1 on average that goes by misfit
 
 
 class Side(NamedTuple):
@@ -28,12 +29,33 @@ def fresh(land: Landscape, k: int, c: int, count: int, rng: np.random.Generator)
     return Fits.begin(beta, theta, land.problem.rows[beta.argmax(axis=2)])
 
 
-def swapped(land: Landscape, fits: Fits, slots: np.ndarray, rng: np.random.Generator) -> Fits:
-    """Copies of the first fit. In each, the archetypes in its line of `slots` (row, column; -1: none) move."""
-    beta, theta, profiles = copies(fits, len(slots))
-    moved, rows = _relocate(land.rows, beta, fits.alpha[0], slots[:, 0], rng)
-    profiles[moved, slots[moved, 0]] = land.problem.rows[rows]
-    _relocate(land.columns, theta, fits.gamma[0], slots[:, 1], rng)
+def shaken(land: Landscape, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
+    """Copies of a fit, changed on the sides that may move. No one kind of change escapes every minimum.
+
+    Of every five, two move one archetype to a badly fitted item, one moves an archetype on each side, one
+    starts a side afresh, and one starts both afresh.
+    """
+    beta, theta, profiles = copies(fit, count)
+    sizes = [beta.shape[1] * land.problem.move_rows, theta.shape[1] * land.problem.move_columns]
+    kind, owner = np.arange(count) % 5, np.resize(rng.permutation(sum(sizes)), count)
+    for side, (weights, mixtures) in enumerate(((beta, fit.alpha[0]), (theta, fit.gamma[0]))):
+        if not (size := sizes[side]):
+            continue
+        slot = owner - side * sizes[0]
+        owned = (slot >= 0) & (slot < size)
+        moved, afresh = (
+            np.flatnonzero((owned & (kind < 2)) | (kind == 2)),
+            np.flatnonzero((owned & (kind == 3)) | (kind == 4)),
+        )
+        slots = np.where(owned, slot, rng.integers(size, size=count))[moved]
+        items = _badly_fitted(land[1 + side], weights[0], mixtures, len(moved), rng)
+        spread = _spread_out(land[1 + side], size, len(afresh), rng)
+        weights[moved, slots], weights[afresh] = (
+            one_hot(items, weights.shape[2]),
+            one_hot(spread, weights.shape[2]),
+        )
+        if side == 0:
+            profiles[moved, slots], profiles[afresh] = land.problem.rows[items], land.problem.rows[spread]
     return Fits.begin(beta, theta, profiles)
 
 
@@ -65,7 +87,7 @@ def one_hot(chosen: np.ndarray, size: int) -> np.ndarray:
 def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """Draw `size` points `count` times over, each with a chance that grows with its distance from the others."""
     chosen = np.zeros((count, size), np.int64)
-    if size == 0:
+    if chosen.size == 0:
         return chosen
     points = side.points - side.weights @ side.points / side.weights.sum()
     norms = np.einsum("ij,ij->i", points, points)
@@ -80,23 +102,12 @@ def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> 
     return chosen
 
 
-def _relocate(
-    side: Side, weights: np.ndarray, mixtures: np.ndarray, slots: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    moved = np.flatnonzero(slots >= 0)
-    if not len(moved):
-        return moved, moved
-    chosen = _badly_fitted(side, weights[0], mixtures, len(moved), rng)
-    weights[moved, slots[moved]] = one_hot(chosen, weights.shape[2])
-    return moved, chosen
-
-
 def _badly_fitted(
     side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     residuals = side.points - mixtures.T @ (weights @ side.points)
     squares = np.einsum("ij,ij->i", residuals, residuals)
-    return _draw(np.tile(side.weights * (squares / (squares.max() or 1) + 1e-30), (count, 1)), rng)
+    return _draw(np.tile(side.weights * (squares / (squares.mean() or 1) + EVEN_CHANCE), (count, 1)), rng)
 
 
 def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:

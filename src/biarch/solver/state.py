@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 # The columns of `Fits.record`.
-RSS, GAIN, STREAK, DAMPING, ITERATIONS, STATUS = range(6)
+RSS, GAIN, STREAK, DAMPING, ITERATIONS, HORIZON, STATUS = range(7)
 
 
 class Status(IntEnum):

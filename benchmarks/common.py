@@ -69,6 +69,4 @@ def reference_problems() -> Iterator[Problem]:
             panel = biarch.datasets.paper_panel(yields_file()).interpolate(axis=1)
         else:
             panel = pd.read_csv(reference_folder() / "curves" / f"{line.problem}.csv", index_col=0)
-        yield Problem(
-            line.problem.split("_")[0], np.ascontiguousarray(panel, float), line.k, int(line.c), line.rss
-        )
+        yield Problem(line.problem.split("_")[0], np.ascontiguousarray(panel, float), line.k, int(line.c), line.rss)

@@ -27,9 +27,7 @@ class Outcome(NamedTuple):
     setting: str
 
 
-def run_archetypes(
-    method: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int
-) -> tuple:
+def run_archetypes(method: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int) -> tuple:
     import archetypes
 
     options = {"method": method, "init": init, "tol": 1e-7, "max_iter": budget, "random_state": seed}
@@ -96,9 +94,7 @@ def rss_of(values: np.ndarray, factors: tuple) -> float:
     """The RSS of these factors, once they are put on their simplices."""
     axes = (1, 1, 0, 0)[: len(factors)]
     clipped = [np.maximum(np.asarray(factor, float), 0) for factor in factors]
-    alpha, beta, *times = (
-        factor / factor.sum(axis, keepdims=True) for factor, axis in zip(clipped, axes, strict=True)
-    )
+    alpha, beta, *times = (factor / factor.sum(axis, keepdims=True) for factor, axis in zip(clipped, axes, strict=True))
     profiles = beta @ values @ times[0] @ times[1] if times else beta @ values
     return float(((values - alpha @ profiles) ** 2).sum())
 
@@ -113,9 +109,7 @@ def expected_time(problem: Problem, runners: list[partial], give_up: float = np.
         for budget in np.unique(np.round(1.5 ** np.arange(20)).astype(int)).tolist():
             if spent > CAP or 1.3 * spent / SEEDS > best.seconds:
                 break
-            runs = [
-                timed(partial(runner, scaled, problem.k, problem.c, budget, seed)) for seed in range(SEEDS)
-            ]
+            runs = [timed(partial(runner, scaled, problem.k, problem.c, budget, seed)) for seed in range(SEEDS)]
             spent = sum(elapsed for elapsed, _ in runs)
             hits = sum(rss_of(problem.values, factors) <= WITHIN * problem.best_rss for _, factors in runs)
             if hits and spent / hits < best.seconds:
@@ -128,8 +122,7 @@ def our_time(problem: Problem) -> tuple[float, int]:
     """The mean time of a default fit, and how many of ten seeds come within 1%."""
     estimator(problem.k, problem.c).fit(problem.values)
     runs = [
-        timed(partial(estimator(problem.k, problem.c, random_state=seed).fit, problem.values))
-        for seed in range(10)
+        timed(partial(estimator(problem.k, problem.c, random_state=seed).fit, problem.values)) for seed in range(10)
     ]
     factors = [
         [getattr(model, name) for name in ("alpha_", "beta_", "theta_", "gamma_")[: 4 if problem.c else 2]]

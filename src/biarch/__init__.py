@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from biarch import plot as plot
     from biarch.analysis.placement import apply as apply
     from biarch.analysis.regimes import regimes as regimes
-    from biarch.analysis.stability import stability as stability
     from biarch.analysis.selection import select as select
+    from biarch.analysis.stability import stability as stability
     from biarch.errors import FitWarning as FitWarning
     from biarch.errors import InputError as InputError
     from biarch.estimators import ArchetypeAnalysis as ArchetypeAnalysis

@@ -49,6 +49,11 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             prepared = prepare(table, grid=self.grid, sample_weight=sample_weight, smoothing=self.smoothing)
             self.result_ = result = fit(prepared, prepared.shape(k, c, self.archetypoids), self.random_state)
         self.n_features_in_, self._n_features_out = len(result.times), result.k
+        self.__dict__.pop("feature_names_in_", None)
+        if len(names := getattr(X, "columns", ())) == len(result.times) and all(
+            isinstance(name, str) for name in names
+        ):
+            self.feature_names_in_ = np.array(names, dtype=object)
         # The result has its times ascending, whereas the arrays here follow the input's columns.
         self._order, self._as_given = prepared.order, np.argsort(np.arange(len(result.times))[prepared.order])
         arrays = result.arrays
@@ -97,7 +102,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _checked(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks for arrays. Labelled tables get ours, which can name a row and a column."""
         if is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X):
-            return validate_data(self, X, skip_check_array=True) if reset and hasattr(X, "columns") else X
+            return X
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)

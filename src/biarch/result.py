@@ -10,7 +10,8 @@ import pandas as pd
 
 from biarch.curves.smoothing import Smoother
 from biarch.curves.sparse import elapsed
-from biarch.curves.times import format_times, parse_times
+from biarch.curves.time_parsing import parse_times
+from biarch.curves.times import format_times
 from biarch.curves.transforms import Transform
 from biarch.errors import InputError
 from biarch.solver.data import Data, fetch
@@ -155,9 +156,7 @@ class Result:
             self.arrays.positions,
         )
         if wanted is None or positions is None or _is_dated(wanted) != _is_dated(self.times):
-            raise InputError(
-                "Archetype curves can only be evaluated at times of the same kind as the panel's."
-            )
+            raise InputError("Archetype curves can only be evaluated at times of the same kind as the panel's.")
         at = np.interp(elapsed(wanted), elapsed(self.times), positions, left=np.nan, right=np.nan)
         if np.isnan(at).any():
             span = format_times(self.times)
@@ -169,9 +168,7 @@ class Result:
             coefficients = smoother.coefficients(curves, positions)
             smooth = coefficients @ smoother.functions(at).T
             curves = curves - coefficients @ smoother.functions(positions).T
-        return _table(
-            smooth + [np.interp(at, positions, curve) for curve in curves], self.curve_archetypes, wanted
-        )
+        return _table(smooth + [np.interp(at, positions, curve) for curve in curves], self.curve_archetypes, wanted)
 
     @property
     def curve_summary(self) -> pd.DataFrame:
@@ -236,9 +233,7 @@ class Result:
         if self.c:
             tables |= {"Time archetypes": self.time_archetype_summary, "Values (Z)": self.archetypes}
         parts = [f"<p><b>{escape(repr(self))}</b></p>"]
-        parts += [
-            f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()
-        ]
+        parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
         parts += [f"<p>{escape(note)}</p>" for note in self.notes]
         # The classes keep Jupyter's MathJax away from labels that hold dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -5,16 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biarch.curves.times import (
-    describe_frequency,
-    format_times,
-    parse_times,
-    read_times,
-    time_positions,
-    times_from_json,
-    times_to_json,
-)
+from biarch.curves.time_parsing import parse_times, read_times
+from biarch.curves.times import describe_frequency, format_times, time_positions
 from biarch.errors import InputError
+from biarch.io.stored_labels import times_from_json, times_to_json
 
 
 def index(text):

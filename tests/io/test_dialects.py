@@ -28,9 +28,7 @@ def random_panel(rng):
 
 
 def number_writer(rng):
-    point, group = [(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0"), (".", "'")][
-        rng.integers(6)
-    ]
+    point, group = [(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0"), (".", "'")][rng.integers(6)]
     gap, suffix = rng.choice(["", "NA", ":", "..", "n/a", "-"]), rng.choice(["", "", "%", " e", " "])
     marks = str.maketrans({".": point, ",": group})
     return lambda value: gap if np.isnan(value) else f"{value:,.2f}".translate(marks) + suffix

@@ -13,11 +13,7 @@ from biarch.errors import InputError
 from biarch.io import eurostat
 from biarch.io.panel import ReadWarning, load_panel, read_panel
 
-TSV = (
-    b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\n"
-    b"M,MCBY,DE\t0.79 \t-0.52 e\r\n"
-    b"M,MCBY,EL\t11.43 \t: \r\n"
-)
+TSV = b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\nM,MCBY,DE\t0.79 \t-0.52 e\r\nM,MCBY,EL\t11.43 \t: \r\n"
 DATA = (200, gzip.compress(TSV))
 PAGE = (200, b"<!DOCTYPE html><html><body>Back soon<br></body></html>")
 SOURCE = "eurostat:irt_lt_mcby_m"

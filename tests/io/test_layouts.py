@@ -311,9 +311,7 @@ def test_curves_at_their_own_times_stay_long(load):
     table["value"] = rng.normal(size=180)
     loaded = load(table.to_csv(index=False))
     assert list(loaded.panel.columns) == ["curve", "time", "value"]
-    assert set(loaded.panel.itertuples(index=False, name=None)) == set(
-        table.itertuples(index=False, name=None)
-    )
+    assert set(loaded.panel.itertuples(index=False, name=None)) == set(table.itertuples(index=False, name=None))
     assert loaded.summary.startswith("30 curves at times of their own")
 
 
@@ -328,9 +326,7 @@ def test_overrides_replace_the_guesses(cells):
         "Chad",
     ]
     assert list(cells("class,2001,2002\na,1,2\na,3,4\n", label="none")) == ["1", "2"]
-    assert cells(
-        "date,time,kwh\n2024-01-17,00:00,1\n2024-01-17,00:30,2\n2024-01-18,00:00,3\n", time="time"
-    ) == {
+    assert cells("date,time,kwh\n2024-01-17,00:00,1\n2024-01-17,00:30,2\n2024-01-18,00:00,3\n", time="time") == {
         "2024-01-17": {"00:00": 1, "00:30": 2},
         "2024-01-18": {"00:00": 3},
     }

@@ -22,16 +22,12 @@ def test_spellings_of_numbers(cells, text, value):
     assert cells(table("0.25", text))["AT"] == {"2001": 0.25, "2002": value}
 
 
-@pytest.mark.parametrize(
-    "text", [":", ": @C", ": m", "..", ".", "NA", "n/a", "#N/A", "NaN", "null", "-", "—", " "]
-)
+@pytest.mark.parametrize("text", [":", ": @C", ": m", "..", ".", "NA", "n/a", "#N/A", "NaN", "null", "-", "—", " "])
 def test_spellings_of_no_value(cells, text):
     assert cells(table("1", text, "3"))["AT"] == {"2001": 1, "2003": 3}
 
 
-@pytest.mark.parametrize(
-    "text", ["12k", "5m", "1.2.3", "<0.5", "1e999", "0x10", "--5", "(5", "3 kg", "1_000", "1,5"]
-)
+@pytest.mark.parametrize("text", ["12k", "5m", "1.2.3", "<0.5", "1e999", "0x10", "--5", "(5", "3 kg", "1_000", "1,5"])
 def test_other_text_is_never_a_number_or_a_gap(load, text):
     with pytest.raises(InputError, match="row 2, column 4"):
         load(table("0.25", "1.5", text, "2.5"))

@@ -38,11 +38,7 @@ def walks(n, m, columns=None):
 
 
 def fit(panel, k, c=None):
-    model = (
-        biarch.BiarchetypeAnalysis((k, c), random_state=0)
-        if c
-        else biarch.ArchetypeAnalysis(k, random_state=0)
-    )
+    model = biarch.BiarchetypeAnalysis((k, c), random_state=0) if c else biarch.ArchetypeAnalysis(k, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)
         return model.fit(panel).result_

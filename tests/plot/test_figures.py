@@ -52,11 +52,7 @@ def test_every_figure_draws_without_warnings_or_overlapping_labels(case, monkeyp
                 draw(function, result)
             continue
         texts = drawn_texts(draw(function, result), monkeypatch)
-        boxes = [
-            (text.get_text(), text.get_window_extent().padded(-1))
-            for text in texts
-            if not text.get_rotation()
-        ]
+        boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in texts if not text.get_rotation()]
         clashes = [(a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)]
         assert not clashes, function.__name__
     assert dict(dict.items(matplotlib.rcParams)) == settings
@@ -122,9 +118,7 @@ def test_heatmap_prints_the_planted_values():
 
 def test_fitted_shows_the_worst_curve_or_those_asked_for():
     assert names(draw(plot.fitted, story()).texts)[0].startswith(f"{MISFIT}: worst fit")
-    assert [text.split(":")[0] for text in names(draw(plot.fitted, story(), curves=["日本"]).texts)] == [
-        "日本"
-    ]
+    assert [text.split(":")[0] for text in names(draw(plot.fitted, story(), curves=["日本"]).texts)] == ["日本"]
     with pytest.raises(InputError, match="Did you mean Türkiye"):
         draw(plot.fitted, story(), curves=["Turkiye"])
 

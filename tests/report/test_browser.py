@@ -86,6 +86,4 @@ def test_any_curve_can_be_shown_after_sorting(page):
     assert values == pytest.approx(story_panel().loc["curve 7"].dropna().to_numpy(), abs=0.02)
 
     page.locator("#chosen").select_option(label=AWKWARD[0])
-    assert re.match(
-        rf"1\.00 on “{re.escape(AWKWARD[0])}” \(.* to 1\.00\)", page.locator("#blend").text_content()
-    )
+    assert re.match(rf"1\.00 on “{re.escape(AWKWARD[0])}” \(.* to 1\.00\)", page.locator("#blend").text_content())

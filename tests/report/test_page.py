@@ -25,9 +25,7 @@ def section(page, name):
 
 def figure_texts(page):
     """The texts of each figure, read by an XML parser."""
-    images = re.findall(
-        r'id="figure-(\w+)">\s*<div class="pan"><img src="data:image/svg\+xml;base64,([^"]*)"', page
-    )
+    images = re.findall(r'id="figure-(\w+)">\s*<div class="pan"><img src="data:image/svg\+xml;base64,([^"]*)"', page)
     return {
         name: [text.text for text in ElementTree.fromstring(b64decode(data)).findall(".//{*}text")]
         for name, data in images
@@ -48,9 +46,7 @@ def test_the_findings_tell_the_planted_story(page):
     assert "changes at 2016-09 and 2017-07" in findings
     assert f"least well is “{MISFIT}”" in findings
     panel = story_panel().to_numpy()
-    explained = 1 - np.nansum((panel - story().fitted().to_numpy()) ** 2) / np.nansum(
-        (panel - np.nanmean(panel)) ** 2
-    )
+    explained = 1 - np.nansum((panel - story().fitted().to_numpy()) ** 2) / np.nansum((panel - np.nanmean(panel)) ** 2)
     assert f"{explained:.1%} of the variation" in findings
 
 
@@ -95,9 +91,7 @@ def test_provenance_notes_and_extra_sections_are_shown_as_text():
         extra=[("<h5>", table, "<q>")],
     )
     assert not re.search(r"<(u|a|em|h5|q|i)>", page)
-    assert f"biarch fit '<a>.csv' Input <a>.csv SHA-256 of the input {'ab' * 32}" in section(
-        page, "reproduce"
-    )
+    assert f"biarch fit '<a>.csv' Input <a>.csv SHA-256 of the input {'ab' * 32}" in section(page, "reproduce")
     for note in ["Dropped <em>.", *story().notes]:
         assert note in section(page, "data")
     assert page.index('id="findings"') < page.index("a&amp;b") < page.index('id="curve-archetypes"')
@@ -109,9 +103,7 @@ def test_plain_analysis_reports_its_choice_and_stability():
     page = render_report(choice.result, choice=choice, stability=stability)
     assert choice.reason in section(page, "fit")
     assert "The fit in this report has" not in page
-    assert "The fit in this report has k = 3 and c = 2." in section(
-        render_report(story(), choice=choice), "fit"
-    )
+    assert "The fit in this report has k = 3 and c = 2." in section(render_report(story(), choice=choice), "fit")
     assert stability.meaning in section(page, "stability")
     assert "In 10 refits on resampled times" in section(page, "findings")
 
@@ -123,9 +115,7 @@ def test_a_large_panel_gives_a_small_page_with_its_worst_curve(n, m, k, c):
     result = fit(panel, k, c)
     page = render_report(result)
     assert len(page.encode()) < 5_000_000
-    assert re.search(
-        rf'id="worst".*?data-curve="\d+">{result.arrays.curve_rmse.argmax()}<', page, flags=re.DOTALL
-    )
+    assert re.search(rf'id="worst".*?data-curve="\d+">{result.arrays.curve_rmse.argmax()}<', page, flags=re.DOTALL)
 
 
 def test_the_report_does_not_import_pyplot():

@@ -87,9 +87,7 @@ def _rows(panel: Panel, rows: np.ndarray) -> Panel:
     return panel if rows.all() else replace(panel, values=panel.values[rows], curves=panel.curves[rows])
 
 
-def _having_values(
-    panel: Panel, wanted: np.ndarray, usable: np.ndarray, kind: str, notes: list[str]
-) -> np.ndarray:
+def _having_values(panel: Panel, wanted: np.ndarray, usable: np.ndarray, kind: str, notes: list[str]) -> np.ndarray:
     """Those of the wanted rows that have a value in a usable column."""
     empty = (
         find_gaps(replace(panel, values=panel.values if usable.all() else panel.values[:, usable])).in_rows
@@ -102,9 +100,7 @@ def _having_values(
     return wanted & ~empty
 
 
-def _placed(
-    data: Data, profiles: np.ndarray, labels: pd.Index, names: tuple[str, ...], usual: np.ndarray
-) -> Placed:
+def _placed(data: Data, profiles: np.ndarray, labels: pd.Index, names: tuple[str, ...], usual: np.ndarray) -> Placed:
     found = passes.measure(data, profiles)
     with np.errstate(invalid="ignore", divide="ignore"):
         rmse = np.sqrt(found.row_rss / found.row_mass)

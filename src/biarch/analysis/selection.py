@@ -71,8 +71,8 @@ def choose(
     progress: Progress | None = None,
 ) -> Choice:
     data, rng = prepared.data, generator(random_state)
-    ks = _sizes(k, np.count_nonzero(data.row_weights))
-    cs = [None] if c is None else _sizes(c, np.count_nonzero(data.column_weights))
+    ks = _sizes(k, data.usable[0])
+    cs = [None] if c is None else _sizes(c, data.usable[1])
     cells = list(product(range(len(ks)), range(len(cs))))
     shapes = {(i, j): prepared.shape(ks[i], cs[j], archetypoids) for i, j in cells}
     solver = Solver(data, shapes[cells[-1]], rng)
@@ -105,9 +105,7 @@ def choose(
         surface[cell] = results[cell].rss
     sizes = [(ks[cells[place][0]], cs[cells[place][1]]) for place in order[:4]]
     table = pd.DataFrame(surface, pd.Index(ks, name="k"), pd.Index(["AA"] if c is None else cs, name="c"))
-    return Choice(
-        table, sizes[0], tuple(sizes[1:]), _reason(results[cell], why, sizes, ks, cs), results[cell]
-    )
+    return Choice(table, sizes[0], tuple(sizes[1:]), _reason(results[cell], why, sizes, ks, cs), results[cell])
 
 
 def _sizes(given: Any, most: int) -> list[Any]:
@@ -117,13 +115,11 @@ def _sizes(given: Any, most: int) -> list[Any]:
     return [size for size in sizes if size <= most] or sizes[:1]
 
 
-def _ranked(
-    surface: np.ndarray, tss: float, shapes: list[Shape], prepared: Prepared
-) -> tuple[np.ndarray, str]:
+def _ranked(surface: np.ndarray, tss: float, shapes: list[Shape], prepared: Prepared) -> tuple[np.ndarray, str]:
     """The cells, by RSS plus a price for each archetype, best first, and what set the price."""
     n, m = prepared.data.shape
     # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
-    luck = surface.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.count)
+    luck = surface.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.total)
     noise = max(NOISE_MARGIN * luck / (2 if shapes[0].c else 1), NEGLIGIBLE * tss)
     counts = np.array([shape.k + shape.c for shape in shapes])
     order = np.lexsort((counts, surface.ravel() + noise * counts))
@@ -141,9 +137,7 @@ def _ranked(
 
 def _reason(result: Result, why: str, sizes: list[Size], ks: list[int], cs: list[Any]) -> str:
     names = [f"k = {k}" + ("" if c is None else f", c = {c}") for k, c in sizes]
-    reason = (
-        f"Chose {names[0]}, which explains {result.explained:.1%}. Beyond it, among the sizes tried, {why}."
-    )
+    reason = f"Chose {names[0]}, which explains {result.explained:.1%}. Beyond it, among the sizes tried, {why}."
     if names[1:]:
         reason += f" Runners-up: {'; '.join(names[1:])}."
     for name, size, tried, most in (

@@ -91,9 +91,7 @@ def stability(
     if resample not in ("curves", "times"):
         raise InputError(f"Resample 'curves' or 'times', not {resample!r}.")
     if not (2 <= n_resamples <= MOST_RESAMPLES and 0 < level < 1):
-        raise InputError(
-            f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1)."
-        )
+        raise InputError(f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1).")
     if result.cells is None:
         raise InputError("Stability needs the data, which a model file does not hold. Fit them again.")
     rng, arrays = generator(random_state), result.arrays
@@ -103,9 +101,7 @@ def stability(
         core = arrays.archetypes if result.c else arrays.archetypes[:, columns.items]
         fitted = base = _Refit(rows.mixed, core, columns.mixed)
         if data.shape != result.cells.shape:  # refits of a sample are compared with the sample's own fit
-            base = _matched(
-                fitted, _refit(data, shape, (rows, columns), rng, EFFORT._replace(starts=0)), data
-            )
+            base = _matched(fitted, _refit(data, shape, (rows, columns), rng, EFFORT._replace(starts=0)), data)
         draw = partial(_draw, resample, rows, columns, len(result.times))
         task = partial(_resampled, data, shape, (rows, columns), base, draw)
         refits = _run(task, rng.spawn(n_resamples), is_dask(result.cells.values), progress)
@@ -140,9 +136,7 @@ def affordable_resamples(result: Result) -> int:
 def _stand_in(result: Result, data: Data, rng: np.random.Generator) -> tuple[Data, _Side, _Side]:
     """The panel in memory or, if it is large, a weighted sample that keeps its extremes."""
     arrays, none = result.arrays, np.zeros((0, len(result.times)))
-    theta, gamma = (
-        (none, none) if arrays.theta is None or arrays.gamma is None else (arrays.theta.T, arrays.gamma)
-    )
+    theta, gamma = (none, none) if arrays.theta is None or arrays.gamma is None else (arrays.theta.T, arrays.gamma)
     rows = _side(data.row_weights, arrays.beta, arrays.alpha.T, arrays.curve_rmse, rng)
     columns = _side(data.column_weights, theta, gamma, arrays.time_rmse, rng)
     wide = data.shape[1] > data.shape[0]
@@ -186,9 +180,7 @@ def _resampled(
             return _matched(base, _refit(drawn, shape, sides, rng, EFFORT), data)
 
 
-def _refit(
-    data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, effort: Effort
-) -> Solution:
+def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, effort: Effort) -> Solution:
     """Search from fresh starts, and from the fit's own archetypes."""
     solver, start = Solver(data, shape, rng), []
     for side, weights in zip(sides, (data.row_weights, data.column_weights), strict=True):
@@ -219,9 +211,7 @@ def _assignment(likeness: np.ndarray) -> np.ndarray:
 
 def _recurrence(base: _Refit, refits: list[_Refit], data: Data) -> list[np.ndarray]:
     shares = []
-    for side, (old, weights) in enumerate(
-        zip(base.profiles(), (data.column_weights, data.row_weights), strict=False)
-    ):
+    for side, (old, weights) in enumerate(zip(base.profiles(), (data.column_weights, data.row_weights), strict=False)):
         shifts = np.array([(refit.profiles()[side] - old) ** 2 @ weights for refit in refits])
         apart = [
             passes.measure(Data(old[[j]], None, np.ones(1), weights), np.delete(old, j, axis=0)).row_rss[0]
@@ -233,9 +223,7 @@ def _recurrence(base: _Refit, refits: list[_Refit], data: Data) -> list[np.ndarr
     return shares
 
 
-def _run(
-    task: Any, generators: list[Any], on_dask: bool, progress: Callable[[int, int], None] | None
-) -> list[_Refit]:
+def _run(task: Any, generators: list[Any], on_dask: bool, progress: Callable[[int, int], None] | None) -> list[_Refit]:
     if on_dask:
         from dask.base import compute
         from dask.delayed import delayed

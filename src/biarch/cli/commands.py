@@ -8,9 +8,7 @@ import typer
 from biarch.cli import options as o
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-File = Annotated[
-    str, typer.Argument(metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE.")
-]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -71,9 +69,7 @@ def fit(
     from biarch.cli.run import Plan, destination, parse_sizes, run
 
     inputs = [Path(file), *([weights] if weights else [])]
-    name = Path(file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file).name.split(".")[
-        0
-    ]
+    name = Path(file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file).name.split(".")[0]
     folder = destination(out, name, no_files or (json and out is None), inputs)
     ks, cs = parse_sizes("-k", k), None if c == "0" else parse_sizes("-c", c)
     with cluster(scheduler):
@@ -90,9 +86,7 @@ def fit(
 @app.command()
 def apply(
     context: typer.Context,
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model.biarch, or the folder that holds it.")
-    ],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.biarch, or the folder that holds it.")],
     file: File,
     start: o.Start = None,
     end: o.End = None,

@@ -32,9 +32,7 @@ def read_source(file: str, arguments: Mapping[str, Any], on_dask: bool = False) 
     given = {name: arguments[name] for name in names if arguments[name]}
     if is_array_file(path := Path(file)):
         if given:
-            raise InputError(
-                "An array file has no labels, so the options that select or parse data do not apply."
-            )
+            raise InputError("An array file has no labels, so the options that select or parse data do not apply.")
         array = open_array(path, on_dask)
         return Source(
             array,

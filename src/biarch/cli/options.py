@@ -21,16 +21,10 @@ K = Annotated[
     Text,
     _model("-k", metavar="K", help="Curve archetypes: a number, or a range to choose from (default 1-6)."),
 ]
-C = Annotated[
-    Text, _model("-c", metavar="C", help="Time archetypes, likewise; 0 for plain archetype analysis.")
-]
-Archetypoids = Annotated[
-    Text, _model(metavar="curves|times|both", help="Make these archetypes single real items.")
-]
+C = Annotated[Text, _model("-c", metavar="C", help="Time archetypes, likewise; 0 for plain archetype analysis.")]
+Archetypoids = Annotated[Text, _model(metavar="curves|times|both", help="Make these archetypes single real items.")]
 Seed = Annotated[int, _model(min=0, metavar="S", help="The seed of the search (default 0).")]
-Resamples = Annotated[
-    int | None, _model(min=0, metavar="N", help="Refits for the report's stability; 0 for none.")
-]
+Resamples = Annotated[int | None, _model(min=0, metavar="N", help="Refits for the report's stability; 0 for none.")]
 Resample = Annotated[str, _model(metavar="curves|times", help="What to resample (default curves).")]
 Jobs = Annotated[int | None, _model(min=1, metavar="N", help="Threads (default: all cores).")]
 Scheduler = Annotated[Text, _model(metavar="ADDRESS", help="Fit a .npy or Zarr input on this Dask cluster.")]
@@ -38,9 +32,7 @@ Scheduler = Annotated[Text, _model(metavar="ADDRESS", help="Fit a .npy or Zarr i
 Start = Annotated[Text, _data("--from", metavar="T", help="The first time, such as 2001 or 2001-01.")]
 End = Annotated[Text, _data("--to", metavar="T", help="The last time.")]
 Only = Annotated[Texts, _data(metavar="A,B", help="Keep only these curves.")]
-Drop = Annotated[
-    Texts, _data(metavar="A,B", help="Leave out these curves; 'aggregates' stands for all totals.")
-]
+Drop = Annotated[Texts, _data(metavar="A,B", help="Leave out these curves; 'aggregates' stands for all totals.")]
 Where = Annotated[Texts, _data(metavar="NAME=VALUE", help="Keep one value of a dimension. Repeatable.")]
 Transforms = Annotated[
     Texts,
@@ -51,9 +43,7 @@ Transforms = Annotated[
     ),
 ]
 Smooth = Annotated[Text, _data(metavar="bspline|fourier", help="Smooth each curve first.")]
-Weights = Annotated[
-    Path | None, _data(metavar="FILE", help="A table with a name and a weight for each curve.")
-]
+Weights = Annotated[Path | None, _data(metavar="FILE", help="A table with a name and a weight for each curve.")]
 EvenGrid = Annotated[bool, _data("--even-grid", help="Weigh all times alike, however they are spaced.")]
 
 Out = Annotated[Path | None, _output(metavar="DIR", help="The folder for the files that are written.")]

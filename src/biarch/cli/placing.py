@@ -29,9 +29,7 @@ def place_file(model: Path, file: str, arguments: Mapping[str, Any], out: Path |
     placement = apply(result, source.table)
     for note in (*source.notes, *placement.notes):
         say(note)
-    sides = {
-        side: placed for side, placed in (("curve", placement.curves), ("time", placement.times)) if placed
-    }
+    sides = {side: placed for side, placed in (("curve", placement.curves), ("time", placement.times)) if placed}
     tables = {side: pd.concat([placed.weights, placed.summary], axis=1) for side, placed in sides.items()}
     for side, placed in sides.items():
         if len(flagged := placed.summary.index[placed.summary["flag"] != ""]):
@@ -54,7 +52,7 @@ def place_file(model: Path, file: str, arguments: Mapping[str, Any], out: Path |
         print(json.dumps(described))
         return
     for side, table in tables.items():
-        show_table(f"Each {side} as a mixture of the {side} archetypes", table, side)
+        show_table(f"Each {side} as a mixture of the {side} archetypes", table, side, weights=True)
     if placement.times and result.arrays.positions is not None:
         latest, time = placement.times.summary.iloc[-1], format_times(placement.times.summary.index)[-1]
         show()

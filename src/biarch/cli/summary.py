@@ -56,9 +56,7 @@ def as_json(result: Result, choice: "Choice | None") -> dict[str, Any]:
         "transforms": [str(step) for step in result.transforms],
         "notes": list(result.notes),
     }
-    return described | (
-        {"choice": {"reason": choice.reason, "runners_up": choice.runners_up}} if choice else {}
-    )
+    return described | ({"choice": {"reason": choice.reason, "runners_up": choice.runners_up}} if choice else {})
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -52,20 +52,14 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
     if has_regimes(result):
         tables["regimes"] = regimes(result).set_index("start")
     n, m = len(result.curves), len(result.times)
-    if (
-        result.arrays.curve_observed.min() < 1
-        and n <= MOST_COMPLETED_CURVES
-        and n * m <= MOST_COMPLETED_CELLS
-    ):
+    if result.arrays.curve_observed.min() < 1 and n <= MOST_COMPLETED_CURVES and n * m <= MOST_COMPLETED_CELLS:
         tables["completed"] = result.completed().T
     if choice:
         tables["selection"] = choice.rss
     if stability:
         sides = {"curve": stability.curve_recurrence, "time": stability.time_recurrence}
         tables["recurrence"] = pd.concat(
-            pd.DataFrame({"side": side, "recurrence": shares})
-            for side, shares in sides.items()
-            if shares is not None
+            pd.DataFrame({"side": side, "recurrence": shares}) for side, shares in sides.items() if shares is not None
         )
         tables["alpha_intervals"] = _side_by_side(stability.alpha)
         if stability.gamma:

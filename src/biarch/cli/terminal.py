@@ -24,8 +24,8 @@ def show(text: str = "", style: str = "") -> None:
     _console().print(_text(text, style), soft_wrap=not sys.stdout.isatty())
 
 
-def show_table(title: str, table: "pd.DataFrame", label: str = "") -> None:
-    """Print a table, or its first and last rows if it is long."""
+def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool = False) -> None:
+    """Print a table, or its first and last rows if it is long. `weights` always get two decimals."""
     from biarch.curves.times import format_times
 
     half, hidden = MOST_ROWS // 2, len(table) - MOST_ROWS
@@ -36,7 +36,9 @@ def show_table(title: str, table: "pd.DataFrame", label: str = "") -> None:
     for name, (_, column) in zip(format_times(table.columns), table.items(), strict=True):
         numeric = column.dtype.kind == "f"
         grid.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
-        columns.append(_numbers(column) if numeric else format_times(column.set_axis(column).index))
+        columns.append(
+            _numbers(column, weights and name != "rmse") if numeric else format_times(column.set_axis(column).index)
+        )
     for place, row in enumerate(zip(*columns, strict=True)):
         if hidden > 0 and place == half:
             grid.add_row(f"({hidden:,} more)")
@@ -54,9 +56,7 @@ def progress(title: str) -> Iterator[Callable[[int, int], None] | None]:
         return
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    with Progress(
-        title, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
+    with Progress(title, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
@@ -65,8 +65,8 @@ def _console() -> Console:
     return Console(width=None if sys.stdout.isatty() else 200)
 
 
-def _numbers(column: "pd.Series") -> list[str]:
-    largest = column.abs().max()
+def _numbers(column: "pd.Series", weights: bool) -> list[str]:
+    largest = 1 if weights else column.abs().max()
     form = ",.0f" if 1e3 <= largest < 1e12 else ".2f" if 0.1 <= largest < 1e3 or largest == 0 else ".3g"
     return [format(value, "z" + form) for value in column]
 

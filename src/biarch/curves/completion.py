@@ -5,13 +5,14 @@ that nothing needs tuning, plus what its observed neighbours say about the resid
 curve, the mean and the factors are smooth.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from biarch.curves.basis import bspline_basis, bspline_penalty
-from biarch.curves.interpolation import bridge, doubt, persistence_of
+from biarch.curves.basis import bspline_basis
+from biarch.curves.factors import Belief, evidence, first_guess, free_loadings, scores_of, smooth_loadings
+from biarch.curves.interpolation import bridge, interpolated, persistence_of
 from biarch.solver.blocks import CHUNK_CELLS, is_dask, map_rows
 from biarch.solver.data import fetch
 from biarch.solver.threads import run_all
@@ -22,16 +23,9 @@ SPARSE_POINTS, SPARSE_SHARE = 20, 1 / 3
 ROUNDS, SMOOTH_ROUNDS = 8, 60
 
 
-class Belief(NamedTuple):
-    """For each curve or time: the mean of its factors, and their flattened second moments."""
-
-    mean: np.ndarray
-    square: np.ndarray
-
-
 @dataclass(frozen=True)
 class Completer:
-    """Fills the gaps of any curves on the panel's times. Works in units of `scale` about `level`."""
+    """Fills the gaps of any curves on some times. Works in units of `scale` about `level`."""
 
     level: float
     scale: float
@@ -41,18 +35,19 @@ class Completer:
     steps: np.ndarray  # the times, in typical steps
     limits: tuple[np.ndarray, np.ndarray]  # the least and the greatest value seen at each time
 
-    def __call__(self, chunk: np.ndarray) -> np.ndarray:
+    def __call__(self, chunk: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
         out = np.array(chunk, dtype=np.float64)
         if len(gappy := np.flatnonzero(np.isnan(out).any(axis=1))):
-            values, observed = _split(out[gappy], self.level, self.scale)
-            guess = _scores(values, observed, self.loadings, self.noise).mean @ self.loadings.mean.T
+            curves = out[gappy]
+            values, observed = _split(curves, self.level, self.scale)
+            own = scores_of(values, observed, self.loadings, self.noise).mean if scores is None else scores[gappy]
+            guess = own @ self.loadings.mean.T
             guess += bridge(values - guess, observed, self.steps, self.persistence)
             # A guess must not become an extreme that neither its curve nor its time has shown.
-            low = np.fmin(np.fmin.reduce(out[gappy], axis=1)[:, None], self.limits[0])
-            high = np.fmax(np.fmax.reduce(out[gappy], axis=1)[:, None], self.limits[1])
-            out[gappy] = np.where(
-                observed > 0, out[gappy], np.fmin(np.fmax(self.level + self.scale * guess, low), high)
-            )
+            rows, columns = np.nonzero(observed == 0)
+            low = np.fmin(np.fmin.reduce(curves, axis=1)[rows], self.limits[0][columns])
+            high = np.fmax(np.fmax.reduce(curves, axis=1)[rows], self.limits[1][columns])
+            out[gappy[rows], columns] = np.fmin(np.fmax(self.level + self.scale * guess[rows, columns], low), high)
         return out
 
 
@@ -75,146 +70,102 @@ def is_sparse(shape: tuple[int, int], gaps: int, positions: np.ndarray | None) -
 def complete(values: Any, positions: np.ndarray | None, gaps: int) -> Any:
     """The matrix without gaps: an array, or for a large input something that yields its rows."""
     n, m = values.shape
-    completer = _learn(values, positions, is_sparse((n, m), gaps, positions))
+    sparse = is_sparse((n, m), gaps, positions)
+    at = np.arange(m, dtype=float) if positions is None else positions
+    steps, guided = at / (np.median(np.diff(at)) if m > 1 else 1), positions is not None and not sparse
+    rng = np.random.default_rng(0)  # the completion belongs to the data, not to the seed of a fit
+    sample = fetch(values, _some(n, rng))
+    columns = slice(None) if sparse else _some(m, rng)
+    completer, scores, prior = _learn(sample[:, columns], steps[columns], guided, sparse, rng)
+
+    def extended(part: slice) -> Completer:
+        """The same factors, on other times."""
+        piece = sample[:, part]
+        hints = _hints(*_split(piece, completer.level, completer.scale), steps[part], guided)
+        return _on_times(
+            completer,
+            piece,
+            steps[part],
+            scores,
+            free_loadings(*hints, scores, completer.noise, prior),
+            guided,
+        )
+
+    pieces = [slice(first, first + SAMPLE) for first in range(0, m, SAMPLE)]
+    if not isinstance(columns, slice) and n <= SAMPLE:  # every curve's scores are known already
+        out = np.array(sample)
+
+        def fill(part: slice) -> None:
+            if np.isnan(out[:, part]).any():
+                out[:, part] = extended(part)(sample[:, part], scores.mean)
+
+        run_all(fill, pieces)
+        return out
+    if not isinstance(columns, slice):
+        loadings = zip(*(piece.loadings for piece in run_all(extended, pieces)), strict=True)
+        completer = _on_times(completer, sample, steps, scores, Belief(*map(np.concatenate, loadings)), guided)
     if n >= m and n * m > CHUNK_CELLS and not is_dask(values):
         return CompletedRows(values, completer)
     return map_rows(completer, values)
 
 
-def _learn(panel: Any, positions: np.ndarray | None, sparse: bool) -> Completer:
-    n, m = panel.shape
-    rng = np.random.default_rng(0)  # the completion belongs to the data, not to the seed of a fit
-    sample = fetch(panel, slice(None) if n <= SAMPLE else np.sort(rng.choice(n, SAMPLE, replace=False)))
-    columns = slice(None) if m <= SAMPLE or sparse else np.sort(rng.choice(m, SAMPLE, replace=False))
-    known = sample[:, columns][~np.isnan(sample[:, columns])]
-    level, scale = (float(known.mean()), float(known.std()) or 1.0) if known.size else (0.0, 1.0)
-    at = np.arange(m, dtype=float) if positions is None else positions
-    steps = at / (np.median(np.diff(at)) if m > 1 else 1)
-    guided = positions is not None and not sparse
+def _some(count: int, rng: np.random.Generator) -> np.ndarray | slice:
+    return slice(None) if count <= SAMPLE else np.sort(rng.choice(count, SAMPLE, replace=False))
 
-    values, observed = _split(sample[:, columns], level, scale)
-    rank = min(SMOOTH_FACTORS if sparse else FACTORS, (min(values.shape) + 2) // (2 if sparse else 5), n - 1)
-    scores, noise = _first_guess(values, observed, steps[columns], rank, positions is not None, rng)
-    splines = bspline_basis(at, at[0], at[-1], SPLINES) if sparse else None
-    hints = _hints(values, observed, steps[columns], guided)
-    prior, fills = np.ones(rank + 1), np.inf
+
+def _learn(
+    sample: np.ndarray, steps: np.ndarray, guided: bool, sparse: bool, rng: np.random.Generator
+) -> tuple[Completer, Belief, np.ndarray]:
+    """A completer for the sample's times, its curves' scores, and the prior precision of each loading."""
+    known = sample[~np.isnan(sample)]
+    level, scale = (float(known.mean()), float(known.std()) or 1.0) if known.size else (0.0, 1.0)
+    values, observed = _split(sample, level, scale)
+    rank = min(SMOOTH_FACTORS, len(values) // 2) if sparse else min(FACTORS, (min(values.shape) + 2) // 5)
+    scores, noise = first_guess(values, observed, steps, rank, guided or sparse, rng)
+    hints, prior, fills = _hints(values, observed, steps, guided), np.ones(rank + 1), np.array(np.inf)
     for _ in range(SMOOTH_ROUNDS if sparse else ROUNDS):
-        if splines is None:
-            loadings = _loadings(*hints, scores, noise, prior)
-            prior = 1 / (loadings.square.mean(axis=0)[:: rank + 2] + 1e-12)
+        if sparse:
+            splines = bspline_basis(steps, steps[0], steps[-1], SPLINES)
+            loadings, prior = smooth_loadings(*evidence(values.T, observed.T, scores, noise), prior, splines)
         else:
-            loadings, prior = _smooth_loadings(
-                *_evidence(values.T, observed.T, scores, noise), prior, splines
-            )
-        scores = _scores(values, observed, loadings, noise)
+            loadings = free_loadings(*hints, scores, noise, prior)
+            prior = 1 / (loadings.square.mean(axis=0)[:: rank + 2] + 1e-12)
+        scores = scores_of(values, observed, loadings, noise)
         fitted = scores.mean @ loadings.mean.T
         misfit = np.vdot(values, values - 2 * fitted) + np.vdot(scores.square, observed @ loadings.square)
         noise = max(float(misfit / max(observed.sum(), 1)), 1e-8)
         fills, before = fitted[observed == 0], fills
         if not fills.size or np.mean((fills - before) ** 2) < (1e-4 if sparse else 0.05) * noise:
             break
+    bare = Completer(level, scale, loadings, noise, 0.0, steps, (steps, steps))
+    return _on_times(bare, sample, steps, scores, loadings, guided), scores, prior
 
-    if not isinstance(columns, slice):
 
-        def piece(first: int) -> Belief:
-            part = slice(first, first + SAMPLE)
-            return _loadings(
-                *_hints(*_split(sample[:, part], level, scale), steps[part], guided), scores, noise, prior
-            )
-
-        loadings = Belief(*map(np.concatenate, zip(*run_all(piece, range(0, m, SAMPLE)), strict=True)))
+def _on_times(
+    completer: Completer,
+    sample: np.ndarray,
+    steps: np.ndarray,
+    scores: Belief,
+    loadings: Belief,
+    guided: bool,
+) -> Completer:
+    few = slice(None, None, sample.size // 50_000 + 1)
+    residuals = (sample[few] - completer.level) / completer.scale - scores.mean[few] @ loadings.mean.T
     limits = np.fmin.reduce(sample, axis=0), np.fmax.reduce(sample, axis=0)
-    few = slice(None, None, sample.size // CHUNK_CELLS + 1)
-    residuals = (sample[few] - level) / scale - scores.mean[few] @ loadings.mean.T
-    return Completer(
-        level, scale, loadings, noise, persistence_of(residuals) if guided else 0.0, steps, limits
-    )
+    persistence = persistence_of(residuals) if guided else 0.0
+    return replace(completer, loadings=loadings, persistence=persistence, steps=steps, limits=limits)
 
 
-def _hints(
-    values: np.ndarray, observed: np.ndarray, steps: np.ndarray, guided: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _hints(values: np.ndarray, observed: np.ndarray, steps: np.ndarray, guided: bool) -> tuple[np.ndarray, np.ndarray]:
     """The values with each gap interpolated, and the variance of each cell as evidence.
 
     A curve unlike all others has a factor to itself, about which its gaps would otherwise say nothing.
     """
     if not guided:
         return values, np.where(observed > 0, 0, np.inf)
-    return values + bridge(values, observed, steps, 1 - 1e-6), doubt(values, observed, steps)
-
-
-def _loadings(
-    values: np.ndarray, variance: np.ndarray, scores: Belief, noise: float, prior: np.ndarray
-) -> Belief:
-    trust = (noise / (noise + variance)).T
-    return _posterior(*_evidence(values.T * trust, trust, scores, noise), prior, trust)
+    return interpolated(values, observed, steps)
 
 
 def _split(chunk: np.ndarray, level: float, scale: float) -> tuple[np.ndarray, np.ndarray]:
     observed = ~np.isnan(chunk)
     return np.where(observed, (chunk - level) / scale, 0), observed.astype(float)
-
-
-def _first_guess(
-    values: np.ndarray,
-    observed: np.ndarray,
-    steps: np.ndarray,
-    rank: int,
-    ordered: bool,
-    rng: np.random.Generator,
-) -> tuple[Belief, float]:
-    """Principal components of the panel, filled crudely."""
-    mean = values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
-    filled = (values - mean) * observed
-    if ordered:
-        filled += bridge(filled, observed, steps, 0.999)
-    left = filled @ rng.standard_normal((filled.shape[1], rank + 2))
-    left = np.linalg.qr(filled @ (filled.T @ left))[0]
-    reduced = left.T @ filled
-    left = left @ np.linalg.eigh(reduced @ reduced.T)[1][:, ::-1][:, :rank]
-    noise = (((filled - left @ (left.T @ filled)) * observed) ** 2).sum() / max(observed.sum(), 1)
-    scores = np.column_stack([np.ones(len(left)), left * np.sqrt(len(left))])
-    return Belief(scores, _outer(scores)), max(noise, 1e-8)
-
-
-def _evidence(
-    values: np.ndarray, observed: np.ndarray, other: Belief, noise: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """What each line's observed cells say about its factors: a flattened precision, and a linear term."""
-    return observed @ other.square / noise, values @ other.mean / noise
-
-
-def _posterior(precision: np.ndarray, linear: np.ndarray, prior: np.ndarray, observed: np.ndarray) -> Belief:
-    size, own = len(prior), (observed < 1).any(axis=1)
-    source = np.where(own, np.arange(len(own)), own.argmin())  # lines without gaps share one inverse
-    distinct, source = np.unique(source, return_inverse=True)
-    covariance = np.linalg.inv(precision[distinct].reshape(-1, size, size) + np.diag(prior))[source]
-    mean = np.einsum("iab,ib->ia", covariance, linear)
-    return Belief(mean, covariance.reshape(len(mean), -1) + _outer(mean))
-
-
-def _scores(values: np.ndarray, observed: np.ndarray, loadings: Belief, noise: float) -> Belief:
-    precision, linear = _evidence(values, observed, loadings, noise)
-    prior = np.ones(linear.shape[1])
-    prior[0] = 1e20  # the first score is held at 1, so that its loadings are the mean curve
-    linear[:, 0] += prior[0]
-    return _posterior(precision, linear, prior, observed)
-
-
-def _smooth_loadings(
-    precision: np.ndarray, linear: np.ndarray, stiffness: np.ndarray, splines: np.ndarray
-) -> tuple[Belief, np.ndarray]:
-    """Loadings that are penalised splines, and the stiffness that each then seems to have."""
-    size, count = len(stiffness), splines.shape[1]
-    penalty = bspline_penalty(count) + 1e-3 * np.eye(count)
-    joint = (precision.T @ _outer(splines)).reshape(size, size, count, count).transpose(0, 2, 1, 3)
-    covariance = np.linalg.inv(joint.reshape(size * count, -1) + np.kron(np.diag(stiffness), penalty))
-    coefficients = covariance @ (linear.T @ splines).ravel()
-    square = (covariance + np.outer(coefficients, coefficients)).reshape(size, count, size, count)
-    at_times = _outer(splines) @ square.transpose(1, 3, 0, 2).reshape(count * count, -1)
-    belief = Belief(splines @ coefficients.reshape(size, count).T, at_times)
-    return belief, count / (np.einsum("aiaj,ij->a", square, penalty) + 1e-12)
-
-
-def _outer(lines: np.ndarray) -> np.ndarray:
-    return np.einsum("ia,ib->iab", lines, lines).reshape(len(lines), -1)

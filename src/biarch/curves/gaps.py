@@ -18,7 +18,7 @@ class Gaps(NamedTuple):
     in_columns: np.ndarray
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return int(self.in_rows.sum())
 
 

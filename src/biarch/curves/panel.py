@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from biarch.curves.sparse import is_long_table, on_grid
-from biarch.curves.times import format_times, parse_times, time_positions
+from biarch.curves.time_parsing import parse_times
+from biarch.curves.times import format_times, time_positions
 from biarch.errors import InputError
 from biarch.solver.blocks import is_dask
 
@@ -59,11 +60,7 @@ def as_panel(table: Any, grid: Any = None, onto: pd.Index | None = None) -> Pane
         values, curves, labels = _numbers(table), table.index, table.columns
     else:
         values = (
-            table
-            if is_dask(table)
-            else np.ma.filled(table, np.nan)
-            if np.ma.is_masked(table)
-            else np.asarray(table)
+            table if is_dask(table) else np.ma.filled(table, np.nan) if np.ma.is_masked(table) else np.asarray(table)
         )
         if values.ndim != 2:
             raise InputError(f"Expected a table with one curve in each row, not {values.ndim} dimension(s).")
@@ -95,9 +92,7 @@ def _numbers(table: pd.DataFrame) -> np.ndarray:
         return table.to_numpy()
     values = np.empty(table.shape, order="F")
     for place, (name, column) in enumerate(table.items()):
-        numbers = pd.to_numeric(
-            column.astype(object) if column.dtype.kind in "mM" else column, errors="coerce"
-        )
+        numbers = pd.to_numeric(column.astype(object) if column.dtype.kind in "mM" else column, errors="coerce")
         bad = (numbers.isna() & column.notna()).to_numpy() | (numbers.dtype.kind == "c")
         if bad.any():
             row = bad.argmax()

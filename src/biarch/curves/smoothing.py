@@ -89,9 +89,7 @@ def _gcv(curves: np.ndarray, functions: np.ndarray, roughness: np.ndarray) -> np
         rss -= (2 * gains - gains**2 * fit) @ energy
         freedom -= len(rows) * gains @ fit
     # Near interpolation both terms are rounding, so such penalties are not judged.
-    return np.where(
-        freedom > 0.02 * observed.sum(), np.maximum(rss, 0) / np.maximum(freedom, 1e-9) ** 2, np.inf
-    )
+    return np.where(freedom > 0.02 * observed.sum(), np.maximum(rss, 0) / np.maximum(freedom, 1e-9) ** 2, np.inf)
 
 
 def _centred(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -108,7 +106,5 @@ def _smooth_chunk(
     coefficients = centred @ to_coefficients.T
     if len(gappy := np.flatnonzero(~observed.all(axis=1))):
         grams = np.stack([(seen := functions[observed[row]]).T @ seen for row in gappy])
-        coefficients[gappy] = np.linalg.solve(grams + penalty, (centred[gappy] @ functions)[:, :, None])[
-            :, :, 0
-        ]
+        coefficients[gappy] = np.linalg.solve(grams + penalty, (centred[gappy] @ functions)[:, :, None])[:, :, 0]
     return np.where(observed, coefficients @ functions.T + level, np.nan)

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import format_times, parse_times
+from biarch.curves.time_parsing import parse_times
+from biarch.curves.times import format_times
 from biarch.errors import InputError
 
 LONG_COLUMNS = {"curve", "time", "value"}
@@ -20,9 +21,7 @@ def on_grid(table: pd.DataFrame, onto: pd.Index | None = None) -> tuple[pd.DataF
     values = pd.to_numeric(table["value"], errors="coerce")
     unreadable = (values.isna() & table["value"].notna()) | table["curve"].isna() | table["time"].isna()
     if unreadable.any():
-        raise InputError(
-            f"This row needs a curve, a time and a number: {table[unreadable].iloc[0].tolist()}."
-        )
+        raise InputError(f"This row needs a curve, a time and a number: {table[unreadable].iloc[0].tolist()}.")
     if (twice := table.duplicated(["curve", "time"])).any():
         curve, time = table.loc[twice, ["curve", "time"]].iloc[0]
         raise InputError(f"Curve {str(curve)!r} has more than one value at time {time}.")
@@ -46,9 +45,7 @@ def on_grid(table: pd.DataFrame, onto: pd.Index | None = None) -> tuple[pd.DataF
     cells = rows * len(onto) + _nearest(times, onto)[codes]
     seen, size = values.notna().to_numpy(), len(curves) * len(onto)
     with np.errstate(invalid="ignore"):
-        means = np.bincount(cells[seen], values[seen].to_numpy(float), size) / np.bincount(
-            cells[seen], None, size
-        )
+        means = np.bincount(cells[seen], values[seen].to_numpy(float), size) / np.bincount(cells[seen], None, size)
     return pd.DataFrame(means.reshape(len(curves), -1), pd.Index(curves), onto, copy=False), notes
 
 
@@ -72,11 +69,7 @@ def _even_grid(times: pd.Index, size: int) -> pd.Index:
     if times.dtype.kind in "mM":
         grid = pd.Index([first + (last - first) * share for share in np.linspace(0, 1, size)])
         return next(
-            (
-                grid.round(unit)
-                for unit in ("D", "min", "s")
-                if last - first > size * pd.Timedelta(1, unit) * 5
-            ),
+            (grid.round(unit) for unit in ("D", "min", "s") if last - first > size * pd.Timedelta(1, unit) * 5),
             grid,
         )
     return pd.Index(np.linspace(first, last, size).round(3 - int(np.log10((last - first) / size))))

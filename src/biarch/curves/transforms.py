@@ -59,15 +59,9 @@ class Transform:
         if panel.positions is None:
             raise InputError(f"The transform {self} needs columns that are times.")
         # Calendar periods are counted, so that a month which the file skips does not shift the rest.
-        earlier = (
-            times.get_indexer(times - lag)
-            if isinstance(times, pd.PeriodIndex)
-            else np.arange(len(times)) - lag
-        )
+        earlier = times.get_indexer(times - lag) if isinstance(times, pd.PeriodIndex) else np.arange(len(times)) - lag
         if not (earlier >= 0).any():
-            raise InputError(
-                f"The transform {self} needs times that are {lag} period(s) apart, and there are none."
-            )
+            raise InputError(f"The transform {self} needs times that are {lag} period(s) apart, and there are none.")
         now, base = panel.with_columns(earlier >= 0), panel.with_columns(earlier[earlier >= 0])
         if self.kind == "diff":
             return replace(now, values=now.values - base.values)
@@ -82,14 +76,10 @@ class Transform:
             raise unknown_name("curve", self.argument, names)
         else:
             reference = np.array([self.memory.get(time, [np.nan])[0] for time in times])
-        memory = {
-            time: [value] for time, value in zip(times, reference.tolist(), strict=True) if value == value
-        }
+        memory = {time: [value] for time, value in zip(times, reference.tolist(), strict=True) if value == value}
         return panel.values - reference, memory
 
-    def _standardise(
-        self, panel: Panel, window: pd.Index | None
-    ) -> tuple[np.ndarray, dict[str, list[float]]]:
+    def _standardise(self, panel: Panel, window: pd.Index | None) -> tuple[np.ndarray, dict[str, list[float]]]:
         inside = slice(None) if window is None else np.isin(format_times(panel.times), format_times(window))
         own = pd.DataFrame(panel.values[:, inside])
         names, moments = (
@@ -98,12 +88,8 @@ class Transform:
         )
         moments = np.array([self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)])
         if (flat := ~(moments[:, 1] > 1e-14 * np.abs(moments[:, 0])) & ~np.isnan(moments[:, 0])).any():
-            raise InputError(
-                f"A curve that does not vary cannot be standardised: {listing(panel.curves[flat])}."
-            )
-        memory = {
-            name: pair for name, pair in zip(names, moments.tolist(), strict=True) if pair[0] == pair[0]
-        }
+            raise InputError(f"A curve that does not vary cannot be standardised: {listing(panel.curves[flat])}.")
+        memory = {name: pair for name, pair in zip(names, moments.tolist(), strict=True) if pair[0] == pair[0]}
         return (panel.values - moments[:, :1]) / moments[:, 1:], memory
 
 

@@ -30,9 +30,7 @@ def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
 
 def beside_conclusions(result: Result) -> pd.DataFrame:
     """Each of the paper's archetypes, and the archetype of this fit that agrees with it."""
-    found = {
-        name: code if code in result.curve_archetypes else "" for name, code in CURVE_CONCLUSIONS.items()
-    }
+    found = {name: code if code in result.curve_archetypes else "" for name, code in CURVE_CONCLUSIONS.items()}
     for episode, (first, last) in TIME_CONCLUSIONS.items():
         found[episode] = ", ".join(name for name in result.time_archetypes if first <= int(name[:4]) <= last)
     lines = {name: (match or "none", "yes" if match else "no") for name, match in found.items()}

@@ -93,7 +93,7 @@ def _cautions(result: Result) -> Iterator[str]:
         sides.append(("time", result.time_archetypes, arrays.gamma, arrays.time_archetype_completed))
     for side, names, weights, completed in sides:
         if (distinct := _distinct_items(result, side, weights)) < len(names):
-            yield f"There are only {distinct} distinct {side}s, so some of the {len(names)} {side} archetypes are redundant."
+            yield f"There are only {distinct} distinct {side}s, so some {side} archetypes are redundant."
         elif (idle := weights.max(axis=1) < 1e-6).any():
             yield f"No {side} uses the archetype {listing(np.array(names)[idle])}. Fewer would fit as well."
         if (flagged := completed > MOSTLY).any():

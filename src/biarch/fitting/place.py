@@ -24,16 +24,14 @@ def new_curves(
     ignored and absent ones are gaps.
     """
     panel = table if isinstance(table, Panel) else as_panel(table, onto=result.times)
-    panel = replace(
-        panel, values=_aligned(panel.values.T, panel.times, result.times, "time", order, partial).T
-    )
+    panel = replace(panel, values=_aligned(panel.values.T, panel.times, result.times, "time", order, partial).T)
     panel = replace(panel, times=result.times)
     gaps = find_gaps(panel)
     require_values(gaps.in_rows, len(panel.times), panel.curves, "curve")
     values = _smoothed(result, panel.values)
     return Data(
         values,
-        values if gaps.count else None,
+        values if gaps.total else None,
         sample_weights(sample_weight, panel.curves),
         result.arrays.time_weights,
     )
@@ -48,9 +46,7 @@ def new_times(result: Result, table: Any, partial: bool = False) -> Data:
     require_values(gaps.in_columns, len(panel.curves), format_times(panel.times), "time")
     if panel.times.equals(result.times):  # only whole curves can be smoothed as the fit's were
         values = _smoothed(result, values)
-    return Data(
-        values.T, values.T if gaps.count else None, np.ones(len(panel.times)), result.arrays.sample_weights
-    )
+    return Data(values.T, values.T if gaps.total else None, np.ones(len(panel.times)), result.arrays.sample_weights)
 
 
 def matches(given: pd.Index, wanted: pd.Index, kind: str) -> np.ndarray:

@@ -39,9 +39,9 @@ class Prepared:
         if archetypoids not in ARCHETYPOIDS or (c is None and ARCHETYPOIDS[archetypoids][1]):
             allowed = "'curves'" if c is None else "'curves', 'times' or 'both'"
             raise InputError(f"Archetypoids must be {allowed}, not {archetypoids!r}.")
-        _check_count("k", k, "curves", "n_samples", np.count_nonzero(self.data.row_weights))
+        _check_count("k", k, "curves", "n_samples", self.data.usable[0])
         if c is not None:
-            _check_count("c", c, "times", "n_features", np.count_nonzero(self.data.column_weights))
+            _check_count("c", c, "times", "n_features", self.data.usable[1])
         return Shape(int(k), int(c or 0), *ARCHETYPOIDS[archetypoids])
 
 
@@ -89,9 +89,9 @@ def prepare(
         notes.append("The times are unevenly spaced, so each was weighted by the width of its cell.")
     if sample_weight is not None:
         notes.append("The curves were weighted.")
-    if gaps.count:
-        notes.append(_gap_note(panel, gaps.count))
-    completed = complete(panel.values, panel.positions, gaps.count) if gaps.count else None
+    if gaps.total:
+        notes.append(_gap_note(panel, gaps.total))
+    completed = complete(panel.values, panel.positions, gaps.total) if gaps.total else None
     data = Data(panel.values, completed, weights, time_weights * (gaps.in_columns < n))
     return Prepared(panel, order, data, gaps, time_weights, smoother, tuple(steps), tuple(notes))
 
@@ -105,9 +105,7 @@ def sample_weights(given: Any, curves: pd.Index) -> np.ndarray:
         numbered = isinstance(curves, pd.RangeIndex) or isinstance(given.index, pd.RangeIndex)
         if not numbered or curves.isin(given.index).all():
             if given.index.has_duplicates:
-                raise InputError(
-                    f"There are two weights for {listing(given.index[given.index.duplicated()])}."
-                )
+                raise InputError(f"There are two weights for {listing(given.index[given.index.duplicated()])}.")
             given = given.reindex(curves)
     try:
         weights = np.array(np.asarray(given), dtype=np.float64)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.errors import InputError, listing
 from biarch.io import names
 from biarch.io.body import check_unnamed, read_body, refuse_bad_cells
@@ -38,9 +38,7 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
     has_times = layout.has_times
     if layout.header is None:
         labels = [str(number + 1) for number in range(len(columns))]
-        notes.append(
-            "The table has no header, so its columns were numbered. If it has one, add --header ROW."
-        )
+        notes.append("The table has no header, so its columns were numbered. If it has one, add --header ROW.")
     else:
         labels = _with_years_above(grid, layout.header, columns, [header[j] for j in columns])
         labels = labels if has_times else _without_stem(labels)
@@ -74,9 +72,7 @@ def _split_columns(
         timed = [j for j in everything if is_number(header[j]) or time_kind(header[j])]
         # A mistyped time among the others stays in, to be reported with its place.
         between = [j for j in sample.numeric if timed[0] < j < timed[-1] and header[j]]
-        strays = [
-            j for j in between if not names.names_total(header[j]) and not names.names_remark(header[j])
-        ]
+        strays = [j for j in between if not names.names_total(header[j]) and not names.names_remark(header[j])]
         columns = sorted({*timed, *strays} - labels)
         left_out = [j for j in sample.numeric if j > timed[0] and header[j] and j not in {*columns, *labels}]
         left_out = [j for j in left_out if not _holds_ids(sample, j, header[j])]

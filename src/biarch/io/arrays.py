@@ -12,9 +12,7 @@ BLOCK_BYTES = 32 << 20
 
 
 def is_array_file(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".zarr") or any(
-        (path / name).is_file() for name in ("zarr.json", ".zarray")
-    )
+    return path.suffix.lower() in (".npy", ".zarr") or any((path / name).is_file() for name in ("zarr.json", ".zarray"))
 
 
 def open_array(path: Path, on_dask: bool = False) -> Any:
@@ -33,9 +31,7 @@ def open_array(path: Path, on_dask: bool = False) -> Any:
             return mapped
         import dask.array as da
 
-        return da.from_array(
-            _NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False
-        )
+        return da.from_array(_NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False)
     except ImportError:
         raise InputError("Zarr input needs Dask and Zarr: install biarch with its dask extra.") from None
     except (OSError, ValueError, EOFError, TypeError) as error:

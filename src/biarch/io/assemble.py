@@ -110,6 +110,4 @@ def split_curves(labels: list[str]) -> list[str]:
     for label in labels:
         alike[normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")].append(label)
     pairs = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
-    return (
-        [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."] if pairs else []
-    )
+    return [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."] if pairs else []

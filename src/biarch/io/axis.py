@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import format_times, read_times, time_kind
+from biarch.curves.time_parsing import read_times, time_kind
+from biarch.curves.times import format_times
 from biarch.errors import InputError, listing
 from biarch.io.filters import mixture_error
 from biarch.io.grid import shown
@@ -85,9 +86,7 @@ def _one_frequency(records: Records, used: np.ndarray, frequency: str | None) ->
         label, place = records.time_labels[wrong[0]], _place(records, wrong[0])
         if not label:
             raise InputError(f"The time is missing in {place}.")
-        raise InputError(
-            f"{shown(label)!r} in {place} is not a time" + (" like the others." if usual else ".")
-        )
+        raise InputError(f"{shown(label)!r} in {place} is not a time" + (" like the others." if usual else "."))
     if frequency is not None:
         spellings = [*present, *(_FREQUENCIES[kind] for kind in present)]
         return kinds == present[find_name("frequency", frequency, spellings) % len(present)]
@@ -101,9 +100,7 @@ def _one_frequency(records: Records, used: np.ndarray, frequency: str | None) ->
             for kind, label in zip(present, examples, strict=True)
         )
         commonest = max(present, key=counts.__getitem__)
-        raise InputError(
-            f"The file mixes frequencies: {found}. Add --where freq={commonest}, or another of them."
-        )
+        raise InputError(f"The file mixes frequencies: {found}. Add --where freq={commonest}, or another of them.")
     return np.isin(kinds, usual)
 
 
@@ -113,9 +110,7 @@ def window(times: pd.Index, start: str | None, end: str | None, options: Options
     stop = len(times) if end is None else _bounds(times, str(end).strip(), "--to", options)[1]
     if first >= stop:
         texts = format_times(times)
-        asked = " ".join(
-            f"{flag} {text}" for flag, text in [("--from", start), ("--to", end)] if text is not None
-        )
+        asked = " ".join(f"{flag} {text}" for flag, text in [("--from", start), ("--to", end)] if text is not None)
         raise InputError(f"No time lies within {asked}. The file runs from {texts[0]} to {texts[-1]}.")
     return slice(first, stop)
 
@@ -162,6 +157,4 @@ def _name_bounds(times: pd.Index, text: str) -> tuple[int, int]:
 
 
 def _not_a_time(times: pd.Index, text: str, flag: str) -> InputError:
-    return InputError(
-        f"{flag} {text!r} is not a time like those in the file, such as {format_times(times)[0]}."
-    )
+    return InputError(f"{flag} {text!r} is not a time like those in the file, such as {format_times(times)[0]}.")

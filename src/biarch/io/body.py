@@ -10,9 +10,7 @@ from biarch.io.numbers import BAD, is_number, read_numbers
 from biarch.io.options import Options
 
 
-def read_body(
-    body: Grid, columns: Sequence[int], options: Options, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
+def read_body(body: Grid, columns: Sequence[int], options: Options, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
     if not body.height:
         raise InputError("The table has a header but no values below it.")
     return read_numbers(body, columns, options, notes)
@@ -32,9 +30,7 @@ def refuse_bad_cells(
         hint = "Its marks disagree with the other values: correct it, or add --decimal . or --decimal ,"
     else:
         hint = f'Correct it or, if it means no value, add --missing "{shown(text)}".'
-    raise InputError(
-        f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}"
-    )
+    raise InputError(f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}")
 
 
 def check_unnamed(body: Grid, columns: Sequence[int]) -> None:

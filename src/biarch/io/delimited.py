@@ -108,9 +108,7 @@ def _parse_ragged(data: bytes, sep: str, width: int, aligned: bool) -> pa.Table:
         # R's write.table and pandas leave out the cell above the row names.
         if row.number == 1 and row.actual_columns == width - 1 and len(odd) == 1 and _is_full(table):
             texts[index] = sep + row.text
-        elif (
-            aligned and 2 < row.number <= lines and row.actual_columns < width and _ends_in_numbers(row.text)
-        ):
+        elif aligned and 2 < row.number <= lines and row.actual_columns < width and _ends_in_numbers(row.text):
             raise InputError(
                 f"Row {row.number} has fewer values than the others, and spaces do not show which are "
                 "missing. Write NA in the gaps."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.errors import InputError, listing
 from biarch.io import names
 from biarch.io.body import check_unnamed, read_body, refuse_bad_cells
@@ -109,12 +109,7 @@ def _holds_codes(sample: Sample, column: int, name: str) -> bool:
     if column not in sample.columns or names.names_row_number(name):
         return False
     texts = [sample.text[r][column] for r in sample.body if sample.kind[r][column] == "number"]
-    return (
-        _names_key(name)
-        or names.names_breakdown(name)
-        or all(map(str.isdecimal, texts))
-        or len(set(texts)) < 9
-    )
+    return _names_key(name) or names.names_breakdown(name) or all(map(str.isdecimal, texts)) or len(set(texts)) < 9
 
 
 def _value_column(table: _Table, sample: Sample, options: Options) -> int:

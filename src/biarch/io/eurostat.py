@@ -156,9 +156,7 @@ def _check_data(text: bytes, key: str) -> None:
     if rows[-1].count(b"\t") < lines[0].count(b"\t"):
         raise _Unavailable("the reply broke off")
     series = [row.partition(b"\t")[0].decode(errors="replace").split(",") for row in rows] if key else []
-    for position, (dimension, wanted) in enumerate(
-        zip(header[1].decode().split(","), key.split("."), strict=False)
-    ):
+    for position, (dimension, wanted) in enumerate(zip(header[1].decode().split(","), key.split("."), strict=False)):
         returned = sorted({codes[position].upper() for codes in series if position < len(codes)})
         for code in filter(None, wanted.split("+")):
             if code.upper() not in returned:

@@ -22,9 +22,7 @@ def split_names(given: Names, known: Sequence[str]) -> list[str]:
     by_spelling = {name.casefold().replace(", ", ","): name for name in known if "," in name}
     found = []
     while pieces:
-        joined = {
-            n: ",".join(piece.strip() for piece in pieces[:n]).casefold() for n in range(2, longest + 1)
-        }
+        joined = {n: ",".join(piece.strip() for piece in pieces[:n]).casefold() for n in range(2, longest + 1)}
         count = max((n for n, name in joined.items() if name in whole), default=1)
         found.append(by_spelling[joined[count]] if count > 1 else pieces[0].strip())
         pieces = pieces[count:]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.errors import InputError, listing, unknown_name
 from biarch.io.grid import Grid, shown
 from biarch.io.names import names_time

@@ -99,9 +99,7 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         distinct, place = count_distinct(key.codes), names.names_place(key.name)
         named = place or names.names_curve(key.name)
         aside = names.names_measure(key.name) or (has_place and names.names_breakdown(key.name))
-        incidental = not named and (
-            _is_numeric(key) or (records.time_codes is not None and distinct == count)
-        )
+        incidental = not named and (_is_numeric(key) or (records.time_codes is not None and distinct == count))
         complete = "" not in key.present()
         suffices = count_distinct(_cells(records, key.codes)) == count and (named or not has_place)
         worded = not _is_numeric(key)
@@ -117,9 +115,7 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         )
 
     best = max(varying, key=merit)
-    twins = [
-        key for key in varying if determines(best.codes, key.codes) and determines(key.codes, best.codes)
-    ]
+    twins = [key for key in varying if determines(best.codes, key.codes) and determines(key.codes, best.codes)]
     coded = [key for key in twins if _is_coded(key) and not names.names_measure(key.name)]
     return [min([best, *coded], key=lambda key: sum(map(len, key.present())))]
 
@@ -204,9 +200,7 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
     for key in chosen[1:]:
         labels = [f"{label} {text}".strip() for label, text in zip(labels, texts(key), strict=True)]
     if "" in labels and valued[record := example[labels.index("")]]:
-        raise InputError(
-            f"The curve has no name in {records.place(record)}. Name it, or choose --label COLUMN."
-        )
+        raise InputError(f"The curve has no name in {records.place(record)}. Name it, or choose --label COLUMN.")
     if len(set(labels)) < len(labels):
         labels = [" | ".join(parts) for parts in zip(*map(texts, chosen), strict=True)]
     others = [key for key in records.keys if len(key.values) > 1 and all(key is not pick for pick in chosen)]

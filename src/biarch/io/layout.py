@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.errors import InputError
 from biarch.io import names
 from biarch.io.grid import Grid
@@ -102,9 +102,7 @@ def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) 
     if forced or any(kind[j] == "time" for j in timed):
         return True
     corners = [j for j in (*sample.worded, *sample.numeric) if j not in timed and (j < timed[0] or text[j])]
-    above = [
-        r for r in sample.top if r < row and len({sample.text[r][j] for j in timed} - {""}) == len(timed)
-    ]
+    above = [r for r in sample.top if r < row and len({sample.text[r][j] for j in timed} - {""}) == len(timed)]
     if above and not (dated and _is_monotonic([text[j] for j in timed]) and len(timed) > 3):
         return False  # the columns already have names, so these numbers are values
     return _are_header_numbers(sample, row, timed, corners) or (dated and bool(corners))
@@ -200,9 +198,7 @@ def _down_from(sample: Sample, column: int, options: Options) -> Down | None:
     headers = [r for r in above if any(sample.text[r][j] for j in used if j != used[0])]
     if not headers:
         return Down([], start, column)
-    name_row = (
-        headers[0] if options.header else max(reversed(headers), key=lambda r: (distinct[r], filled[r]))
-    )
+    name_row = headers[0] if options.header else max(reversed(headers), key=lambda r: (distinct[r], filled[r]))
     block = [r for r in headers if all(between in sample.rows for between in range(r, name_row))]
     ties = [r for r in block if (distinct[r], filled[r]) == (distinct[name_row], filled[name_row])]
     name_row = min([name_row, *ties])
@@ -257,11 +253,7 @@ def _runs_like_time(sample: Sample, rows: list[int], column: int) -> bool:
     for j in sample.columns:
         owners = [sample.text[r][j] for r in rows]
         is_key = names.names_curve(header[j]) or (j in sample.worded and few_values)
-        if (
-            is_key
-            and j != column
-            and (len(set(owners)) < len(owners) or names.names_value(header[max(header)]))
-        ):
+        if is_key and j != column and (len(set(owners)) < len(owners) or names.names_value(header[max(header)])):
             return True
     return False
 

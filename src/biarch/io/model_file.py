@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from biarch.curves.smoothing import KINDS, MOST_FUNCTIONS, Smoother
-from biarch.curves.times import times_from_json, times_to_json
 from biarch.curves.transforms import Transform
 from biarch.errors import InputError
 from biarch.io.output import write_files
+from biarch.io.stored_labels import times_from_json, times_to_json
 from biarch.result import Arrays, Result, Settings
 
 FORMAT, VERSION = "biarch-model", 1
@@ -44,9 +44,7 @@ def model_bytes(result: Result) -> bytes:
         "transforms": [{"step": str(step), "memory": step.memory} for step in result.transforms],
     }
     members = {HEADER: json.dumps(header).encode()}
-    members |= {
-        f"{name}.f64": array.astype("<f8").tobytes() for name, array in arrays.items() if array is not None
-    }
+    members |= {f"{name}.f64": array.astype("<f8").tobytes() for name, array in arrays.items() if array is not None}
     _check_sizes({name: len(content) for name, content in members.items()}, "The model")
     out = BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
@@ -55,9 +53,7 @@ def model_bytes(result: Result) -> bytes:
             content,
         ) in members.items():  # a bare ZipInfo has a fixed date, so equal fits give equal files
             packed = name in (HEADER, "beta.f64", "theta.f64", "sample_weights.f64", "curve_observed.f64")
-            archive.writestr(
-                zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED, 1
-            )
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED, 1)
     return out.getvalue()
 
 
@@ -67,9 +63,7 @@ def load_model(path: str | Path) -> Result:
         with Path(path).open("rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:
-                    _check_sizes(
-                        {member.filename: member.file_size for member in archive.infolist()}, str(path)
-                    )
+                    _check_sizes({member.filename: member.file_size for member in archive.infolist()}, str(path))
                     return _read(archive, path)
             except InputError:
                 raise
@@ -113,18 +107,14 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> Result:
         )
     curves, times = times_from_json(header["curves"]), times_from_json(header["times"])
     arrays: dict[str, Any] = dict.fromkeys(item.name for item in fields(Arrays))
-    for name, shape in _shapes(
-        len(curves), len(times), header["k"], header["c"], header["has_positions"]
-    ).items():
+    for name, shape in _shapes(len(curves), len(times), header["k"], header["c"], header["has_positions"]).items():
         if min(shape) < 1 or archive.getinfo(f"{name}.f64").file_size != 8 * np.prod(shape, dtype=float):
             raise ValueError(f"{name} has the wrong size")
         arrays[name] = np.frombuffer(_member(archive, f"{name}.f64"), "<f8").reshape(shape)
         if name not in _MAY_HOLD_NAN and not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} is not finite")
     for name, axis in (("alpha", 1), ("beta", 1), ("theta", 0), ("gamma", 0)):
-        if (weights := arrays[name]) is not None and (
-            weights.min() < 0 or np.abs(weights.sum(axis) - 1).max() > 1e-6
-        ):
+        if (weights := arrays[name]) is not None and (weights.min() < 0 or np.abs(weights.sum(axis) - 1).max() > 1e-6):
             raise ValueError(f"{name} does not hold mixtures")
     plain: dict[str, Any] = {name: kind(header[name]) for name, kind in _PLAIN.items()}
     return Result(
@@ -158,7 +148,7 @@ def _settings(stored: dict[str, Any]) -> Settings:
         and 0 < smoother.high - smoother.low < np.inf
     ):
         raise ValueError("the smoothing is not valid")
-    return Settings(**stored | {"smoother": smoother})
+    return replace(Settings(**stored), smoother=smoother)
 
 
 def _transform(stored: dict[str, Any]) -> Transform:

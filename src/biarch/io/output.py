@@ -33,9 +33,7 @@ def csv_bytes(table: pd.DataFrame, label: str) -> bytes:
 def _inert(texts: list[str]) -> pa.Array:
     """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
     array = pa.array(texts, pa.string())
-    risky = pc.and_not(
-        pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER)
-    )
+    risky = pc.and_not(pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", array, ""), array)
 
 
@@ -43,9 +41,7 @@ def protect_inputs(folder: Path, names: Iterable[str], inputs: Collection[Path])
     """Refuse a folder in which one of these names is an input, or that lies inside an input."""
     for source in filter(Path.exists, inputs):
         if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
-            raise InputError(
-                f"The output folder {folder} lies inside the input {source}. Choose another --out."
-            )
+            raise InputError(f"The output folder {folder} lies inside the input {source}. Choose another --out.")
         for target in (folder / name for name in names):
             if target.exists() and target.samefile(source):
                 raise InputError(f"Writing {target} would overwrite an input. Choose another --out.")

@@ -121,7 +121,5 @@ def _fetch(source: str | Path) -> tuple[bytes, str, list[str]]:
         reply, warning = fetch_dataset(source[len(_EUROSTAT) :])
         return reply.body, reply.url, [warning] if warning else []
     if str(source).startswith(("http:", "https:")):
-        raise InputError(
-            f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name."
-        )
+        raise InputError(f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name.")
     return read_file(Path(source)), str(source), []

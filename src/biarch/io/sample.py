@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.io.grid import Grid, tidy
 from biarch.io.numbers import is_gap, is_number
 from biarch.io.options import Options
@@ -21,9 +21,7 @@ class Sample:
         spread = np.linspace(0, grid.height - 1, _OTHER_ROWS).astype(int)
         rows = np.union1d(np.arange(min(_TOP_ROWS, grid.height)), spread)
         self.columns = [j for j in range(grid.width) if j < LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS]
-        cells = {
-            j: [tidy(text) for text in grid.table.column(j).take(rows).to_pylist()] for j in self.columns
-        }
+        cells = {j: [tidy(text) for text in grid.table.column(j).take(rows).to_pylist()] for j in self.columns}
         classes = {text: _class_of(text, options) for text in set().union(*cells.values())}
         self.text = {int(r): {j: cells[j][i] for j in self.columns} for i, r in enumerate(rows)}
         self.kind = {r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()}

@@ -76,9 +76,7 @@ def _named(curves: Curves, given: Names) -> np.ndarray:
     found = np.zeros(len(curves.labels), dtype=bool)
     for name in split_names(given, known):
         spellings = [name] * len(lists) + [name.casefold()] * len(lists)
-        matches = [
-            table[spelling] for table, spelling in zip(tables, spellings, strict=True) if spelling in table
-        ]
+        matches = [table[spelling] for table, spelling in zip(tables, spellings, strict=True) if spelling in table]
         if matches:
             found[matches[0]] = True
         elif name.casefold() == AGGREGATES:

@@ -98,6 +98,4 @@ def _choose_member(names: list[str], member: str | None) -> str:
         return tables[0]
     if member is not None:
         raise unknown_name("file in the archive", member, names)
-    raise InputError(
-        f"The archive holds {len(tables)} files ({listing(tables)}). Choose one with --sheet NAME."
-    )
+    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one with --sheet NAME.")

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import time_kind
+from biarch.curves.time_parsing import time_kind
 from biarch.io import names
 from biarch.io.grid import Grid
 from biarch.io.options import Options

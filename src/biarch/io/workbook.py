@@ -16,9 +16,7 @@ from biarch.io.numbers import is_number
 from biarch.io.source import ZIP, check_cells
 
 _REFERENCE = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
-_ERROR_CELL = re.compile(
-    rb'<(?:\w+:)?c\s(?=[^>]*\bt="e")[^>]*?\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)', re.S
-)
+_ERROR_CELL = re.compile(rb'<(?:\w+:)?c\s(?=[^>]*\bt="e")[^>]*?\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)', re.S)
 
 
 def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:

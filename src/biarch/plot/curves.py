@@ -68,9 +68,7 @@ def fitted(result: Result, ax: Axes | None = None, *, curves: Sequence[Hashable]
         (model,), (data,) = fit_and_data(result, np.array([row]))
         low, high = value_range(np.concatenate([model, data]))
         levels = np.array([level for level in round_ticks(4).tick_values(low, high) if low <= level <= high])
-        model_at, data_at, levels_at = (
-            lane + _LANE_FILLED * (v - low) / (high - low) for v in (model, data, levels)
-        )
+        model_at, data_at, levels_at = (lane + _LANE_FILLED * (v - low) / (high - low) for v in (model, data, levels))
         colour = colours[result.arrays.alpha[row].argmax()]
         _draw(ax, [trace(timeline.x, model_at)], [colour], width=1.7)
         _draw(ax, [trace(timeline.x, data_at)], [INK], width=0.7)
@@ -112,9 +110,7 @@ def _draw(ax: Axes, traces: list[Trace], colours: list[str], width: float, opaci
     """One collection for all the lines, as an image if vectors would make the file heavy."""
     heavy = sum(len(line) + 5 * len(dots) for line, dots in traces) > MOST_VECTOR_POINTS
     lines = [line for line, _ in traces]
-    ax.add_collection(
-        LineCollection(lines, colors=colours, linewidths=width, alpha=opacity, rasterized=heavy)
-    )
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=width, alpha=opacity, rasterized=heavy))
     if counts := [len(dots) for _, dots in traces if len(dots)]:
         x, y = np.concatenate([dots for _, dots in traces]).T
         shades = colours if len(colours) == 1 else np.repeat(colours, counts).tolist()
@@ -130,9 +126,7 @@ def _name_line_ends(ax: Axes, ends: np.ndarray, names: Sequence[str], colours: l
     x = 1 + np.array([2, 11, 18, 21]) / width
     joins = [[(x[0], end), (x[1], y), (x[2], y)] for end, y in zip(wanted, placed, strict=True)]
     ax.add_collection(
-        LineCollection(
-            joins, colors=colours, linewidths=1, linestyles=":", transform=ax.transAxes, clip_on=False
-        ),
+        LineCollection(joins, colors=colours, linewidths=1, linestyles=":", transform=ax.transAxes, clip_on=False),
         autolim=False,
     )
     ax.scatter(

@@ -56,9 +56,7 @@ def heatmap(result: Result, ax: Axes | None = None) -> Axes:
     low, high = value_range(values)
     reach = max(-low, high)
     # Values of both signs are coloured about zero, which then means something.
-    norm, colours = (
-        (Normalize(-reach, reach), "RdBu_r") if low < 0 < high else (Normalize(low, high), "YlOrBr")
-    )
+    norm, colours = (Normalize(-reach, reach), "RdBu_r") if low < 0 < high else (Normalize(low, high), "YlOrBr")
     if result.c is None:
         _colour_bar(ax, _through_time(ax, Timeline(result), values, norm, colours), "Value")
     else:
@@ -66,10 +64,7 @@ def heatmap(result: Result, ax: Axes | None = None) -> Axes:
         if not _print_cells(ax, mesh, values, decimals_for(values.ravel())):
             _colour_bar(ax, mesh, "Value")
         _name_archetypes(ax.xaxis, result.time_archetypes, time_colours(result.c))
-        if (
-            max(text_width(shorten(name)) + 4 for name in result.time_archetypes) * result.c
-            > size_in_points(ax)[0]
-        ):
+        if max(text_width(shorten(name)) + 4 for name in result.time_archetypes) * result.c > size_in_points(ax)[0]:
             slant_names(ax)
         ax.set_xlabel("Time archetype")
     _name_archetypes(ax.yaxis, result.curve_archetypes, curve_colours(result.k))
@@ -147,9 +142,7 @@ def _surface_grid(ax: Axes, choice: "Choice") -> None:
     for name, pairs, colour, width in _marks(choice):
         for k, c in pairs:
             corner = (rss.columns.get_loc(c) + 0.04, rss.index.get_loc(k) + 0.05)
-            keys[name] = ax.add_patch(
-                Rectangle(corner, 0.92, 0.9, fill=False, edgecolor=colour, linewidth=width)
-            )
+            keys[name] = ax.add_patch(Rectangle(corner, 0.92, 0.9, fill=False, edgecolor=colour, linewidth=width))
     name_ticks(ax.xaxis, np.arange(rss.shape[1]) + 0.5, rss.columns)
     name_ticks(ax.yaxis, np.arange(rss.shape[0]) + 0.5, rss.index)
     ax.spines[:].set_visible(False)
@@ -164,9 +157,7 @@ def _marks(choice: "Choice") -> list[tuple[str, Sequence[tuple[int, int | None]]
     return [mark for mark in marks if mark[1]]
 
 
-def _through_time(
-    ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normalize, colours: str
-) -> AxesImage:
+def _through_time(ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normalize, colours: str) -> AxesImage:
     """An image with a row of pixels for each row of values: a mesh would cost far more to draw and store."""
     bounds = bin_bounds(values.shape[1], MOST_COLUMNS)
     edges = timeline.edges[bounds]
@@ -174,9 +165,7 @@ def _through_time(
     middles = np.linspace(edges[0], edges[-1], 6 * MOST_COLUMNS + 1)[1::2]
     pixels = bin_means(values, bounds)[:, np.searchsorted(edges, middles) - 1]
     extent = (edges[0], edges[-1], len(values), 0)
-    image = ax.imshow(
-        pixels, colours, norm, aspect="auto", interpolation="none", origin="upper", extent=extent
-    )
+    image = ax.imshow(pixels, colours, norm, aspect="auto", interpolation="none", origin="upper", extent=extent)
     timeline.label(ax)
     return image
 

@@ -100,9 +100,7 @@ def _name_corners(ax: Axes, corners: np.ndarray, names: tuple[str, ...], scale: 
     return taken
 
 
-def _name_points(
-    ax: Axes, points: np.ndarray, names: list[str], taken: list[np.ndarray], scale: float
-) -> None:
+def _name_points(ax: Axes, points: np.ndarray, names: list[str], taken: list[np.ndarray], scale: float) -> None:
     sizes = np.array([(text_width(name, SMALL_FONT_SIZE) + 2, SMALL_FONT_SIZE + 2) for name in names])
     joins = []
     for point, size, name, centre in zip(
@@ -115,6 +113,4 @@ def _name_points(
         nearest = np.clip(point, centre - size / 2, centre + size / 2)
         if np.hypot(*(nearest - point)) > 6:
             joins.append(np.array([point, nearest]) / scale)
-    ax.add_collection(
-        LineCollection(joins, colors=INK, linewidths=0.4, zorder=1, clip_on=False), autolim=False
-    )
+    ax.add_collection(LineCollection(joins, colors=INK, linewidths=0.4, zorder=1, clip_on=False), autolim=False)

@@ -38,9 +38,7 @@ def sample(count: int, most: int, keep: Iterable[int] = ()) -> np.ndarray:
 def fit_and_data(result: Result, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The fitted and the observed values of these rows. A result without its data has observed nothing."""
     fit = result.fitted(rows).to_numpy()
-    return fit, np.full_like(fit, np.nan) if result.cells is None else result.observed(rows).to_numpy(
-        dtype=float
-    )
+    return fit, np.full_like(fit, np.nan) if result.cells is None else result.observed(rows).to_numpy(dtype=float)
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:

@@ -77,9 +77,7 @@ def _family_with(character: str) -> str | None:
         font
         for font in font_manager.fontManager.ttflist
         # A "last resort" font claims every character and draws a box for it.
-        if font.style == "normal"
-        and font.weight == 400
-        and "lastresort" not in font.name.lower().replace(" ", "")
+        if font.style == "normal" and font.weight == 400 and "lastresort" not in font.name.lower().replace(" ", "")
     ]
     upright.sort(key=lambda font: ("Sans" not in font.name, font.name))
     return next((font.name for font in upright if _has_glyph(font.fname, character)), None)

@@ -85,9 +85,7 @@ def _stack(edges: np.ndarray, weights: np.ndarray, leader_first: bool = False) -
 
 def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
     heavy = sum(map(len, outlines)) > MOST_VECTOR_POINTS
-    ax.add_collection(
-        PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False
-    )
+    ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False)
 
 
 def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: list[str]) -> float:
@@ -121,9 +119,7 @@ def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> float:
     left, right = ax.get_xlim()
     wanted = (changes - left) / (right - left)
     placed = room / 2 + (1 - room) * spread((wanted - room / 2) / (1 - room), room / (1 - room))
-    joins = [
-        [(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)] for at, x in zip(wanted, placed, strict=True)
-    ]
+    joins = [[(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)] for at, x in zip(wanted, placed, strict=True)]
     ax.add_collection(
         LineCollection(joins, colors=INK, linewidths=0.5, transform=ax.transAxes, clip_on=False),
         autolim=False,

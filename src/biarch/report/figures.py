@@ -54,9 +54,7 @@ def draw_figures(result: Result, choice: "Choice | None") -> dict[str, Image]:
     defaults = {key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
     with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
-        return {
-            draw.__name__: _image(draw, subject) for draw, subject in subjects.items() if subject is not None
-        }
+        return {draw.__name__: _image(draw, subject) for draw, subject in subjects.items() if subject is not None}
 
 
 def _image(draw: Callable[..., Any], subject: Any) -> Image:
@@ -67,13 +65,9 @@ def _image(draw: Callable[..., Any], subject: Any) -> Image:
     canvas = FigureCanvasSVG(figure)
     draw(subject, ax=figure.add_axes((*MARGIN / whole, *size / whole)))
     extents: list[Bbox] = []
-    canvas.mpl_connect(
-        "draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen())
-    )
+    canvas.mpl_connect("draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen()))
     buffer = BytesIO()
-    figure.savefig(
-        buffer, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    )
+    figure.savefig(buffer, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     left, bottom, width, height = (72 * inches for inches in extents[-1].padded(0.06).bounds)
     top = 72 * figure.get_figheight() - bottom - height
     box = f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}"

@@ -37,9 +37,7 @@ def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stabi
 
 def fit_summary(result: Result) -> str:
     size = f"k = {result.k}" + (f", c = {result.c}" if result.c else "")
-    rss, tss = (
-        f"{total:,.0f}" if 1e5 <= total < 1e15 else f"{total:,.6g}" for total in (result.rss, result.tss)
-    )
+    rss, tss = (f"{total:,.0f}" if 1e5 <= total < 1e15 else f"{total:,.6g}" for total in (result.rss, result.tss))
     state = "converged" if result.converged else f"stopped without converging ({result.stop_reason})"
     return (
         f"{size}. Residual sum of squares {rss}, of a total of {tss}. "
@@ -99,9 +97,7 @@ def _curves(result: Result) -> str:
             f"{_name(names[levels.argmin()])} is the lowest on average ({low}) "
             f"and {_name(names[levels.argmax()])} the highest ({high}). "
         )
-    groups = [
-        f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]
-    ]
+    groups = [f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]]
     groups[0] = groups[0].replace(" to ", f" {'leans' if members.max() == 1 else 'lean'} most to ", 1)
     shown = groups if len(groups) <= MOST_NAMED else [*groups[:3], "the rest to the others"]
     return f"{text}Of the curves, {_series(shown)}."
@@ -123,9 +119,7 @@ def _times(result: Result) -> str:
     widest = np.ptp(values, axis=0).argmax()
     ends = [values[:, widest].argmin(), values[:, widest].argmax()]
     if ends[0] != ends[1]:
-        first, last = (
-            f"{number(values[i, widest], decimals)} for {_name(result.curve_archetypes[i])}" for i in ends
-        )
+        first, last = (f"{number(values[i, widest], decimals)} for {_name(result.curve_archetypes[i])}" for i in ends)
         text += f" The archetypes lie furthest apart in {_name(names[widest])}, from {first} to {last}."
     return text
 
@@ -138,9 +132,7 @@ def _spells(result: Result, spells: pd.DataFrame) -> str:
         return f"There is no lasting change of regime: the period as a whole is most like {latest}."
     texts = np.array(format_times(result.times))
     starts, ends = (texts[result.times.get_indexer_for(spells[side])] for side in ("start", "end"))
-    text = (
-        f"The period falls into {len(spells):,} spells, each most like one of those {_column_noun(result)}s"
-    )
+    text = f"The period falls into {len(spells):,} spells, each most like one of those {_column_noun(result)}s"
     if len(spells) <= MOST_NAMED + 2:
         text += f", with {'a change' if len(spells) == 2 else 'changes'} at {_series(starts[1:])}"
     elif (frequency := spells["archetype"].value_counts()).min() <= MOST_NAMED / 2:
@@ -174,16 +166,12 @@ def _recurrence(stability: "Stability") -> str:
     fragile = shares[shares < STABLE].sort_values()
     if fragile.empty:
         how_often = (
-            "every time"
-            if shares.min() == 1
-            else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"
+            "every time" if shares.min() == 1 else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"
         )
         return f"{trial}, every archetype came back {how_often}."
     listed = _series(_cut([f"{_name(name)} in {share:.0%}" for name, share in fragile.items()]))
     subject = "one archetype" if len(fragile) == 1 else "some archetypes"
-    return (
-        f"{trial}, {subject} mostly failed to come back, and should be read with care. Found again: {listed}."
-    )
+    return f"{trial}, {subject} mostly failed to come back, and should be read with care. Found again: {listed}."
 
 
 def _column_noun(result: Result) -> str:
@@ -201,9 +189,7 @@ def _names(labels: Iterable[object]) -> str:
 
 
 def _cut(items: list[str]) -> list[str]:
-    return (
-        items if len(items) <= MOST_NAMED + 2 else [*items[:MOST_NAMED], f"{len(items) - MOST_NAMED} others"]
-    )
+    return items if len(items) <= MOST_NAMED + 2 else [*items[:MOST_NAMED], f"{len(items) - MOST_NAMED} others"]
 
 
 def _series(items: Iterable[str]) -> str:

@@ -94,9 +94,7 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
     return Table(columns)
 
 
-def _archetypes(
-    summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]
-) -> Table:
+def _archetypes(summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]) -> Table:
     frame = pd.DataFrame({"Named after": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
     if summary["completed"].max() >= 0.005:
         frame["Share from filled gaps"] = summary["completed"].to_numpy()

@@ -48,9 +48,7 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
     fixed_bytes = 220 + result.k * (14 if stability is None else 30) + _label_bytes(result)
     most = BYTES_FOR_CURVES // (fixed_bytes + BYTES_PER_POINT * min(len(result.times), FEWEST_POINTS))
     rows = rows_to_read(result, most, keep=[*result.namesakes, *worst])
-    points = int(
-        np.clip((BYTES_FOR_CURVES / len(rows) - fixed_bytes) / BYTES_PER_POINT, FEWEST_POINTS, MOST_TIMES)
-    )
+    points = int(np.clip((BYTES_FOR_CURVES / len(rows) - fixed_bytes) / BYTES_PER_POINT, FEWEST_POINTS, MOST_TIMES))
     errors = arrays.curve_rmse[rows]
     decimals = decimals_for([0, np.nanmax(errors)])
     listed = [
@@ -87,9 +85,7 @@ def _drawing(result: Result, rows: np.ndarray, points: int) -> dict[str, Any]:
     curves = []
     for fitted, observed in zip(*fit_and_data(result, rows), strict=True):
         low, high = value_range(np.concatenate([fitted, observed]))
-        fit, seen = (
-            trace(x, CANVAS * (high - values) / (high - low), points) for values in (fitted, observed)
-        )
+        fit, seen = (trace(x, CANVAS * (high - values) / (high - low), points) for values in (fitted, observed))
         dots = "".join(f"M{across} {down}h0" for across, down in seen.dots.round().astype(int).tolist())
         curves.append([low, high, _path(fit.line), _path(seen.line), dots])
     texts = format_times(result.times)
@@ -105,9 +101,7 @@ def _path(line: np.ndarray) -> str:
     return "".join("M" + " ".join(map(str, piece)) for piece in numbers if piece)
 
 
-def _intervals(
-    result: Result, rows: np.ndarray, stability: "Stability | None"
-) -> list[list[str] | None] | None:
+def _intervals(result: Result, rows: np.ndarray, stability: "Stability | None") -> list[list[str] | None] | None:
     """The intervals of each listed curve's alpha, where stability covered that curve."""
     if stability is None:
         return None

@@ -24,7 +24,7 @@ def pin(land: Landscape, free: Fits, effort: search.Effort, rng: np.random.Gener
     problem = land.problem
     k, c = free.beta.shape[1], free.theta.shape[1]
     sizes = (0 if problem.move_rows else k), (0 if problem.move_columns else c)
-    items = [np.flatnonzero(side.weights > 0).tolist() for side in (land.rows, land.columns)]
+    items = [np.flatnonzero(side.weights > 0).tolist() for side in land.sides]
     starts = Fits.joined([free.take([0]), fresh(land, k, c, effort.starts, rng)])
     if sizes[0]:
         starts.beta[0] = one_hot(_nearest_items(land.rows, free.beta[0]), starts.beta.shape[2])
@@ -32,23 +32,17 @@ def pin(land: Landscape, free: Fits, effort: search.Effort, rng: np.random.Gener
         starts.theta[0] = one_hot(_nearest_items(land.columns, free.theta[0]), starts.theta.shape[2])
     starts = search.race(problem, Fits.begin(*starts[:3]), keep=3)
 
-    work = search.step_work(*problem.rows.shape, k, c) * (1 if effort.patience else 30)
-    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(
-        MOST_ENUMERATED, ENUMERATION_WORK / work
-    ):
+    work = search.step_work(problem, k, c) * (1 if effort.patience else 30)
+    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(MOST_ENUMERATED, ENUMERATION_WORK / work):
         every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
-        best = _best_of(
-            problem, _exchange(land, starts.take([0]), sizes, len(items[0] + items[1]), rng), every
-        )
+        best = _best_of(problem, _exchange(land, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
         return search.finalists(problem, best, keep)
     reach = max(8, int(SWAP_WORK / work / sum(sizes)))
     ends = [_exchange(land, starts.take([i]), sizes, reach, rng) for i in range(len(starts.rss))]
     return search.finalists(problem, Fits.joined(ends), keep)
 
 
-def _exchange(
-    land: Landscape, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator
-) -> Fits:
+def _exchange(land: Landscape, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator) -> Fits:
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
     problem = land.problem
     loose = best.beta.shape[1] + best.theta.shape[1] - sum(sizes)
@@ -58,7 +52,7 @@ def _exchange(
             for slot in range(size):
                 now = [best[s][0].argmax(axis=1).tolist()[: sizes[s]] for s in (0, 1)]
                 trials = []
-                for item in _candidates(land[1 + side], now[side], slot, reach, rng):
+                for item in _candidates(land.sides[side], now[side], slot, reach, rng):
                     now[side][slot] = item
                     trials.append((tuple(now[0]), tuple(now[1])))
                 best = _best_of(problem, best, trials)

@@ -59,12 +59,11 @@ class Rows:
         if is_dask(self.values):
             return self._reduce_on_dask(function)
         n, m = self.values.shape
-        step = _chunk_rows(m) * max(1, n // _chunk_rows(m) // TASKS)
+        step = _chunk_rows(n, m) * max(1, n // _chunk_rows(n, m) // TASKS)
 
         def task(first: int) -> Tally:
-            return _fold(
-                function, self.values[first : first + step], self.weights[first : first + step], first
-            )
+            rows = slice(first, first + step)
+            return _fold(function, self.values[rows], self.weights[rows], first, _chunk_rows(n, m))
 
         return merge(run_all(task, range(0, n, step)))
 
@@ -72,7 +71,7 @@ class Rows:
         from dask.delayed import delayed
 
         shared = delayed(function, traverse=False, pure=False)
-        level = [delayed(_fold)(shared, *block) for block in self._dask_blocks]
+        level = [delayed(_fold)(shared, *block, _chunk_rows(*self.values.shape)) for block in self._dask_blocks]
         while len(level) > 1:  # merged on the workers, so that the caller receives one tally
             level = [delayed(merge)(level[i : i + 8]) for i in range(0, len(level), 8)]
         return level[0].compute()
@@ -82,21 +81,21 @@ class Rows:
         import dask.array as da
 
         sizes = self.values.chunks[0]
-        if (self.weights == 1).all():
-            weights = da.ones(len(self.weights), chunks=(sizes,))
-        else:  # sent once, not in every pass
-            weights = da.from_array(self.weights, chunks=(sizes,)).persist()
+        weights = da.ones(len(self.weights), chunks=(sizes,))
+        if (self.weights != 1).any():  # sent once, and on the workers for as long as this reference lives
+            weights = self._sent_weights = da.from_array(self.weights, chunks=(sizes,)).persist()
         firsts = np.cumsum((0, *sizes[:-1])).tolist()
         blocks = zip(self.values.to_delayed().ravel(), weights.to_delayed(), firsts, strict=True)
         return [block for block, size in zip(blocks, sizes, strict=True) if size]
 
 
-def _chunk_rows(m: int) -> int:
-    return max(4, min(CHUNK_CELLS // m, 4096))
+def _chunk_rows(n: int, m: int) -> int:
+    """Very long rows come several at a time all the same, since some work is done once for each chunk."""
+    return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // m, 4096))
 
 
-def _fold(function: ChunkFunction, block: np.ndarray, weights: np.ndarray, first: int) -> Tally:
-    step, block, weights = _chunk_rows(block.shape[1]), np.asarray(block), np.array(weights)
+def _fold(function: ChunkFunction, block: np.ndarray, weights: np.ndarray, first: int, step: int) -> Tally:
+    block, weights = np.asarray(block), np.array(weights)
     starts = range(0, len(block), step)
     return merge([function(block[i : i + step], weights[i : i + step], first + i) for i in starts])
 
@@ -116,7 +115,7 @@ def map_rows(function: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:
     """A float64 matrix of the same shape, made chunk by chunk. A Dask array stays lazy."""
     if is_dask(values):
         return Rows(values).values.map_blocks(partial(map_rows, function), dtype=float, meta=np.zeros((0, 0)))
-    out, step = np.empty(values.shape), _chunk_rows(values.shape[1])
+    out, step = np.empty(values.shape), _chunk_rows(*values.shape)
 
     def task(first: int) -> None:
         out[first : first + step] = function(np.asarray(values[first : first + step]))

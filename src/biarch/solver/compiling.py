@@ -8,12 +8,13 @@ import numba
 from numba.core import event
 
 # Reassociation lets sums use SIMD. The other fast-math flags would assume that NaN never occurs.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -22,9 +23,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said:
             self.said = True
-            logging.getLogger("biarch").warning(
-                "Compiling the solver. This happens once, and takes some seconds."
-            )
+            logging.getLogger("biarch").warning("Compiling the solver. This happens once, and takes some seconds.")
 
     def on_end(self, ended: Any) -> None:
         pass
@@ -35,7 +34,7 @@ _announcer = _Announcer()
 
 def inner(function: Callable[..., Any]) -> Any:
     """A kernel that only other kernels call. It is cached as part of them."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_INNER_OPTIONS)(function)
 
 
 def entry(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -10,6 +10,8 @@ from biarch.solver.problem import NO_BASIS, NO_GAPS, problem_of
 from biarch.solver.starts import Landscape, Side
 from biarch.solver.state import Problem, Targets
 
+OUTLYING = 50
+
 
 def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows drawn in proportion to `importance`, and how many rows each stands for.
@@ -25,14 +27,26 @@ def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tupl
     return rows, np.maximum(1, priority[order[size]] / importance[rows])
 
 
-def importance_of(weights: np.ndarray, alpha: np.ndarray, misfit: np.ndarray) -> np.ndarray:
-    """Equal parts for every row, for rows near an archetype, and for rows that a fit misses by much."""
+def importance_of(
+    weights: np.ndarray, alpha: np.ndarray, misfit: np.ndarray, leverage: np.ndarray | None = None
+) -> np.ndarray:
+    """Equal parts for every row, for rows near an archetype, for badly fitted rows and for outlying ones."""
     excess = np.maximum(misfit - np.median(misfit[:: len(misfit) // 4096 + 1]), 0)
     total = weights / weights.sum() + weights * excess / (weights @ excess or 1)
     for share in alpha:
         nearness = weights * np.square(np.square(np.square(share)))
         total += nearness / (len(alpha) * nearness.sum() or 1)
+    if leverage is not None:  # such rows span the hull, wherever a better fit would put its archetypes
+        leverage = leverage * (weights > 0)
+        outlying = np.minimum(leverage / (np.partition(leverage, -OUTLYING)[-OUTLYING] or 1), 1) ** 12
+        total += outlying / (outlying.sum() or 1)
     return total
+
+
+def whitening_axes(side: Side, centred: np.ndarray, count: int) -> np.ndarray:
+    """The leading principal axes of these rows, scaled to give each the same spread."""
+    left, spreads, _ = np.linalg.svd(side.points, full_matrices=False)
+    return (left / (spreads**2 + 1e-12 * spreads[0] ** 2 + 1e-300))[:, :count].T @ centred
 
 
 def landscape(problem: Problem, rank: int, two_sided: bool, rng: np.random.Generator) -> Landscape:
@@ -42,9 +56,7 @@ def landscape(problem: Problem, rank: int, two_sided: bool, rng: np.random.Gener
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
     row_points = problem.rows * column_roots
     if n * m < 3 * rank * (n + m) or m <= rank:
-        return Landscape(
-            problem, Side(row_points, row_weights), Side(problem.columns * row_roots, column_weights)
-        )
+        return Landscape(problem, Side(row_points, row_weights), Side(problem.columns * row_roots, column_weights))
 
     weighted = row_points * row_roots[:, None]
     left = weighted @ rng.standard_normal((m, rank))
@@ -67,15 +79,17 @@ def landscape(problem: Problem, rank: int, two_sided: bool, rng: np.random.Gener
         column_weights,
     )
     total = row_weights @ np.einsum("ij,ij->i", row_points, row_points)
-    return Landscape(
-        problem._replace(targets=targets, total=total), rows, Side(column_points, column_weights)
-    )
+    return Landscape(problem._replace(targets=targets, total=total), rows, Side(column_points, column_weights))
 
 
 def rotated(data: Data) -> Data:
-    """The rows of a wide, complete matrix in n coordinates. Their distances are exactly the same."""
+    """The rows of a wide matrix, completed, in n coordinates. Their distances are exactly the same."""
     shares = data.row_weights / data.row_weights.sum()
-    gram = Rows(data.values.T, data.column_weights).reduce(partial(_gram_chunk, shares)).sums[0]
+    gram = (
+        Rows((data.completed if data.has_gaps else data.values).T, data.column_weights)
+        .reduce(partial(_gram_chunk, shares))
+        .sums[0]
+    )
     squares, directions = np.linalg.eigh(gram)
     return Data(directions * np.sqrt(np.maximum(squares, 0)), None, data.row_weights, np.ones(len(gram)))
 

@@ -26,6 +26,11 @@ class Data:
     def has_gaps(self) -> bool:
         return self.completed is not None
 
+    @property
+    def usable(self) -> tuple[int, int]:
+        """How many rows, and how many columns, have any weight."""
+        return int(np.count_nonzero(self.row_weights)), int(np.count_nonzero(self.column_weights))
+
     @cached_property
     def rows(self) -> Rows:
         return Rows(self.values, self.row_weights)
@@ -48,11 +53,7 @@ class Data:
     def centre(self, per_column: bool) -> np.ndarray:
         """The weighted mean of data in memory: by column, or the grand mean in every column."""
         means = self.row_weights @ (self.completed if self.has_gaps else self.values) / self.row_weights.sum()
-        return (
-            means
-            if per_column
-            else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
-        )
+        return means if per_column else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
 
 
 def fetch(values: Any, rows: Any) -> np.ndarray:

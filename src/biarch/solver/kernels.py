@@ -5,14 +5,14 @@ of the model's. Plain loops stand where array expressions would take seconds lon
 """
 
 import numpy as np
-from numba import boolean, float64, int64, types, uint64
+from numba import boolean, float64, int64, types
 
 from biarch.solver.compiling import entry, inner
 from biarch.solver.state import (
     DAMPING,
     GAIN,
-    ITERATIONS,
     HORIZON,
+    ITERATIONS,
     RSS,
     STATUS,
     STREAK,
@@ -241,8 +241,8 @@ def place(gram: Array, linear: Array, lost: Array, weights: Array, slack: float)
                     tabulate(face, gram, unit, maps, done)
                 lowest, flip, total = 0.0, -1, 0.0
                 for a in range(k):
-                    line = uint64(face * k + a)  # unsigned, to spare the check for a negative index
-                    value = maps[line, uint64(k)]
+                    line = np.uint64(face * k + a)  # unsigned, to spare the check for a negative index
+                    value = maps[line, np.uint64(k)]
                     for b in range(k):
                         value += maps[line, b] * work[0, b]
                     inside = float(face >> a & 1)
@@ -382,7 +382,7 @@ def move_archetypes(
         mass = usage[j, j]
         if not mass > 0:
             continue
-        size = known = int64(0)
+        size = known = room - room  # a literal 0 would compile the callees twice
         for i in range(n):
             if weights[j, i] > 0:
                 members[size] = i

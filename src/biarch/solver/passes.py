@@ -24,9 +24,7 @@ class Measure(NamedTuple):
     column_squares: np.ndarray  # about the column's mean
 
     def squares_about(self, centre: np.ndarray | float, column_weights: np.ndarray) -> float:
-        return float(
-            column_weights @ (self.column_squares + self.column_mass * (self.column_mean - centre) ** 2)
-        )
+        return float(column_weights @ (self.column_squares + self.column_mass * (self.column_mean - centre) ** 2))
 
     def totals(self, data: Data, about_grand_mean: bool) -> tuple[float, float]:
         """RSS and TSS. Each is 0 if it is no more than the rounding of the values."""
@@ -39,17 +37,13 @@ class Measure(NamedTuple):
 
 def place(data: Data, profiles: np.ndarray) -> np.ndarray:
     """The best weights (k x n) of every row on `profiles`, of least norm where there are several."""
-    return data.rows.reduce(
-        partial(_place_chunk, profiles, np.array(data.column_weights), data.has_gaps)
-    ).per_row[0]
+    return data.rows.reduce(partial(_place_chunk, profiles, np.array(data.column_weights), data.has_gaps)).per_row[0]
 
 
 def measure(data: Data, profiles: np.ndarray, scored_on: np.ndarray | None = None) -> Measure:
     """Place every row on `profiles`, and measure its residuals from its mixture of `scored_on` (or them)."""
     scored_on = profiles if scored_on is None else scored_on
-    tally = data.rows.reduce(
-        partial(_measure_chunk, profiles, np.array(data.column_weights), data.has_gaps, scored_on)
-    )
+    tally = data.rows.reduce(partial(_measure_chunk, profiles, np.array(data.column_weights), data.has_gaps, scored_on))
     (column_rss, mass, first, second), (alpha, row_rss, row_mass) = tally.sums, tally.per_row
     shift = np.divide(first, mass, out=np.zeros_like(first), where=mass > 0)
     squares = np.maximum(second - shift * first, 0)
@@ -66,15 +60,25 @@ def summarise(
     return tally.sums, np.unique(rows[np.isfinite(scores)])
 
 
+def squared_lengths(data: Data, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Each centred row's squared length along `axes`. A gap counts as the centre."""
+    return data.rows.reduce(partial(_length_chunk, centre, axes * data.column_weights, data.has_gaps)).per_row[0]
+
+
+def _length_chunk(
+    centre: np.ndarray, axes: np.ndarray, has_gaps: bool, chunk: np.ndarray, weights: np.ndarray, _: int
+) -> Tally:
+    coordinates = (np.where(chunk == chunk, chunk, centre) if has_gaps else chunk) @ axes.T - axes @ centre
+    return Tally(per_row=(np.einsum("ij,ij->i", coordinates, coordinates),))
+
+
 def _placed(
     profiles: np.ndarray, column_weights: np.ndarray, has_gaps: bool, chunk: np.ndarray, weights: np.ndarray
 ) -> tuple[Targets, np.ndarray]:
     centre = profiles.mean(axis=0)  # any centre will do, since the weights sum to 1
     targets = targets_of(chunk, centre, weights, column_weights, has_gaps)
     alpha = np.zeros((len(profiles), len(chunk)))
-    kernels.place(
-        *kernels.row_terms(targets, np.subtract(profiles, centre, order="C")), alpha, kernels.TIES_BROKEN
-    )
+    kernels.place(*kernels.row_terms(targets, np.subtract(profiles, centre, order="C")), alpha, kernels.TIES_BROKEN)
     return targets, alpha
 
 
@@ -99,7 +103,7 @@ def _measure_chunk(
     _: int,
 ) -> Tally:
     targets, alpha = _placed(profiles, column_weights, has_gaps, chunk, weights)
-    values = targets.values.T if targets.by_column else targets.values
+    values = targets.by_row
     centred = scored_on - profiles.mean(axis=0)
     residuals = (centred.T @ alpha).T if targets.by_column else alpha.T @ centred
     residuals -= values
@@ -135,7 +139,7 @@ def _summarise_chunk(
         return Tally(sums)
     felt = pull.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
     used = slice(None) if felt.all() else np.flatnonzero(felt)
-    values = (targets.values.T if targets.by_column else targets.values)[:, used]
+    values = targets.by_row[:, used]
     if has_gaps:  # the fitted value stands in for the completed one, which would cost more
         values = np.where(np.isnan(chunk[:, used]), alpha.T @ profiles[:, used], values)
     scores = np.where(weights > 0, pull[:, used] @ values.T, -np.inf)

@@ -32,13 +32,17 @@ def pull_on(problem: Problem, fits: Fits) -> np.ndarray:
     """The direction in which each row archetype of the first fit would like to leave the hull."""
     fit = fits.take([0])
     kernels.place(*kernels.row_terms(problem.targets, fit.lead[0]), fit.alpha[0], kernels.TIES_LEFT)
-    return kernels.descend(
-        problem, fit, 0, 1, 0.0, np.inf, kernels.summarise_rows(problem.targets, fit.alpha[0])
-    )
+    return kernels.descend(problem, fit, 0, 1, 0.0, np.inf, kernels.summarise_rows(problem.targets, fit.alpha[0]))
 
 
 def polish(
-    data: Data, centre: np.ndarray, like: Problem, start: Pooled, pull: np.ndarray, tol: float, steps: int
+    data: Data,
+    centre: np.ndarray,
+    like: Problem,
+    start: Pooled,
+    pull: np.ndarray | None,
+    tol: float,
+    steps: int,
 ) -> Pooled:
     """Descend on all of `data`. `like` gives its total sum of squares, and says which sides may move."""
     pooled = start.trimmed()

@@ -20,7 +20,7 @@ def problem_of(data: Data, centre: np.ndarray) -> Problem:
     else:  # the products run fastest along the longer axis
         tall = len(rows) > len(columns)
         targets = Targets(columns if tall else rows, tall, NO_BASIS, NO_GAPS, NO_GAPS, *weights)
-    values = targets.values.T if targets.by_column else targets.values
+    values = targets.by_row
     return Problem(targets, rows, columns, float(weights[0] @ (values * values) @ weights[1]), True, True)
 
 
@@ -30,5 +30,7 @@ def targets_of(
     """A centred float64 copy of a chunk, in the layout that is quickest to read it into."""
     by_column = not has_gaps and abs(chunk.strides[0]) < abs(chunk.strides[1])
     values = np.subtract(chunk, centre, order="F" if by_column else "C", dtype=np.float64)
-    gaps = kernels.extract_gaps(values) if has_gaps else (NO_GAPS, NO_GAPS)
-    return Targets(values.T if by_column else values, by_column, NO_BASIS, *gaps, row_weights, column_weights)
+    gap_starts, gap_columns = kernels.extract_gaps(values) if has_gaps else (NO_GAPS, NO_GAPS)
+    return Targets(
+        values.T if by_column else values, by_column, NO_BASIS, gap_starts, gap_columns, row_weights, column_weights
+    )

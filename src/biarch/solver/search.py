@@ -24,18 +24,17 @@ class Effort(NamedTuple):
     horizon: int = SHORT  # steps at its present pace that a fit is granted to get below the bar
 
 
-def step_work(n: int, m: int, k: int, c: int) -> float:
+def step_work(problem: Problem, k: int, c: int) -> float:
     """Roughly the multiplications in one step of one fit."""
+    n, m = problem.rows.shape
     return n * m * k + 10 * (n * (k + 2) ** 2 + m * (c + 2) ** 2)
 
 
-def run(
-    problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT
-) -> Fits:
+def run(problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
     at_once = max(
         1,
-        min(int(CALL_WORK / step_work(*problem.rows.shape, fits.beta.shape[1], fits.theta.shape[1])), steps),
+        min(int(CALL_WORK / step_work(problem, fits.beta.shape[1], fits.theta.shape[1])), steps),
     )
     status = fits.record[:, STATUS]
     status[:] = Status.RUNNING
@@ -73,9 +72,7 @@ def search(
         if failures >= patience or best.rss[0] <= 1e-12 * problem.total:
             break
         before, count = best.rss[0], min(ROUND, patience - failures)
-        trials = run(
-            problem, shaken(land, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon
-        )
+        trials = run(problem, shaken(land, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon)
         best, failures = finalists(problem, Fits.joined([best, trials]), keep), failures + count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
             patience, horizon, failures = 2 * effort.patience, LONG, 0

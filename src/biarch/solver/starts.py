@@ -22,6 +22,10 @@ class Landscape(NamedTuple):
     rows: Side
     columns: Side
 
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.rows, self.columns
+
 
 def fresh(land: Landscape, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
     beta = one_hot(_spread_out(land.rows, k, count, rng), len(land.rows.points))
@@ -48,8 +52,8 @@ def shaken(land: Landscape, fit: Fits, count: int, rng: np.random.Generator) -> 
             np.flatnonzero((owned & (kind == 3)) | (kind == 4)),
         )
         slots = np.where(owned, slot, rng.integers(size, size=count))[moved]
-        items = _badly_fitted(land[1 + side], weights[0], mixtures, len(moved), rng)
-        spread = _spread_out(land[1 + side], size, len(afresh), rng)
+        items = _badly_fitted(land.sides[side], weights[0], mixtures, len(moved), rng)
+        spread = _spread_out(land.sides[side], size, len(afresh), rng)
         weights[moved, slots], weights[afresh] = (
             one_hot(items, weights.shape[2]),
             one_hot(spread, weights.shape[2]),
@@ -63,7 +67,7 @@ def grown(land: Landscape, fit: Fits, k: int, c: int, rng: np.random.Generator) 
     """Starts of size (k, c) that keep all the archetypes of a fit, and add badly fitted items."""
     more_rows, more_columns = k - fit.beta.shape[1], c - fit.theta.shape[1]
     count = GROWN if more_rows or more_columns else 1
-    beta, theta, profiles = copies(fit, count)
+    beta, theta, _ = copies(fit, count)
     if more_rows:
         rows = _badly_fitted(land.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
         beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)

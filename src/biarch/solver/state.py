@@ -26,6 +26,10 @@ class Targets(NamedTuple):
     row_weights: np.ndarray
     column_weights: np.ndarray
 
+    @property
+    def by_row(self) -> np.ndarray:
+        return self.values.T if self.by_column else self.values
+
 
 class Problem(NamedTuple):
     """Targets, and the complete matrix that archetypes are built from. Items of weight 0 are not used."""

@@ -58,9 +58,7 @@ def run_all(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[A
         finally:
             queue.clear()
 
-    helpers = [
-        _pool(os.getpid(), _count.get()).submit(work) for _ in range(min(_count.get(), len(queue)) - 1)
-    ]
+    helpers = [_pool(os.getpid(), _count.get()).submit(work) for _ in range(min(_count.get(), len(queue)) - 1)]
     token = _count.set(1)
     try:
         work()

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import biarch
+from tests.helpers import fit, hide, walks, yields_file
+
+PAIRS = [(k, c) for k in range(2, 6) for c in range(2, 6) if abs(k - c) <= 1]
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.2])
+def test_the_planted_pair_is_chosen(noise):
+    chosen = [
+        biarch.select(biarch.datasets.planted(45, 70, *pair, noise, seed).values).best
+        for seed, pair in enumerate(PAIRS)
+    ]
+    assert sum(found == pair for found, pair in zip(chosen, PAIRS, strict=True)) >= 9
+
+
+def test_plain_archetypes_are_chosen_too():
+    choice = biarch.select(hide(biarch.datasets.planted(50, 60, 4, 4).values, 0.1), c=None)
+    assert choice.best == (4, None)
+    assert choice.rss.loc[4, "AA"] == choice.result.rss
+    assert len(choice.runners_up) == 3
+
+
+def test_the_choice_ignores_units_and_threads():
+    x = walks(15, 25)
+    one, other = biarch.select(x, n_jobs=1), biarch.select(x * 1e6 + 5, n_jobs=3)
+    assert one.best == other.best
+    pd.testing.assert_frame_equal(one.rss, biarch.select(x, n_jobs=3).rss, check_exact=True)
+
+
+def test_sizes_beyond_the_panel_are_skipped():
+    assert biarch.select(walks(3, 4)).rss.shape == (3, 4)
+    assert biarch.select(np.ones((5, 5))).best == (1, 1)
+    with pytest.raises(biarch.InputError, match="k = 9 is more"):
+        biarch.select(walks(3, 4), k=9)
+
+
+def test_the_papers_surface_falls_and_is_near_the_best(reference_data):
+    panel = biarch.datasets.paper_panel(yields_file(reference_data)).interpolate(axis=1)
+    surface = biarch.select(panel).rss
+    assert max(np.diff(surface, axis=0).max(), np.diff(surface, axis=1).max()) <= 0
+    for (k, c), rss in surface.stack().items():
+        assert rss <= 1.01 * fit(panel, (k, c), random_state=1).rss_, (k, c)

@@ -1,0 +1,180 @@
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import biarch
+from tests.cli.running import biarch_here
+from tests.helpers import fit, hide, monthly, yields_file
+
+PANEL = monthly(biarch.datasets.planted(12, 36, 3, 3, noise=0.05).values + 10)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    PANEL.to_csv("panel.csv", index_label="name")
+
+
+def answer(*arguments):
+    done = biarch_here(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def table(name):
+    return pd.read_csv(name, index_col=0)
+
+
+def test_a_bare_fit_chooses_explains_and_writes_everything():
+    done, out = biarch_here("fit", "panel.csv"), Path("biarch-panel")
+    assert "12 curves x 36 times, 2001-01 to 2003-12, monthly" in done.stderr
+    assert "Chose k = 3, c = 3" in done.stderr
+    assert "built from" in done.stdout
+    alpha, beta, theta, gamma = (table(out / f"{name}.csv").to_numpy() for name in ("alpha", "beta", "theta", "gamma"))
+    rss = ((PANEL.to_numpy() - alpha @ beta.T @ PANEL.to_numpy() @ theta @ gamma.T) ** 2).sum()
+    assert biarch.load_model(out / "model.biarch").rss == pytest.approx(rss)
+    page = (out / "report.html").read_text()
+    assert hashlib.sha256(Path("panel.csv").read_bytes()).hexdigest() in page
+    assert "biarch fit panel.csv" in page
+
+
+def test_json_agrees_with_the_library_and_writes_nothing():
+    found, expected = (
+        answer("fit", "panel.csv", "-k", 2, "-c", 3, "--from", 2002, "--drop", "c4,c5"),
+        fit(PANEL.drop(["c4", "c5"]).iloc[:, 12:], (2, 3)),
+    )
+    assert (found["k"], found["c"], found["n_curves"], found["n_times"]) == (2, 3, 10, 24)
+    assert found["rss"] == pytest.approx(expected.rss_)
+    assert tuple(found["time_archetypes"]) == expected.result_.time_archetypes
+    assert [path.name for path in Path().iterdir()] == ["panel.csv"]
+
+
+@pytest.mark.parametrize("c", [0, 2])
+def test_the_functional_options_combine(c):
+    panel = pd.DataFrame(hide(PANEL, 0.1), PANEL.index, np.arange(36.0) ** 1.5).reindex([*PANEL.index, "empty"])
+    panel.to_csv("uneven.csv", index_label="name")
+    weights = pd.Series(np.arange(1.0, 13), PANEL.index, name="population")
+    weights[::-1].to_csv("weights.csv", index_label="name")
+    options = [
+        "--weights",
+        "weights.csv",
+        "--smooth",
+        "bspline",
+        "--archetypoids",
+        "curves",
+        "--transform",
+        "log",
+    ]
+    done = biarch_here("fit", "uneven.csv", "-k", 3, "-c", c, *options, "--resamples", 4, "--out", "out")
+    expected = fit(np.log(panel[:-1]), (3, c) if c else 3, weights, smoothing="bspline", archetypoids="curves")
+    loaded = biarch.load_model("out/model.biarch")
+    assert loaded.rss == pytest.approx(expected.rss_)
+    assert [str(step) for step in loaded.transforms] == ["log"]
+    assert "empty" in done.stderr
+
+
+def test_an_ordinary_matrix_has_no_regimes_and_an_array_has_no_labels():
+    PANEL.set_axis([f"trait {j}x" for j in range(36)], axis=1).to_csv("matrix.csv")
+    np.save("array.npy", PANEL.to_numpy())
+    matrix, array = (answer("fit", name, "-k", 2, "-c", 2) for name in ("matrix.csv", "array.npy"))
+    assert matrix["regimes"] is None
+    assert matrix["rss"] == pytest.approx(array["rss"])
+
+
+def test_apply_says_which_regime_we_are_in():
+    answer(
+        "fit",
+        "panel.csv",
+        "-k",
+        3,
+        "-c",
+        3,
+        "--to",
+        "2003-10",
+        "--drop",
+        "c11",
+        "--resamples",
+        0,
+        "--out",
+        "out",
+    )
+    found = answer("apply", "out/model.biarch", "panel.csv", "--out", "out")
+    assert [line["curve"] for line in found["curves"]] == ["c11"]
+    assert [(line["time"], line["archetype"]) for line in found["times"]] == [
+        (time, found["time_archetypes"][-1]) for time in ("2003-11", "2003-12")
+    ]
+    assert list(table("out/placed_times.csv").index) == ["2003-11", "2003-12"]
+    assert (
+        "The latest time, 2003-12, is mostly in the regime of 2003-" in biarch_here("apply", "out", "panel.csv").stdout
+    )
+
+
+def test_awkward_labels_stay_text_everywhere():
+    labels = ["[bold]<script>", "=1+1", "$x^$", "Türkiye", "日本"]
+    PANEL[:5].set_axis(labels).to_csv("odd.csv", index_label="name")
+    done = biarch_here("fit", "odd.csv", "-k", 5, "-c", 2, "--resamples", 2, "--out", "out")
+    assert "[bold]<script>" in done.stdout
+    assert "\x1b" not in biarch_here("fit", "no\x1b[2J.csv").stderr
+    assert list(table("out/alpha.csv").index) == [label.replace("=", "'=") for label in labels]
+
+
+def test_a_later_run_replaces_an_earlier_one_only_if_it_succeeds():
+    answer("fit", "panel.csv", "-k", 2, "-c", 2, "--resamples", 0, "--out", "out")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    assert biarch_here("fit", "panel.csv", "-k", 99, "--out", "out").returncode == 1
+    assert "would overwrite an input" in biarch_here("fit", "out/gamma.csv", "--out", "out").stderr
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    answer("fit", "panel.csv", "-k", 2, "-c", 0, "--resamples", 0, "--out", "out")
+    assert not Path("out/gamma.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit nothing.csv", "nothing.csv"),
+        ("fit nothing.npy", "There is no file"),
+        ("fit panel.csv -k 13 -c 2", "k = 13 is more than the number of curves"),
+        ("fit panel.csv -k two", "-k takes a number"),
+        ("fit panel.csv --only c1,C22", "Did you mean"),
+        ("fit panel.csv --where unit", "NAME=VALUE"),
+        ("fit panel.csv --weights panel.csv", "one column of numbers"),
+        ("fit panel.csv --smooth loess", "'bspline' or 'fourier'"),
+        ("fit panel.csv --out panel.csv", "it is a file"),
+        ("apply panel.csv panel.csv", "not a biarch model file"),
+    ],
+)
+def test_bad_input_gets_one_plain_message(arguments, message):
+    done = biarch_here(*arguments.split())
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.splitlines()[-1].startswith("Error: ")
+    assert message in done.stderr.splitlines()[-1]
+
+
+def test_the_demo_finds_the_three_recessions():
+    found = answer("demo")
+    slump = found["time_archetypes"][np.mean(found["archetypes"], axis=0).argmin()]
+    assert (found["n_curves"], found["n_times"]) == (17, 417)
+    assert [spell["start"][:4] for spell in found["regimes"] if spell["archetype"] == slump] == [
+        "1991",
+        "2001",
+        "2008",
+    ]
+    assert "2007-12 to 2009-06" in biarch_here("demo", "--no-files").stdout
+
+
+def test_the_papers_conclusions_hold_for_nearly_every_seed(reference_data):
+    runs = [answer("paper", "--source", yields_file(reference_data), "--seed", seed) for seed in range(20)]
+    good = [
+        run
+        for run in runs
+        if run["rss"] <= 4200
+        and set(run["curve_archetypes"]) == {"DE", "EL", "HU"}
+        and [name[:4] for name in run["time_archetypes"]] == ["2001", "2012", "2020"]
+    ]
+    assert len(good) >= 19
+    assert [spell["start"] for spell in good[0]["regimes"]] == ["2001-01", "2011-05", "2013-01", "2022-09"]
+    assert biarch_here("paper", "--source", yields_file(reference_data), "--no-files").stdout.count(" yes") == 6

@@ -1,0 +1,92 @@
+"""A slow, obvious biarchetype solver: a general QP solver on one block at a time. It shares no code with biarch."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.optimize import minimize, nnls
+
+
+def rss(x, alpha, beta, theta, gamma, weights=1.0, complete=None):
+    """`x` may have NaN, and `complete` is then what the archetypes are built from."""
+    source = x if complete is None else complete
+    return float(np.nansum(weights * (x - alpha @ beta @ source @ theta @ gamma) ** 2))
+
+
+def simplex_least_squares(design, target):
+    """The mixture of the columns of `design` nearest to `target`, by Lawson and Hanson's exact reduction."""
+    offsets = design - target[:, None]
+    offsets = offsets / (np.abs(offsets).max() or 1)
+    scaled = nnls(np.vstack([offsets, np.ones(design.shape[1])]), np.append(np.zeros(len(target)), 1), maxiter=10_000)[
+        0
+    ]
+    return scaled / scaled.sum()
+
+
+def least_norm_equivalent(design, mixture):
+    """The mixture of least norm that gives the same point."""
+    _, values, directions = np.linalg.svd(np.vstack([design, np.ones(len(mixture))]))
+    free = directions[(values > 1e-9 * values[0]).sum() :].T
+    keep = {"type": "ineq", "fun": lambda step: mixture + free @ step}
+    found = minimize(
+        lambda step: ((mixture + free @ step) ** 2).sum(),
+        np.zeros(free.shape[1]),
+        constraints=keep,
+        tol=1e-14,
+    )
+    return mixture + free @ found.x
+
+
+def mixtures(x, profiles, weights=1.0):
+    """The best weights of each row of `x` on the rows of `profiles`, over its observed cells."""
+    roots = np.sqrt(np.broadcast_to(weights, x.shape)) * ~np.isnan(x)
+    return np.array(
+        [
+            simplex_least_squares((profiles * root).T, row * root)
+            for row, root in zip(np.nan_to_num(x), roots, strict=True)
+        ]
+    )
+
+
+def _rebuild(x, mixing, built, curves, weights):
+    roots = np.sqrt(weights) * ~np.isnan(x)
+    for j in range(len(built)):
+        others = mixing @ built @ curves - np.outer(mixing[:, j], built[j] @ curves)
+        design = np.array([(np.outer(mixing[:, j], curve) * roots).ravel() for curve in curves]).T
+        built[j] = simplex_least_squares(design, ((np.nan_to_num(x) - others) * roots).ravel())
+
+
+def improve(x, alpha, beta, theta=None, gamma=None, weights=1.0, complete=None, sweeps=3):
+    """The RSS after some sweeps of exact block descent. Without theta and gamma, it is plain archetype analysis."""
+    source, weights, two_sided = (
+        x if complete is None else complete,
+        np.broadcast_to(weights, x.shape),
+        theta is not None,
+    )
+    beta, theta, gamma = (np.eye(x.shape[1]) if part is None else np.array(part) for part in (beta, theta, gamma))
+    for _ in range(sweeps):
+        alpha = mixtures(x, beta @ source @ theta @ gamma, weights)
+        _rebuild(x, alpha, beta, source @ theta @ gamma, weights)
+        if two_sided:
+            gamma = mixtures(x.T, (alpha @ beta @ source @ theta).T, weights.T).T
+            _rebuild(x.T, gamma.T, theta.T, (alpha @ beta @ source).T, weights.T)
+    return rss(x, alpha, beta, theta, gamma, weights, complete)
+
+
+def best_archetypoids(x, k, c=None, sweeps=40):
+    """The least RSS over every choice of k rows and, if given, c columns."""
+    best = np.inf
+    for rows in map(list, combinations(range(len(x)), k)):
+        if c is None:
+            best = min(best, ((x - mixtures(x, x[rows]) @ x[rows]) ** 2).sum())
+            continue
+        for columns in map(list, combinations(range(x.shape[1]), c)):
+            core, profiles, last = x[np.ix_(rows, columns)], x[rows], np.inf
+            for _ in range(sweeps):
+                alpha = mixtures(x, profiles)
+                profiles = core @ mixtures(x.T, (alpha @ core).T).T
+                now = ((x - alpha @ profiles) ** 2).sum()
+                if last - now < 1e-8 * now:
+                    break
+                last = now
+            best = min(best, now)
+    return best

@@ -1,0 +1,79 @@
+import tracemalloc
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import biarch
+from biarch.solver import solve
+from biarch.solver.compress import priority_sample
+from tests.helpers import fit, fitted, hide
+
+
+@pytest.fixture(scope="module")
+def tall():
+    return biarch.datasets.planted(20_000, 60, 4, 4, noise=0.1, seed=5).values
+
+
+@pytest.mark.parametrize("size", [(4, 4), 4])
+@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("wide", [False, True])
+def test_streaming_agrees_with_a_descent_on_a_whole_copy(tall, size, gaps, wide, monkeypatch):
+    x = hide(tall.T if wide else tall, gaps)
+    weights = np.random.default_rng(0).integers(0, 4, len(x))
+    model = fit(x, size, weights)
+    used = model.beta_.any(axis=0)
+    core = model.beta_[:, used] @ model.result_.completed(used).to_numpy()
+    np.testing.assert_allclose(core @ model.theta_ if hasattr(model, "theta_") else core, model.archetypes_, atol=1e-10)
+    assert weights[used].all()
+    assert model.rss_ == pytest.approx(weights @ np.nansum((x - fitted(model)) ** 2, axis=1), rel=1e-9)
+    np.testing.assert_allclose(model.transform(x), model.alpha_, atol=1e-7)
+    monkeypatch.setattr(solve, "WHOLE_CELLS", x.size)
+    monkeypatch.setattr(solve, "MOST_STEPS", 100)
+    with warnings.catch_warnings(action="ignore", category=biarch.FitWarning):
+        assert model.rss_ < 1.005 * fit(x, size, weights).rss_
+
+
+def test_a_rare_extreme_group_becomes_an_archetype():
+    x = biarch.datasets.planted(100_000, 50, 3, 4, noise=0.1, seed=1).values
+    rare = np.arange(20) * 4999 + 7
+    x[rare] += 3 * x.std() * np.sin(np.arange(50) / 4)
+    assert fit(x, (4, 4)).beta_[:, rare].sum(axis=1).max() > 0.99
+
+
+def test_the_number_of_threads_does_not_change_a_streamed_fit(tall):
+    one, three = (fit(tall, (4, 4), n_jobs=n_jobs) for n_jobs in (1, 3))
+    assert one.rss_ == three.rss_
+    np.testing.assert_array_equal(one.alpha_, three.alpha_)
+
+
+@pytest.mark.parametrize("form", ["frame", "memory map", "transposed"])
+def test_a_large_input_is_not_copied(form, tmp_path):
+    x = biarch.datasets.planted(100_000, 365, 3, 3, seed=0).values
+    if form == "memory map":
+        np.save(tmp_path / "x.npy", x.astype(np.float32))
+    x = (
+        np.load(tmp_path / "x.npy", mmap_mode="r")
+        if form == "memory map"
+        else pd.DataFrame(x, copy=False)
+        if form == "frame"
+        else x.T
+    )
+    fit(np.eye(4), (2, 2))
+    tracemalloc.start()
+    fit(x, (3, 3), n_jobs=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < np.asarray(x).nbytes / 4
+
+
+def test_priority_samples_are_unbiased_and_nested():
+    rng = np.random.default_rng(0)
+    values = rng.pareto(2, 2000)
+    totals = []
+    for luck in 1 - rng.random((300, 2000)):
+        rows, counts = priority_sample(values + 0.5, 100, luck)
+        totals.append(values[rows] @ counts)
+    assert np.mean(totals) == pytest.approx(values.sum(), rel=0.02)
+    assert set(rows) < set(priority_sample(values + 0.5, 200, luck)[0])

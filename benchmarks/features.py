@@ -92,7 +92,7 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         f"fit x.csv {size} --out out",
         "apply out x.csv",
     ]
-    return {f"`biarch {command.replace(size, '-k 5 -c 5')}`": partial(run_command, command.split(), folder) for command in commands}
+    return {f"`biarch {command}`": partial(run_command, command.split(), folder) for command in commands}
 
 
 def run_command(arguments: list[Any], folder: Path) -> None:

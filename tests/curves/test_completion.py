@@ -6,6 +6,7 @@ import pytest
 
 import biarch
 from biarch.curves.completion import complete
+from biarch.curves.gaps import Gaps
 from tests.helpers import curves_file, fit, fitted, hide, matched_error, monthly, walks, yields_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::biarch.FitWarning")
@@ -18,7 +19,7 @@ def test_gaps_are_filled_close_to_the_noise(shape):
     x = hide(truth, 0.2)
     x[5, : shape[1] // 3] = np.nan
     gaps = np.isnan(x)
-    filled = complete(x, np.arange(shape[1], dtype=float), gaps.sum())[:]
+    filled = complete(x, np.arange(shape[1], dtype=float), Gaps(gaps.sum(axis=1), gaps.sum(axis=0)))[:]
     np.testing.assert_array_equal(filled[~gaps], truth[~gaps])
     assert np.sqrt(np.mean((filled - truth)[gaps] ** 2)) < 0.12 * truth.std()
     assert np.sqrt(np.mean((filled - truth)[5] ** 2)) < 0.12 * truth.std()
@@ -27,8 +28,17 @@ def test_gaps_are_filled_close_to_the_noise(shape):
 def test_a_curve_unlike_all_others_is_filled_from_its_own_neighbours():
     x = walks(20, 100) / 10
     x[0] += 20 * np.sin(np.arange(100) / 10)
-    truth, x[0, 17] = x[0, 17], np.nan
+    truth, x[0, [17, 60]] = x[0, 17], np.nan
     assert fit(x, 2).result_.completed().iloc[0, 17] == pytest.approx(truth, abs=1)
+
+
+def test_a_stray_gap_is_filled_linearly_and_not_counted():
+    x = walks(10, 30)
+    x[4, 7] = np.nan
+    model = fit(x, (2, 2))
+    assert model.result_.completed().iloc[4, 7] == pytest.approx(x[4, [6, 8]].mean())
+    assert model.rss_ == pytest.approx(np.nansum((x - fitted(model)) ** 2))
+    assert "linearly" in model.result_.notes[0]
 
 
 def test_a_time_without_values_lies_between_its_neighbours():

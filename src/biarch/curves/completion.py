@@ -5,13 +5,16 @@ that nothing needs tuning, plus what its observed neighbours say about the resid
 curve, the mean and the factors are smooth.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from biarch.curves.basis import bspline_basis
 from biarch.curves.factors import Belief, evidence, first_guess, free_loadings, scores_of, smooth_loadings
+from biarch.curves.gaps import Gaps
 from biarch.curves.interpolation import bridge, interpolated, persistence_of
 from biarch.solver.blocks import CHUNK_CELLS, is_dask, map_rows
 from biarch.solver.data import fetch
@@ -56,21 +59,29 @@ class CompletedRows:
     """A tall matrix whose rows are completed as they are asked for, to spare a copy."""
 
     values: Any
-    completer: Completer
+    completer: Callable[[np.ndarray], np.ndarray]
 
     def __getitem__(self, rows: Any) -> np.ndarray:
         return map_rows(self.completer, fetch(self.values, rows))
 
 
-def is_sparse(shape: tuple[int, int], gaps: int, positions: np.ndarray | None) -> bool:
-    points = shape[1] - gaps / shape[0]
-    return positions is not None and shape[1] > 5 and points <= min(SPARSE_POINTS, SPARSE_SHARE * shape[1])
+def is_sparse(gaps: Gaps, positions: np.ndarray | None) -> bool:
+    m = len(gaps.in_columns)
+    return positions is not None and m > 5 and m - gaps.in_rows.mean() <= min(SPARSE_POINTS, SPARSE_SHARE * m)
 
 
-def complete(values: Any, positions: np.ndarray | None, gaps: int) -> Any:
+def are_strays(gaps: Gaps, positions: np.ndarray | None) -> bool:
+    """Whether the gaps are so few and short that straight lines fill them well enough."""
+    n, m = len(gaps.in_rows), len(gaps.in_columns)
+    return positions is not None and m >= 20 and gaps.in_rows.max() == 1 and gaps.total <= max(1, n * m / 10_000)
+
+
+def complete(values: Any, positions: np.ndarray | None, gaps: Gaps) -> Any:
     """The matrix without gaps: an array, or for a large input something that yields its rows."""
     n, m = values.shape
-    sparse = is_sparse((n, m), gaps, positions)
+    if are_strays(gaps, positions):
+        return _applied(partial(_with_lines, positions), values)
+    sparse = is_sparse(gaps, positions)
     at = np.arange(m, dtype=float) if positions is None else positions
     steps, guided = at / (np.median(np.diff(at)) if m > 1 else 1), positions is not None and not sparse
     rng = np.random.default_rng(0)  # the completion belongs to the data, not to the seed of a fit
@@ -104,9 +115,22 @@ def complete(values: Any, positions: np.ndarray | None, gaps: int) -> Any:
     if not isinstance(columns, slice):
         loadings = zip(*(piece.loadings for piece in run_all(extended, pieces)), strict=True)
         completer = _on_times(completer, sample, steps, scores, Belief(*map(np.concatenate, loadings)), guided)
+    return _applied(completer, values)
+
+
+def _applied(completer: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:
+    n, m = values.shape
     if n >= m and n * m > CHUNK_CELLS and not is_dask(values):
         return CompletedRows(values, completer)
     return map_rows(completer, values)
+
+
+def _with_lines(positions: Any, chunk: np.ndarray) -> np.ndarray:
+    if not (gappy := np.isnan(chunk).any(axis=1)).any():
+        return chunk
+    out = np.array(chunk, dtype=np.float64)
+    out[gappy] = interpolated(*_split(out[gappy], 0.0, 1.0), positions)[0]
+    return out
 
 
 def _some(count: int, rng: np.random.Generator) -> np.ndarray | slice:

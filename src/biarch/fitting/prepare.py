@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.curves.completion import complete, is_sparse
+from biarch.curves.completion import are_strays, complete, is_sparse
 from biarch.curves.gaps import Gaps, find_gaps, require_values
 from biarch.curves.panel import Panel, as_panel
 from biarch.curves.quadrature import quadrature_weights
@@ -90,9 +90,11 @@ def prepare(
     if sample_weight is not None:
         notes.append("The curves were weighted.")
     if gaps.total:
-        notes.append(_gap_note(panel, gaps.total))
-    completed = complete(panel.values, panel.positions, gaps.total) if gaps.total else None
-    data = Data(panel.values, completed, weights, time_weights * (gaps.in_columns < n))
+        notes.append(_gap_note(panel, gaps))
+    completed = complete(panel.values, panel.positions, gaps) if gaps.total else None
+    data = Data(
+        panel.values, completed, weights, time_weights * (gaps.in_columns < n), are_strays(gaps, panel.positions)
+    )
     return Prepared(panel, order, data, gaps, time_weights, smoother, tuple(steps), tuple(notes))
 
 
@@ -131,10 +133,12 @@ def _check_count(name: str, count: Any, items: str, alias: str, available: int) 
         raise InputError(f"{name} = {count} is beyond the limit of {MOST_ARCHETYPES} archetypes.")
 
 
-def _gap_note(panel: Panel, count: int) -> str:
-    n, m = panel.values.shape
+def _gap_note(panel: Panel, gaps: Gaps) -> str:
+    (n, m), count = panel.values.shape, gaps.total
     source = "the other curves" + ("" if panel.positions is None else " and from neighbouring times")
-    if is_sparse((n, m), count, panel.positions):
+    if are_strays(gaps, panel.positions):
+        source = "the neighbouring times, linearly"
+    elif is_sparse(gaps, panel.positions):
         source = "a smooth mean and covariance of all curves"
     return (
         f"{count:,} of the {n * m:,} cells {'is a gap' if count == 1 else 'are gaps'}. Only observed cells count "

@@ -11,6 +11,7 @@ from biarch.solver.starts import Landscape, Side
 from biarch.solver.state import Problem, Targets
 
 OUTLYING = 50
+GAP_SHARE, GAP_CELLS = 0.02, 50_000
 
 
 def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,9 +56,12 @@ def landscape(problem: Problem, rank: int, two_sided: bool, rng: np.random.Gener
     row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
     row_points = problem.rows * column_roots
-    if n * m < 3 * rank * (n + m) or m <= rank:
+    saves_little = n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank
+    # A sketch knows nothing of gaps, so where they are many it has to save a lot.
+    if saves_little or (problem.targets.gap_columns.size > GAP_SHARE * n * m and n * m < GAP_CELLS):
         return Landscape(problem, Side(row_points, row_weights), Side(problem.columns * row_roots, column_weights))
 
+    rank = min(rank, n)
     weighted = row_points * row_roots[:, None]
     left = weighted @ rng.standard_normal((m, rank))
     left = np.linalg.qr(weighted @ (weighted.T @ np.linalg.qr(left)[0]))[0]

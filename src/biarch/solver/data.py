@@ -17,6 +17,7 @@ class Data:
     completed: Any
     row_weights: np.ndarray
     column_weights: np.ndarray
+    few_gaps: bool = False  # so few that the completed matrix has the same minimum, for any practical purpose
 
     @property
     def shape(self) -> tuple[int, int]:

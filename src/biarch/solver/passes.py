@@ -68,7 +68,9 @@ def squared_lengths(data: Data, centre: np.ndarray, axes: np.ndarray) -> np.ndar
 def _length_chunk(
     centre: np.ndarray, axes: np.ndarray, has_gaps: bool, chunk: np.ndarray, weights: np.ndarray, _: int
 ) -> Tally:
-    coordinates = (np.where(chunk == chunk, chunk, centre) if has_gaps else chunk) @ axes.T - axes @ centre
+    if has_gaps and (missing := np.isnan(chunk)).any():
+        chunk = np.where(missing, centre, chunk)
+    coordinates = chunk @ axes.T - axes @ centre
     return Tally(per_row=(np.einsum("ij,ij->i", coordinates, coordinates),))
 
 
@@ -108,7 +110,7 @@ def _measure_chunk(
     residuals = (centred.T @ alpha).T if targets.by_column else alpha.T @ centred
     residuals -= values
     residuals *= residuals
-    if has_gaps:
+    if targets.gap_columns.size:
         observed = np.equal(chunk, chunk, out=np.empty_like(residuals))
         residuals *= observed
         row_mass, mass = observed @ column_weights, weights @ observed
@@ -140,7 +142,7 @@ def _summarise_chunk(
     felt = pull.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
     used = slice(None) if felt.all() else np.flatnonzero(felt)
     values = targets.by_row[:, used]
-    if has_gaps:  # the fitted value stands in for the completed one, which would cost more
+    if targets.gap_columns.size:  # the fitted value stands in for the completed one, which would cost more
         values = np.where(np.isnan(chunk[:, used]), alpha.T @ profiles[:, used], values)
     scores = np.where(weights > 0, pull[:, used] @ values.T, -np.inf)
     return Tally(sums, leaders=leading(scores, first + np.arange(len(chunk))))

@@ -28,6 +28,7 @@ def targets_of(
     chunk: np.ndarray, centre: np.ndarray, row_weights: np.ndarray, column_weights: np.ndarray, has_gaps: bool
 ) -> Targets:
     """A centred float64 copy of a chunk, in the layout that is quickest to read it into."""
+    has_gaps = has_gaps and bool(np.isnan(chunk).any())
     by_column = not has_gaps and abs(chunk.strides[0]) < abs(chunk.strides[1])
     values = np.subtract(chunk, centre, order="F" if by_column else "C", dtype=np.float64)
     gap_starts, gap_columns = kernels.extract_gaps(values) if has_gaps else (NO_GAPS, NO_GAPS)

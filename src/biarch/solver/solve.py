@@ -150,7 +150,7 @@ class Solver:
             seeds = archetypoids.pin(land, _restarted(self.searched, seeds.beta, seeds.theta), effort, rng, keep)
         problem = self.refined._replace(**moving)
         pooled = self._finish(problem, seeds, tol)
-        if self.rotated and self.given.has_gaps:
+        if self.rotated and self.given.has_gaps and not self.given.few_gaps:
             pooled = self._on_observed_cells(problem, pooled.trimmed())
         return Minimum(pooled, seeds.take([0]))
 

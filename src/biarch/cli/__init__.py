@@ -1,10 +1,15 @@
 """Arguments and terminal output."""
 
+import atexit
+import gc
 import sys
 
 
 def main() -> None:
     """The `biarch` command. Bad input ends in one plain message."""
+    # The libraries create half a million lasting objects, and scanning them would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from biarch.cli.commands import app
     from biarch.cli.terminal import say
     from biarch.errors import InputError

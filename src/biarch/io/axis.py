@@ -33,7 +33,8 @@ def with_time_axis(records: Records, frequency: str | None, options: Options) ->
         return records, _variables(records.time_labels)
     used = np.ones(len(labels), dtype=bool)
     if records.time_codes is not None:
-        used = np.bincount(records.time_codes, minlength=len(labels)) > 0
+        used = ~used
+        used[records.time_codes] = True
     times = None if frequency else read_times(pd.Index(labels[used]), options.day_is_first)
     if times is None:
         used &= _one_frequency(records, used, frequency)
@@ -42,7 +43,7 @@ def with_time_axis(records: Records, frequency: str | None, options: Options) ->
         raise InputError(f"The times are not all written in one way: {listing(labels[used], 5)}.")
     ranks, axis = times.factorize(sort=True)
     if records.time_codes is not None:
-        records = records.where(used[records.time_codes])
+        records = records if used.all() else records.where(used[records.time_codes])
         position = np.zeros(len(labels), dtype=np.int32)
         position[used] = ranks
         return replace(records, time_codes=position[records.time_codes]), axis

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -18,6 +19,7 @@ from biarch.io.source import check_cells
 _SEPARATORS = {"\t": 4.0, ";": 4.0, "|": 4.0, ",": 1.0, " ": 0.5}
 _LINE = re.compile(rb"[^\r\n]+")
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+_PIECE = 1 << 18  # bytes that stay in cache
 _PACKED_KEYS = re.compile(r"\w+(,\w+)+\\\w+ *")
 
 
@@ -93,7 +95,8 @@ def _outline(line: str) -> str:
 
 def _parse_ragged(data: bytes, sep: str, width: int, aligned: bool) -> pa.Table:
     """Arrow takes rows of one length, so the others are set aside, padded and put back."""
-    lines = max(data.count(b"\n"), 1) if b"\n" in data else data.count(b"\r")
+    raw, end = np.frombuffer(data, np.uint8), ord("\n" if b"\n" in data else "\r")
+    lines = sum(int(np.count_nonzero(raw[i : i + _PIECE] == end)) for i in range(0, len(raw), _PIECE))
     check_cells(lines, width)
     table, odd = _parse(data, sep, width)
     _check_quotes(data, table, odd)
@@ -130,18 +133,25 @@ def _parse(data: bytes, sep: str, width: int) -> tuple[pa.Table, list[arrow_csv.
         return "skip"
 
     names = [str(j) for j in range(width)]
-    # Arrow makes an array per column and block, so blocks grow with the width. It numbers rows only when
-    # it works in one thread.
-    block = min(max(width * 16_384, 1 << 22), 1 << 28)
-    table = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, block_size=block, use_threads=False),
-        arrow_csv.ParseOptions(
-            delimiter=sep, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-    return table, odd
+    block = min(max(width * 16_384, 1 << 21), 1 << 28)  # Arrow makes an array per column and block
+
+    def read(threaded: bool) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=block, use_threads=threaded),
+            arrow_csv.ParseOptions(
+                delimiter=sep,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threaded else set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+
+    if len(data) > block:
+        with suppress(pa.ArrowInvalid):  # Arrow numbers odd rows only when it works in one thread
+            return read(threaded=True), odd
+    return read(threaded=False), odd
 
 
 def _check_quotes(data: bytes, table: pa.Table, odd: list[arrow_csv.InvalidRow]) -> None:

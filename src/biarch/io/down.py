@@ -146,7 +146,7 @@ def _timed_rows(table: _Table, valued: np.ndarray) -> np.ndarray:
     keep[times.codes[valued]] = True
     for code in np.flatnonzero(~keep):
         keep[code] = bool(time_kind(times.values[code]))
-    rows = keep[times.codes]
+    rows = np.ones(len(valued), dtype=bool) if keep.all() else keep[times.codes]
     return rows & (valued | (times.codes != times.values.index(""))) if "" in times.values else rows
 
 

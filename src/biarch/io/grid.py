@@ -7,6 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from biarch.solver.threads import run_all, using_threads
+
+_PART = 1 << 21  # cells that one thread encodes at a time
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -38,7 +42,12 @@ class Grid:
 
     def distinct(self, column: int) -> tuple[np.ndarray, list[str]]:
         """A column as codes into its distinct texts."""
-        encoded = self.table.column(column).dictionary_encode().combine_chunks()
+        cells = self.table.column(column)
+        with using_threads(None):
+            parts = run_all(
+                pa.ChunkedArray.dictionary_encode, [cells[i : i + _PART] for i in range(0, len(cells) + 1, _PART)]
+            )
+        encoded = pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type).combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
     def row_name(self, row: int) -> str:

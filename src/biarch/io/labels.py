@@ -187,11 +187,13 @@ def _check_duplicates(
 
 
 def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
-    codes, distinct = pd.factorize(_joint(chosen))
-    valued = records.valued()
-    example = np.empty(len(distinct), dtype=np.intp)  # a record of each curve, with a value if possible
-    example[codes] = np.arange(len(codes))
-    example[codes[valued]] = np.flatnonzero(valued)
+    codes, valued = _joint(chosen), records.valued()
+    order = pd.unique(codes)
+    if (order != np.arange(len(order))).any():  # curves are numbered as they first appear
+        codes = pd.factorize(codes)[0]
+    example = np.empty(len(order), dtype=np.intp)  # a record of each curve, with a value if possible
+    for places in (np.flatnonzero(~valued), np.flatnonzero(valued).astype(np.int32)):
+        example[codes[places]] = places
 
     def texts(key: Key) -> list[str]:
         return [key.values[code] for code in key.codes[example].tolist()]

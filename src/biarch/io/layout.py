@@ -220,7 +220,6 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     rows = [r for r in sample.rows if r >= down.start and sample.text[r][column]]
     rows = [r for r in rows if r in sample.body] or rows
     texts = [sample.text[r][column] for r in rows]
-    kinds = Counter(time_kind(text) for text in texts)
     dated = 5 * sum(sample.is_dated(r, column) for r in rows) >= 3 * len(rows)
     if dated and column in sample.numeric and not named:
         # Unnamed numbers between 1500 and 2200 are years only ahead of the values, and in some order.
@@ -228,6 +227,7 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
         dated = column == sample.numeric[0] and in_order and not names.names_curve(name)
     if not dated and not (named and column in sample.numeric and _runs_like_time(sample, rows, column)):
         return None
+    kinds = Counter(time_kind(text) for text in texts)
     if names.names_remark(name) or (kinds["step"] and not named and not _counts_up(texts)):
         return None
     yearless = kinds["clock"] + kinds["month name"] + kinds["weekday"] > 0

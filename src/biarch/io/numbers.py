@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from biarch.errors import InputError, listing
 from biarch.io.grid import Grid
 from biarch.io.options import Options
+from biarch.solver.threads import run_all, using_threads
 
 NUMBER, EMPTY, GAP, BAD = range(4)  # a gap is a cell that says it has no value
 
@@ -68,34 +69,43 @@ def read_numbers(
     values = np.empty(grid.height * len(columns))
     states = np.empty(len(values), dtype=np.int8)
     flags: set[str] = set()
-    done = 0
-    for cells in _batches(grid, columns):
-        part = slice(done, done + len(cells))
-        values[part], states[part] = _read_batch(cells, decimal, options, flags)
-        done += len(cells)
-    states[np.isinf(values)] = BAD
-    for text in _declared_gaps(options):
-        if re.fullmatch(r"-?\d+([.,]\d+)?", text):
-            states[values == float(text.replace(",", "."))] = GAP
-    values[states != NUMBER] = np.nan
+    codes = [
+        float(text.replace(",", ".")) for text in _declared_gaps(options) if re.fullmatch(r"-?\d+([.,]\d+)?", text)
+    ]
+
+    def convert(batch: tuple[int, list[pa.Array]]) -> None:
+        first, pieces = batch
+        found, state = _read_batch(pa.concat_arrays(pieces), decimal, options, flags)
+        state[np.isinf(found)] = BAD
+        for code in codes:
+            state[found == code] = GAP
+        found[state != NUMBER] = np.nan
+        values[first : first + len(found)], states[first : first + len(found)] = found, state
+
+    with using_threads(None):
+        run_all(convert, _pieces(grid, columns))
     if flags:
         notes.append(f"Values marked {listing(sorted(flags))} were read without their marks.")
     shape = (len(columns), grid.height)
     return values.reshape(shape).T, states.reshape(shape).T
 
 
-def _batches(grid: Grid, columns: Sequence[int]) -> Iterator[pa.Array]:
-    """The cells, column after column, in arrays large enough to hide the cost of a call."""
-    waiting, count = [], 0
+def _pieces(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+    """The cells, column after column, in groups large enough to hide the cost of a call, and where each starts."""
+    waiting, first, count = [], 0, 0
     for column in columns:
         for chunk in grid.table.column(column).chunks:
             waiting.append(chunk)
             count += len(chunk)
             if count >= _BATCH:
-                yield pa.concat_arrays(waiting)
-                waiting, count = [], 0
+                yield first, waiting
+                waiting, first, count = [], first + count, 0
     if count:
-        yield pa.concat_arrays(waiting)
+        yield first, waiting
+
+
+def _batches(grid: Grid, columns: Sequence[int]) -> Iterator[pa.Array]:
+    return (pa.concat_arrays(pieces) for _, pieces in _pieces(grid, columns))
 
 
 def _buffers(cells: pa.Array) -> tuple[np.ndarray, bytes]:

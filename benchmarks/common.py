@@ -1,6 +1,8 @@
 """Timing, tables and the reference problems."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -36,6 +38,10 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
     """The median of several runs."""
     return float(np.median([timed(work)[0] for _ in range(repeats)]))
+
+
+def run_command(arguments: list[Any], folder: Path) -> None:
+    subprocess.run([sys.executable, "-m", "biarch", *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def duration(elapsed: float) -> str:

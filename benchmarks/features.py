@@ -1,7 +1,5 @@
 """Every feature, through the library and the command line, on small, tall and wide panels from fresh seeds."""
 
-import subprocess
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -13,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import biarch
-from benchmarks.common import duration, estimator, header, row, seconds, timed
+from benchmarks.common import duration, estimator, header, row, run_command, seconds, timed
 
 SHAPES = {"small": (40, 240), "tall": (100_000, 365), "wide": (365, 100_000)}
 SIZE = 5
@@ -93,10 +91,6 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "apply out x.csv",
     ]
     return {f"`biarch {command}`": partial(run_command, command.split(), folder) for command in commands}
-
-
-def run_command(arguments: list[Any], folder: Path) -> None:
-    subprocess.run([sys.executable, "-m", "biarch", *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def run() -> None:

@@ -15,7 +15,7 @@ from benchmarks.common import Problem, duration, estimator, header, reference_pr
 
 WITHIN = 1.01
 SEEDS = 4
-CAP = 15.0  # seconds for all the seeds of one setting at one budget, beyond which no larger budget is tried
+CAP = {"biAA": 100, "AA": 30}  # times our own time: what one setting may spend on one budget
 
 # Takes standardised values, k, c, a budget of iterations and a seed. Returns alpha, beta, theta and gamma.
 Runner = Callable[[np.ndarray, int, int, int, int], tuple]
@@ -23,7 +23,7 @@ Runner = Callable[[np.ndarray, int, int, int, int], tuple]
 
 class Outcome(NamedTuple):
     seconds: float
-    reached: bool  # if not, `seconds` were spent at the largest budget in vain
+    reached: bool  # if not, `seconds` is the cap
     setting: str
 
 
@@ -38,7 +38,7 @@ def run_archetypes(method: str, init: str, values: np.ndarray, k: int, c: int, b
 def run_spams(fista: int, threads: int, values: np.ndarray, k: int, c: int, budget: int, seed: int) -> tuple:
     import spams
 
-    # Its own starts take no seed, so it is given rows drawn by furthest-first, which is not timed apart.
+    # Its own starts take no seed, so it is given rows drawn by furthest-first.
     columns = np.asfortranarray(values.T)
     rows, distance = [int(np.random.default_rng(seed).integers(len(values)))], np.inf
     norms = np.einsum("ij,ij->i", values, values)
@@ -67,8 +67,9 @@ def run_partipy(optim: str, init: str, values: np.ndarray, k: int, c: int, budge
     return model.A, model.B
 
 
-# The settings that were ever the quickest, on any of these problems, of all that each package offers.
-BIAA_PEERS = {
+# Its nnls method and its other starts were slower on the paper's panel at (2,2) and (3,3).
+BIAA_PEERS = {"archetypes": [partial(run_archetypes, method, "furthest_sum") for method in ("pseudo_pgd", "pgd")]}
+AA_PEERS = {
     "archetypes": [
         partial(run_archetypes, "pseudo_pgd", "furthest_sum"),
         partial(run_archetypes, "pseudo_pgd", "furthest_first"),
@@ -99,23 +100,33 @@ def rss_of(values: np.ndarray, factors: tuple) -> float:
     return float(((values - alpha @ profiles) ** 2).sum())
 
 
-def expected_time(problem: Problem, runners: list[partial], give_up: float = np.inf) -> Outcome:
-    """The least time per success over the settings and a ladder of budgets, which counts restarts."""
+def expected_time(problem: Problem, runners: list[partial], cap: float, to_beat: float) -> Outcome:
+    """The least time per success, which counts restarts, over the settings and a ladder of budgets."""
     scaled = (problem.values - problem.values.mean()) / problem.values.std()
-    best, in_vain = Outcome(give_up, False, ""), []
+    best = Outcome(to_beat, False, "")
+
+    def attempt(runner: partial, budget: int) -> tuple[float, float]:
+        """The time spent, and the longest run. It ends early once the cap is spent."""
+        nonlocal best
+        times, hits = [], 0
+        while len(times) < SEEDS and sum(times) < cap and max(times, default=0) < best.seconds:
+            elapsed, factors = timed(partial(runner, scaled, problem.k, problem.c, budget, len(times)))
+            times.append(elapsed)
+            hits += rss_of(problem.values, factors) <= WITHIN * problem.best_rss
+        if hits and sum(times) / hits < best.seconds:
+            best = Outcome(sum(times) / hits, True, f"{', '.join(map(str, runner.args))}, {budget} steps")
+        return sum(times), max(times)
+
     for runner in runners:
         runner(scaled[:20], 2, 2 if problem.c else 0, 1, 0)  # so that imports and compiling are not timed
-        spent = 0.0
-        for budget in np.unique(np.round(1.5 ** np.arange(20)).astype(int)).tolist():
-            if spent > CAP or 1.3 * spent / SEEDS > best.seconds:
+        for power in range(1, 13):
+            before = best
+            spent, longest = attempt(runner, 2**power)
+            if best is not before:
+                attempt(runner, round(0.7 * 2**power))
+            if spent >= cap or 1.3 * longest > best.seconds:
                 break
-            runs = [timed(partial(runner, scaled, problem.k, problem.c, budget, seed)) for seed in range(SEEDS)]
-            spent = sum(elapsed for elapsed, _ in runs)
-            hits = sum(rss_of(problem.values, factors) <= WITHIN * problem.best_rss for _, factors in runs)
-            if hits and spent / hits < best.seconds:
-                best = Outcome(spent / hits, True, f"{', '.join(map(str, runner.args))}, {budget} steps")
-        in_vain.append(spent)
-    return best if best.reached else Outcome(min(give_up, *in_vain), False, "")
+    return best if best.reached else Outcome(min(cap, to_beat), False, "")
 
 
 def our_time(problem: Problem) -> tuple[float, int]:
@@ -160,13 +171,13 @@ def quiet() -> Iterator[None]:
 
 def compare(problem: Problem) -> float:
     """Print one line, and return the best peer's time."""
-    best, winner = Outcome(np.inf, False, ""), ""
+    ours, hits = our_time(problem)
+    best, winner, cap = Outcome(np.inf, False, ""), "", max(2.0, CAP["biAA" if problem.c else "AA"] * ours)
     with quiet():
         for name, runners in (BIAA_PEERS if problem.c else AA_PEERS).items():
-            outcome = expected_time(problem, runners, best.seconds if best.reached else np.inf)
+            outcome = expected_time(problem, runners, cap, best.seconds if best.reached else np.inf)
             if (not outcome.reached, outcome.seconds) < (not best.reached, best.seconds):
                 best, winner = outcome, name
-    ours, hits = our_time(problem)
     bound, peer = ("", f"{winner} ({best.setting})") if best.reached else ("> ", "none got there")
     row(
         problem,

@@ -1,14 +1,13 @@
 """`read_panel` against `pandas.read_csv`, on a wide and a long CSV file."""
 
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import duration, header, row, seconds
 from biarch.io.panel import read_panel
 
 DAYS = pd.date_range("2020-01-01", periods=1000).strftime("%Y-%m-%d")
@@ -32,27 +31,13 @@ def write_panel(path: Path, megabytes: float, long: bool) -> None:
             curves += CURVES_PER_BLOCK
 
 
-def best_seconds(read: Callable[[], object], repeats: int = 3) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        read()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
-
-
 def run(megabytes: float = 200) -> None:
-    print("| file | MB | panel | read_panel (s) | pandas.read_csv (s) | ratio |")
-    print("|---|---|---|---|---|---|")
+    header("file", "panel", "read_panel", f"read_csv, pandas {pd.__version__}", "ratio")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "panel.csv"
         for layout in ("wide", "long"):
             write_panel(path, megabytes, long=layout == "long")
             curves, times = read_panel(path).shape
-            ours, theirs = best_seconds(partial(read_panel, path)), best_seconds(partial(pd.read_csv, path))
-            about = f"{layout} | {path.stat().st_size / 1e6:.0f} | {curves:,} x {times:,}"
-            print(f"| {about} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |")
-
-
-if __name__ == "__main__":
-    run()
+            ours, theirs = seconds(partial(read_panel, path), 5), seconds(partial(pd.read_csv, path), 5)
+            about = f"{layout}, {path.stat().st_size / 1e6:.0f} MB", f"{curves:,} x {times:,}"
+            row(*about, duration(ours), duration(theirs), f"{ours / theirs:.2f}")

@@ -37,7 +37,7 @@ def test_without_a_writable_cache_it_compiles_says_so_and_runs():
 
 def test_ctrl_c_stops_a_long_fit():
     script = (
-        "import biarch, numpy; model = biarch.BiarchetypeAnalysis((150, 150)); "
+        "import biarch, numpy; model = biarch.BiarchetypeAnalysis((30, 30)); "
         "x = numpy.random.default_rng(0).random((4000, 1000)); print(flush=True)\n"
         "while True: model.fit(x)"
     )
@@ -46,6 +46,6 @@ def test_ctrl_c_stops_a_long_fit():
         time.sleep(2)
         process.send_signal(signal.SIGINT)
         try:
-            assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]
+            assert process.communicate(timeout=30)[1].splitlines()[-1] == b"KeyboardInterrupt"
         finally:
             process.kill()

@@ -159,12 +159,12 @@ class Solver:
         return _restarted(self.land.problem, beta[None], theta[None])
 
     def _finish(self, problem: Problem, seeds: Fits, tol: float) -> Pooled:
-        fits = seeds.take(np.flatnonzero(seeds.rss <= 1.05 * seeds.rss[0] + 1e-12 * self.total))
+        affordable = max(2, int(SEARCH_WORK / search.step_work(problem, seeds.beta.shape[1], seeds.theta.shape[1])))
+        fits = seeds.take(np.flatnonzero(seeds.rss <= 1.05 * seeds.rss[0] + 1e-12 * self.total)[:affordable])
         if not self.exact_search:
             beta = Pooled(self.search_rows, fits).over(self.refine_rows).fit.beta
-            fits = search.race(
-                problem, _restarted(problem, beta, fits.theta, fits.profiles if self.two_sided else None)
-            )
+            fits = _restarted(problem, beta, fits.theta, fits.profiles if self.two_sided else None)
+            fits = search.race(problem, fits)
         if self.whole:
             return Pooled(self.refine_rows, search.run(problem, fits, tol, MOST_STEPS))
         start, like = Pooled(self.refine_rows, Fits.begin(*fits[:3])), problem._replace(total=self.total)

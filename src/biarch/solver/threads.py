@@ -34,6 +34,13 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         _blas_users.append(None)
     try:
         yield
+    except SystemError as error:  # what numba makes of a Ctrl-C that arrives as a kernel returns
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
     finally:
         _count.reset(token)
         with _blas_lock:

@@ -1,0 +1,105 @@
+"""Large panels in passes, and a Dask cluster whose workers cannot hold the data."""
+
+import pickle
+import tempfile
+import tracemalloc
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+import biarch
+from benchmarks.common import duration, estimator, header, row, seconds, timed
+from biarch.io.arrays import open_array
+from biarch.solver import blocks, solve
+
+WORKER_MEGABYTES = 800
+
+
+def panel(n: int, noise: float = 0.1) -> np.ndarray:
+    return biarch.datasets.planted(n, 365, 5, 5, noise, None).values
+
+
+def long_search(values: np.ndarray) -> float:
+    """A sample four times as large, twice the trials, and a tolerance 2,500 times as tight."""
+    with patch.multiple(solve, SEARCH_ROWS=1600, MOST_TRIALS=96, LOOSE=1e-7):
+        return estimator(5, 5, random_state=99).fit(values).rss_
+
+
+def report(name: str, table: object, best: float | None, **options: object) -> float:
+    values = np.asarray(table)
+    probe = np.ones((values.shape[1], 8), values.dtype) if values.shape[1] == 365 else None
+    one_pass = seconds(lambda: values.T @ np.ones((365, 8)) if probe is None else values @ probe, 7)
+    model = estimator(5, 5, **options)
+    elapsed = seconds(partial(model.fit, table))
+    tracemalloc.start()
+    model.fit(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    excess = "" if best is None else f"{model.rss_ / best - 1:+.2%}"
+    placing = seconds(partial(model.transform, table)) / one_pass
+    memory = f"{peak / 1e6:.0f} MB, {peak / values.nbytes:.0%}"
+    row(name, duration(one_pass), duration(elapsed), f"{elapsed / one_pass:.0f}", excess, memory, f"{placing:.1f}")
+    return elapsed
+
+
+def in_memory() -> None:
+    header(
+        "planted, (5,5)", "one pass", "fit", "in passes", "RSS over a long search", "peak beyond X", "transform, passes"
+    )
+    values = panel(100_000)
+    best = long_search(values)
+    report("100,000 x 365", values, best)
+    report("the same, one thread", values, best, n_jobs=1)
+    report("the same, as a DataFrame", pd.DataFrame(values), best)
+    report("the same, float32", values.astype(np.float32), best)
+    report("its transpose", np.ascontiguousarray(values.T), best)
+    for noise in (0.01, 1):
+        values = panel(100_000, noise)
+        report(f"100,000 x 365, {noise:.0%} noise", values, long_search(values))
+    report("1,000,000 x 365", panel(1_000_000), None)
+
+
+def on_dask() -> None:
+    from distributed import Client
+
+    values, sizes, reduce = panel(1_000_000), [], blocks.Rows.reduce
+
+    def weighed(rows: blocks.Rows, function: blocks.ChunkFunction) -> blocks.Tally:
+        tally = reduce(rows, function)
+        if tally.leaders:  # a step of the descent
+            sizes.append((len(pickle.dumps(function)), len(pickle.dumps(tally)), rows.values.numblocks[0]))
+        return tally
+
+    here = estimator(5, 5).fit(values).rss_
+    limit = f"{WORKER_MEGABYTES} MB"
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "x.npy"), values)
+        del values
+        with Client(
+            n_workers=2, threads_per_worker=1, memory_limit=limit, host="127.0.0.1", dashboard_address=None
+        ) as client:
+            workers, lazy = set(client.nthreads()), open_array(path, on_dask=True)
+            with patch.object(blocks.Rows, "reduce", weighed):
+                elapsed, model = timed(partial(estimator(5, 5).fit, lazy))
+            restarts = len(workers - set(client.nthreads()))
+    sent, received, count = max(sizes)
+    header(
+        "data",
+        "workers",
+        "restarts",
+        "fit",
+        "RSS over in-memory",
+        "steps",
+        "sent per worker and step",
+        "summary per block",
+    )
+    about = f"{lazy.nbytes / 1e9:.1f} GB .npy, {count} blocks", f"2 x {limit}", restarts, duration(elapsed)
+    row(*about, f"{model.rss_ / here - 1:+.3%}", len(sizes), f"{sent / 1e3:.0f} kB", f"{received / 1e3:.0f} kB")
+
+
+def run() -> None:
+    in_memory()
+    on_dask()

@@ -1,12 +1,12 @@
-"""`python -m benchmarks [peers] [scale] [features] [startup] [reading]` prints Markdown tables. The default is all."""
+"""`python -m benchmarks [SUITE ...]` prints Markdown tables. The default is every suite."""
 
 import sys
 from importlib import import_module
 
-SUITES = ["peers", "scale", "features", "startup", "reading"]
+SUITES = ["peers", "scale", "features", "startup", "reading", "quality"]
 
 if __name__ == "__main__":
     for suite in sys.argv[1:] or SUITES:
         if suite not in SUITES:
-            raise SystemExit(__doc__)
+            raise SystemExit(f"The suites are {SUITES}.")
         import_module(f"benchmarks.{suite}").run()

@@ -15,7 +15,7 @@ from benchmarks.common import Problem, duration, estimator, header, reference_pr
 
 WITHIN = 1.01
 SEEDS = 4
-CAP = {"biAA": 100, "AA": 30}  # times our own time: what one setting may spend on one budget
+CAP = {"biAA": 70, "AA": 30}  # times our own time: what one setting may spend on one budget
 
 # Takes standardised values, k, c, a budget of iterations and a seed. Returns alpha, beta, theta and gamma.
 Runner = Callable[[np.ndarray, int, int, int, int], tuple]
@@ -23,7 +23,7 @@ Runner = Callable[[np.ndarray, int, int, int, int], tuple]
 
 class Outcome(NamedTuple):
     seconds: float
-    reached: bool  # if not, `seconds` is the cap
+    reached: bool  # if not, `seconds` is how long a run was let go on
     setting: str
 
 
@@ -105,8 +105,8 @@ def expected_time(problem: Problem, runners: list[partial], cap: float, to_beat:
     scaled = (problem.values - problem.values.mean()) / problem.values.std()
     best = Outcome(to_beat, False, "")
 
-    def attempt(runner: partial, budget: int) -> tuple[float, float]:
-        """The time spent, and the longest run. It ends early once the cap is spent."""
+    def attempt(runner: partial, budget: int) -> float:
+        """Try the seeds until the cap is spent, and return the longest run."""
         nonlocal best
         times, hits = [], 0
         while len(times) < SEEDS and sum(times) < cap and max(times, default=0) < best.seconds:
@@ -115,18 +115,18 @@ def expected_time(problem: Problem, runners: list[partial], cap: float, to_beat:
             hits += rss_of(problem.values, factors) <= WITHIN * problem.best_rss
         if hits and sum(times) / hits < best.seconds:
             best = Outcome(sum(times) / hits, True, f"{', '.join(map(str, runner.args))}, {budget} steps")
-        return sum(times), max(times)
+        return max(times)
 
     for runner in runners:
         runner(scaled[:20], 2, 2 if problem.c else 0, 1, 0)  # so that imports and compiling are not timed
         for power in range(1, 13):
             before = best
-            spent, longest = attempt(runner, 2**power)
+            longest = attempt(runner, 2**power)
             if best is not before:
                 attempt(runner, round(0.7 * 2**power))
-            if spent >= cap or 1.3 * longest > best.seconds:
+            if 1.3 * longest > min(cap, best.seconds):
                 break
-    return best if best.reached else Outcome(min(cap, to_beat), False, "")
+    return best if best.reached else Outcome(min(cap / 1.3, to_beat), False, "")
 
 
 def our_time(problem: Problem) -> tuple[float, int]:

@@ -18,6 +18,14 @@ def test_new_curves_and_new_times_are_found_by_label():
     np.testing.assert_allclose(placed.times.weights, TRUTH.gamma.T[1::2], atol=0.1)
 
 
+@pytest.mark.parametrize("rows", [7, 30])
+def test_the_rows_of_an_array_are_new_curves(rows):
+    model = fit(TRUTH.values[:20], (3, 3))
+    placed = biarch.apply(model.result_, TRUTH.values[-rows:])
+    np.testing.assert_allclose(placed.curves.weights, model.transform(TRUTH.values[-rows:]))
+    assert placed.times is None
+
+
 def test_what_fits_badly_is_flagged():
     result, new = fit(PANEL, (3, 3)).result_, PANEL.iloc[5:8].set_axis(["usual", "odd", "short"])
     new.iloc[1] += np.resize([1, -1], 60)

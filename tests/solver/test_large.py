@@ -50,19 +50,15 @@ def test_the_number_of_threads_does_not_change_a_streamed_fit(tall):
 
 @pytest.mark.parametrize("form", ["frame", "memory map", "transposed"])
 def test_a_large_input_is_not_copied(form, tmp_path):
-    x = biarch.datasets.planted(100_000, 365, 3, 3, seed=0).values
+    x = biarch.datasets.planted(100_000, 365, 5, 5, seed=0).values
     if form == "memory map":
         np.save(tmp_path / "x.npy", x.astype(np.float32))
-    x = (
-        np.load(tmp_path / "x.npy", mmap_mode="r")
-        if form == "memory map"
-        else pd.DataFrame(x, copy=False)
-        if form == "frame"
-        else x.T
-    )
+        x = np.load(tmp_path / "x.npy", mmap_mode="r")
+    else:
+        x = pd.DataFrame(x, copy=False) if form == "frame" else x.T
     fit(np.eye(4), (2, 2))
     tracemalloc.start()
-    fit(x, (3, 3), n_jobs=2)
+    fit(x, (5, 5), n_jobs=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < np.asarray(x).nbytes / 4

@@ -11,7 +11,7 @@ from biarch.curves.panel import Panel, as_panel
 from biarch.curves.sparse import is_long_table
 from biarch.curves.times import format_times
 from biarch.errors import InputError, listing
-from biarch.fitting.place import new_curves, new_times
+from biarch.fitting.place import is_numbering, new_curves, new_times
 from biarch.result import Result, leading_weights
 from biarch.solver import passes
 from biarch.solver.data import Data
@@ -80,6 +80,8 @@ def apply(result: Result, table: Any, *, n_jobs: int | None = None) -> Placement
 
 
 def _known(labels: pd.Index, known: pd.Index) -> np.ndarray:
+    if is_numbering(labels) or is_numbering(known):  # an array's rows are the model's only if they are as many
+        return np.full(len(labels), len(labels) == len(known))
     return pd.Index(format_times(labels)).isin(format_times(known))
 
 

@@ -21,6 +21,7 @@ LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
 NOISE_MARGIN = 1.5
 EFFORT = Effort(starts=4, patience=8)
 TOLERANCE = 1e-6
+MOST_CELLS = 900
 
 Size = tuple[int, int | None]
 Progress = Callable[[int, int], None]
@@ -73,6 +74,8 @@ def choose(
     data, rng = prepared.data, generator(random_state)
     ks = _sizes(k, data.usable[0])
     cs = [None] if c is None else _sizes(c, data.usable[1])
+    if len(ks) * len(cs) > MOST_CELLS:
+        raise InputError(f"{len(ks)} x {len(cs)} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range.")
     cells = list(product(range(len(ks)), range(len(cs))))
     shapes = {(i, j): prepared.shape(ks[i], cs[j], archetypoids) for i, j in cells}
     solver = Solver(data, shapes[cells[-1]], rng)

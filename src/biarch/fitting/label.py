@@ -9,7 +9,7 @@ from biarch.errors import InputError, listing
 from biarch.fitting.prepare import Prepared
 from biarch.result import MOSTLY, Arrays, Result, Settings
 from biarch.solver.data import fetch
-from biarch.solver.solve import Shape, Solution, Solver
+from biarch.solver.solve import Shape, Solution, solve
 
 COMPARED_CELLS = 1 << 22
 
@@ -25,9 +25,7 @@ def generator(random_state: Any) -> np.random.Generator:
 
 
 def fit(prepared: Prepared, shape: Shape, random_state: Any) -> Result:
-    rng = generator(random_state)
-    solver = Solver(prepared.data, shape, rng)
-    return label(prepared, shape, solver.solution(solver.minimise(shape, rng)), random_state)
+    return label(prepared, shape, solve(prepared.data, shape, generator(random_state)), random_state)
 
 
 def label(prepared: Prepared, shape: Shape, solution: Solution, random_state: Any) -> Result:

@@ -64,10 +64,10 @@ def _smoothed(result: Result, values: Any) -> Any:
 
 def _aligned(values: Any, given: pd.Index, wanted: pd.Index, kind: str, order: Any, partial: bool) -> Any:
     """The rows of `values`, labelled `given`, in the order of `wanted`."""
-    if _is_numbering(given) or _is_numbering(wanted):
+    if is_numbering(given) or is_numbering(wanted):
         if len(given) != len(wanted):
             raise InputError(f"The model has {len(wanted):,} {kind}s, but the new data have {len(given):,}.")
-        if _is_numbering(given) or (matches(given, wanted, kind) < 0).any():
+        if is_numbering(given) or (matches(given, wanted, kind) < 0).any():
             return values[order]
     if given.equals(wanted):
         return values
@@ -80,5 +80,5 @@ def _aligned(values: Any, given: pd.Index, wanted: pd.Index, kind: str, order: A
     return np.where(absent[:, None], np.nan, fetch(values, places)) if absent.any() else values[places]
 
 
-def _is_numbering(labels: pd.Index) -> bool:
+def is_numbering(labels: pd.Index) -> bool:
     return isinstance(labels, pd.RangeIndex) and labels.start == 0 and labels.step == 1

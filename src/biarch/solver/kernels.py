@@ -268,14 +268,20 @@ def place(gram: Array, linear: Array, lost: Array, weights: Array, slack: float)
 
 
 @inner
-def outer_products(rows: Array, weights: Array) -> Array:
-    """Row t is weights[t] times the outer product of column t with itself, flattened."""
-    k = rows.shape[0]
-    out = np.empty((rows.shape[1], k * k))
-    for t in range(rows.shape[1]):
+def lost_to_gaps(targets: Targets, vectors: Array, weights: Array, count: int, per_row: bool) -> Array:
+    """For each of `count` rows, or columns, the sum over its gaps of the other side's weighted outer products."""
+    k, gaps = vectors.shape[0], targets.gap_columns
+    out = np.zeros((count if gaps.shape[0] else 0, k * k))
+    each = np.empty((vectors.shape[1] if gaps.shape[0] else 0, k * k))
+    for t in range(each.shape[0]):
         for a in range(k):
             for b in range(k):
-                out[t, a * k + b] = weights[t] * rows[a, t] * rows[b, t]
+                each[t, a * k + b] = weights[t] * vectors[a, t] * vectors[b, t]
+    for i in range(targets.gap_starts.shape[0] - 1):
+        for gap in range(targets.gap_starts[i], targets.gap_starts[i + 1]):
+            line, other = (i, gaps[gap]) if per_row else (gaps[gap], i)
+            for a in range(k * k):
+                out[line, a] += each[other, a]
     return out
 
 
@@ -300,15 +306,7 @@ def row_terms(targets: Targets, profiles: Array) -> tuple[Array, Array, Array]:
     weighted = weigh(profiles, targets.column_weights)
     probe = dots(weighted, targets.basis) if targets.basis.shape[0] else weighted
     linear = mix(probe, targets.values) if targets.by_column else dots(probe, targets.values)
-    k, n = linear.shape
-    lost = np.zeros((n if targets.gap_columns.shape[0] else 0, k * k))
-    if lost.shape[0]:
-        each = outer_products(profiles, targets.column_weights)
-        for i in range(n):
-            for gap in range(targets.gap_starts[i], targets.gap_starts[i + 1]):
-                t = targets.gap_columns[gap]
-                for a in range(k * k):
-                    lost[i, a] += each[t, a]
+    lost = lost_to_gaps(targets, profiles, targets.column_weights, linear.shape[1], boolean(True))
     return dots(weighted, profiles), linear, lost
 
 
@@ -319,15 +317,7 @@ def summarise_rows(targets: Targets, alpha: Array) -> tuple[Array, Array, Array]
     sums = dots(weighted, targets.values) if targets.by_column else mix(weighted, targets.values)
     if targets.basis.shape[0]:
         sums = mix(sums, targets.basis)
-    n, k = alpha.shape[1], alpha.shape[0]
-    lost = np.zeros((sums.shape[1] if targets.gap_columns.shape[0] else 0, k * k))
-    if lost.shape[0]:
-        each = outer_products(alpha, targets.row_weights)
-        for i in range(n):
-            for gap in range(targets.gap_starts[i], targets.gap_starts[i + 1]):
-                t = targets.gap_columns[gap]
-                for a in range(k * k):
-                    lost[t, a] += each[i, a]
+    lost = lost_to_gaps(targets, alpha, targets.row_weights, sums.shape[1], boolean(False))
     return dots(weighted, alpha), sums, lost
 
 

@@ -21,7 +21,9 @@ def problem_of(data: Data, centre: np.ndarray) -> Problem:
         tall = len(rows) > len(columns)
         targets = Targets(columns if tall else rows, tall, NO_BASIS, NO_GAPS, NO_GAPS, *weights)
     values = targets.by_row
-    return Problem(targets, rows, columns, float(weights[0] @ (values * values) @ weights[1]), True, True)
+    return Problem(
+        targets, rows, columns, float(weights[0] @ np.einsum("ij,ij,j->i", values, values, weights[1])), True, True
+    )
 
 
 def targets_of(

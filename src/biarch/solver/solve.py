@@ -204,6 +204,14 @@ class Solver:
         return Solution(found.alpha, beta, theta, gamma, core, rss, tss, *errors, *ending)
 
 
+def solve(data: Data, shape: Shape, rng: np.random.Generator) -> Solution:
+    """One fit, with the default search."""
+    solver = Solver(data, shape, rng)
+    minimum = solver.minimise(shape, rng)
+    del solver.refined, solver.searched, solver.land  # the copies make room for the factors of all the rows
+    return solver.solution(minimum)
+
+
 def _restarted(problem: Problem, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray | None = None) -> Fits:
     theta = theta if theta.size else np.zeros((len(beta), 0, problem.rows.shape[1]))
     return Fits.begin(beta, theta, beta @ problem.rows if profiles is None else profiles)

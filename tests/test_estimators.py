@@ -85,6 +85,12 @@ def test_the_layout_of_the_input_does_not_matter_and_it_is_untouched(size):
     assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 
 
+def test_masked_cells_are_gaps():
+    whole = (100 * X).round()
+    masked = np.ma.masked_where(np.isnan(hide(whole, 0.1)), whole.astype(int))
+    assert fit(masked, 3).rss_ == fit(hide(whole, 0.1), 3).rss_
+
+
 def test_transposing_swaps_the_sides():
     straight, turned = fit(X, (3, 4)), fit(X.T, (4, 3))
     np.testing.assert_allclose(fitted(turned), fitted(straight).T, atol=2e-3)

@@ -45,14 +45,8 @@ def _count_chunk(chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
     n, m = chunk.shape
     too_large = np.full(n, -1, np.int32)
     with np.errstate(all="ignore"):  # BLAS reads fastest, and a modest sum of squares clears every cell
-        flat = (
-            chunk.ravel(order="K")
-            if chunk.flags.forc
-            else chunk.T
-            if abs(chunk.strides[0]) < abs(chunk.strides[1])
-            else chunk
-        )
-        clean = chunk.dtype.kind != "f" or float(np.vecdot(flat, flat).sum()) < LARGEST**2
+        lines = chunk.T if abs(chunk.strides[0]) < abs(chunk.strides[1]) else chunk
+        clean = chunk.dtype.kind != "f" or float(np.vecdot(lines, lines).sum()) < LARGEST**2
     if clean:
         return Tally((np.zeros(m),), (np.zeros(n, np.int32), too_large))
     missing = np.isnan(chunk)

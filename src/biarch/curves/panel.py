@@ -59,9 +59,8 @@ def as_panel(table: Any, grid: Any = None, onto: pd.Index | None = None) -> Pane
     if isinstance(table, pd.DataFrame):
         values, curves, labels = _numbers(table), table.index, table.columns
     else:
-        values = (
-            table if is_dask(table) else np.ma.filled(table, np.nan) if np.ma.is_masked(table) else np.asarray(table)
-        )
+        table = table.astype(float).filled(np.nan) if np.ma.is_masked(table) else table
+        values = table if is_dask(table) else np.asarray(table)
         if values.ndim != 2:
             raise InputError(f"Expected a table with one curve in each row, not {values.ndim} dimension(s).")
         if np.isnan(values.shape).any():

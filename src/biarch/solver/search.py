@@ -12,7 +12,7 @@ from biarch.solver.threads import run_all
 ROUGH = 1e-5  # the tolerance at which minima can be told apart
 SAME = 1e-4  # fits this close in RSS count as one minimum
 SHORT, LONG = 20, 100  # horizons
-NEAR = 2e-3
+NEAR = 2e-3  # how far above the best a near miss lies
 ROUND, MOST_ROUNDS = 16, 40
 MOST_SEARCH_STEPS = 200
 CALL_WORK = 2e8  # multiplications in one kernel call, during which Ctrl-C has to wait
@@ -32,10 +32,8 @@ def step_work(problem: Problem, k: int, c: int) -> float:
 
 def run(problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
-    at_once = max(
-        1,
-        min(int(CALL_WORK / step_work(problem, fits.beta.shape[1], fits.theta.shape[1])), steps),
-    )
+    work = step_work(problem, fits.beta.shape[1], fits.theta.shape[1])
+    at_once = max(1, min(int(CALL_WORK / work), steps))
     status = fits.record[:, STATUS]
     status[:] = Status.RUNNING
     fits.record[:, HORIZON] = horizon
@@ -43,10 +41,7 @@ def run(problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.in
         running = np.flatnonzero(status == Status.RUNNING).tolist()
         if not running:
             break
-        run_all(
-            lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, kernels.NO_SUMMARY),
-            running,
-        )
+        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, kernels.NO_SUMMARY), running)
     return fits
 
 

@@ -63,8 +63,8 @@ class Minimum(NamedTuple):
 
 def default_effort(shape: Shape, problem: Problem) -> Effort:
     """Local minima multiply with the archetypes, and with the items that could be one."""
-    choices = max(1, np.log2(min(problem.rows.shape) if shape.c else len(problem.rows)) / 5) ** 2
-    trials = choices * (0.75 * (shape.k + shape.c - 2) ** 2 if shape.c else 4 * shape.k)
+    choices = max(1, np.log2(min(problem.rows.shape)) / 5) ** 2
+    trials = 0.75 * choices * (shape.k + shape.c - 2) ** 2 if shape.c else 4 * shape.k
     trials = min(trials, MOST_TRIALS, SEARCH_WORK / search.step_work(problem, shape.k, shape.c))
     return Effort(
         starts=2 * round(min(max(trials / 2, 4), 12)),

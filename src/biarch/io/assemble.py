@@ -6,6 +6,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from biarch.curves.sparse import is_long_table
 from biarch.curves.times import describe_frequency, format_times
 from biarch.errors import InputError, listing
 from biarch.io.labels import Curves
@@ -61,13 +62,9 @@ def _is_irregular(curves: int, times: int, values: int) -> bool:
     return (filled < 0.4 and values < 1.5 * times) or (filled < 0.05 and times > 200)
 
 
-def is_long(panel: pd.DataFrame) -> bool:
-    return panel.shape[1] == 3 and list(panel.columns) == ["curve", "time", "value"]
-
-
 def summarise(panel: pd.DataFrame, has_times: bool) -> str:
     """One line: how many curves and times, the span, the frequency and the gaps."""
-    if has_times and is_long(panel):
+    if has_times and is_long_table(panel):
         first, last = _ends(pd.Index(panel["time"].unique()).sort_values())
         curves = _counted(panel["curve"].nunique(), "curve")
         return f"{curves} at times of their own, {first} to {last}, {_counted(len(panel), 'value')}"
@@ -98,7 +95,7 @@ def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray) -> list[st
             f"These look like aggregates of other curves: {listing(labels[aggregates])}. "
             f"To leave them out, add --drop {AGGREGATES}."
         )
-    lowest = np.nanmin((panel["value"] if is_long(panel) else panel).to_numpy())
+    lowest = np.nanmin((panel["value"] if is_long_table(panel) else panel).to_numpy())
     if lowest in _CODES_FOR_MISSING:
         notes.append(f"The lowest value is {lowest:g}. If that means no value, add --missing={lowest:g}.")
     return notes

@@ -13,7 +13,7 @@ from biarch.fitting.prepare import prepare
 from biarch.io import model_file
 from tests.helpers import fit, hide, monthly, walks
 
-VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1.biarch"
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1" / "five_by_five.biarch"
 
 
 @pytest.mark.parametrize("c", [2, None])

@@ -12,8 +12,9 @@ import pandas as pd
 
 import biarch
 from benchmarks.common import duration, estimator, header, row, seconds, timed
-from biarch.io.arrays import open_array
-from biarch.solver import blocks, solve
+from biarch.io.sources.arrays import open_array
+from biarch.parallel import blocks
+from biarch.solver import solve
 
 WORKER_MEGABYTES = 800
 

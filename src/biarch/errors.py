@@ -1,6 +1,7 @@
 """The one error for bad input, and wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,29 @@ class InputError(ValueError):
 
 class FitWarning(UserWarning):
     """The fit is valid, but something about it deserves a look."""
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return f"{name}={'...' if value is None else repr(value)}"
+
+
+# Not a context variable, since errors are also raised on the threads that parse and fit.
+_spellings: list[Callable[[str, object], str]] = [_as_keyword]
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as this user would type it, given its keyword: `start='2001'`, or `--from 2001` in a command."""
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def options_spelled(spelling: Callable[[str, object], str]) -> Iterator[None]:
+    """Let `spelling` write the options that messages name."""
+    _spellings.append(spelling)
+    try:
+        yield
+    finally:
+        _spellings.pop()
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

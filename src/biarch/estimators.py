@@ -8,15 +8,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from biarch.curves.panel import is_labelled
 from biarch.errors import FitWarning, InputError
-from biarch.fitting.label import fit
-from biarch.fitting.place import new_curves, new_times
-from biarch.fitting.prepare import prepare
+from biarch.model.fit import fit
+from biarch.model.new_data import new_curves, new_times
+from biarch.panel.labelled import is_labelled
+from biarch.parallel.blocks import is_dask
+from biarch.parallel.threads import using_threads
+from biarch.prepare.course import prepare
 from biarch.solver import passes
-from biarch.solver.blocks import is_dask
 from biarch.solver.data import Data
-from biarch.solver.threads import using_threads
 
 
 class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

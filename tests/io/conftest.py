@@ -18,7 +18,7 @@ def load(tmp_path):
 @pytest.fixture
 def cells(load):
     """A panel as {curve: {time: value}}, without its gaps."""
-    from biarch.curves.times import format_times
+    from biarch.panel.times import format_times
 
     def cells(content, **options):
         panel = load(content, **options).panel

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from biarch.errors import InputError
-from biarch.io import eurostat
 from biarch.io.panel import ReadWarning, load_panel, read_panel
+from biarch.io.sources import eurostat
 
 TSV = b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\nM,MCBY,DE\t0.79 \t-0.52 e\r\nM,MCBY,EL\t11.43 \t: \r\n"
 DATA = (200, gzip.compress(TSV))

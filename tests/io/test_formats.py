@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 from biarch.errors import InputError
-from biarch.io import source
 from biarch.io.panel import read_panel
+from biarch.io.sources import files as source
 
 CSV = "geo,2001,2002\nTürkiye,1.5,2\nEspaña,3,\n"
 CELLS = {"Türkiye": {"2001": 1.5, "2002": 2}, "España": {"2001": 3}}

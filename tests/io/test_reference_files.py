@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biarch.curves.times import format_times
 from biarch.errors import InputError
 from biarch.io.panel import load_panel
+from biarch.panel.times import format_times
 
 
 def test_downloads(reference_data):

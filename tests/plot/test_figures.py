@@ -13,7 +13,7 @@ from matplotlib.text import Text
 import biarch
 from biarch import plot
 from biarch.errors import InputError
-from biarch.result import Result
+from biarch.model.result import Result
 from tests.plot.cases import AWKWARD, CASES, MISFIT, VALUES, fit, story, story_panel, walks
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Glyph .* missing")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from biarch.plot.placement import spread
+from biarch.plot.label_positions import spread
 from biarch.plot.sampling import bin_bounds, bin_means, sample, trace
 from biarch.plot.text import decimals_for, number, shorten
 

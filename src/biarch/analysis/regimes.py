@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.result import Result
+from biarch.model.result import Result
 
 
 class Spells(NamedTuple):

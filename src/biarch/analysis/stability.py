@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.fitting.label import generator
-from biarch.result import Result
+from biarch.model.fit import generator
+from biarch.model.result import Result
+from biarch.parallel.blocks import is_dask
+from biarch.parallel.threads import run_all, using_threads
 from biarch.solver import passes
-from biarch.solver.blocks import is_dask
 from biarch.solver.compress import importance_of, priority_sample
 from biarch.solver.data import Data
 from biarch.solver.search import Effort
 from biarch.solver.solve import SEARCH_ROWS, Shape, Solution, Solver
-from biarch.solver.threads import run_all, using_threads
 
 MOST_ITEMS = SEARCH_ROWS  # curves, and times, that are refitted
 MOST_RESAMPLES = 10_000

@@ -11,11 +11,13 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     from biarch.cli.commands import app
+    from biarch.cli.flags import as_flag
     from biarch.cli.terminal import say
-    from biarch.errors import InputError
+    from biarch.errors import InputError, options_spelled
 
     try:
-        app(prog_name="biarch")
+        with options_spelled(as_flag):
+            app(prog_name="biarch")
     except InputError as error:
         say(f"Error: {error}")
         sys.exit(1)

@@ -6,8 +6,8 @@ from biarch.analysis.regimes import regimes
 from biarch.cli.inputs import Source
 from biarch.cli.run import Plan, Section, run
 from biarch.datasets import demo, paper
-from biarch.io.arrays import sha256_of
-from biarch.result import Result
+from biarch.io.sources.arrays import sha256_of
+from biarch.model.result import Result
 
 THREE = range(3, 4)
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from biarch.cli.terminal import progress, say
 from biarch.errors import InputError
-from biarch.io.arrays import is_array_file, open_array, sha256_of
 from biarch.io.options import Overrides
 from biarch.io.panel import LoadedPanel, load_panel
+from biarch.io.sources.arrays import is_array_file, open_array, sha256_of
 
 
 class Source(NamedTuple):

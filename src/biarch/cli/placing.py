@@ -11,10 +11,11 @@ from biarch.cli.inputs import read_source
 from biarch.cli.run import MODEL
 from biarch.cli.summary import records
 from biarch.cli.terminal import say, show, show_table
-from biarch.curves.times import format_times
 from biarch.errors import listing
-from biarch.io.model_file import load_model
-from biarch.io.output import csv_bytes, protect_inputs, write_files
+from biarch.model.file import load_model
+from biarch.output import protect_inputs, write_files
+from biarch.panel.times import format_times
+from biarch.workflow.spreadsheet import csv_bytes
 
 FILES = {"curve": "placed_curves.csv", "time": "placed_times.csv"}
 
@@ -24,7 +25,7 @@ def place_file(model: Path, file: str, arguments: Mapping[str, Any], out: Path |
     if out:
         protect_inputs(out, FILES.values(), [model, Path(file)])
     result, source = load_model(model), read_source(file, arguments)
-    from biarch.analysis.placement import apply  # loads the solver
+    from biarch.model.apply import apply  # loads the solver
 
     placement = apply(result, source.table)
     for note in (*source.notes, *placement.notes):

@@ -12,15 +12,15 @@ import pandas as pd
 
 from biarch.cli import summary
 from biarch.cli.inputs import Source
-from biarch.cli.tables import TABLE_FILES, table_files
 from biarch.cli.terminal import progress, say, show, show_table
 from biarch.errors import InputError
-from biarch.io.model_file import model_bytes
-from biarch.io.output import protect_inputs, write_files
-from biarch.result import Result
+from biarch.model.file import model_bytes
+from biarch.model.result import Result
+from biarch.output import protect_inputs, write_files
+from biarch.workflow.tables import TABLE_FILES, table_files
 
 if TYPE_CHECKING:
-    from biarch.analysis.selection import Choice
+    from biarch.analysis.size import Choice
 
 MODEL, REPORT = "model.biarch", "report.html"
 
@@ -96,10 +96,10 @@ def run(
 
 def _fit(source: Source, plan: Plan) -> tuple[Result, "Choice | None"]:
     # The solver is loaded, and perhaps compiled, only once the input has been read.
-    from biarch.analysis.selection import choose
-    from biarch.fitting.label import fit
-    from biarch.fitting.prepare import prepare
-    from biarch.solver.threads import using_threads
+    from biarch.analysis.size import choose
+    from biarch.model.fit import fit
+    from biarch.parallel.threads import using_threads
+    from biarch.prepare.course import prepare
 
     choosing = len(plan.k) > 1 or len(plan.c or ()) > 1
     with using_threads(plan.jobs), progress("Choosing the size" if choosing else "Fitting") as advance:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from biarch.analysis.regimes import has_regimes, regimes
 from biarch.cli.terminal import show, show_table
-from biarch.curves.times import format_times
-from biarch.result import Result
+from biarch.model.result import Result
+from biarch.panel.times import format_times
 
 if TYPE_CHECKING:
-    from biarch.analysis.selection import Choice
+    from biarch.analysis.size import Choice
 
 _HEADINGS = {"alpha": "its alpha", "built_from": "built from"}
 

@@ -26,7 +26,7 @@ def show(text: str = "", style: str = "") -> None:
 
 def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool = False) -> None:
     """Print a table, or its first and last rows if it is long. `weights` always get two decimals."""
-    from biarch.curves.times import format_times
+    from biarch.panel.times import format_times
 
     half, hidden = MOST_ROWS // 2, len(table) - MOST_ROWS
     table = table.iloc[[*range(half), *range(-half, 0)]] if hidden > 0 else table

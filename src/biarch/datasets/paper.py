@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from biarch.io.panel import LoadedPanel, load_panel
-from biarch.result import Result
+from biarch.model.result import Result
 
 SOURCE = "eurostat:irt_lt_mcby_m"
 COUNTRIES = "AT,BE,CY,CZ,DE,DK,EL,ES,FI,FR,HU,IE,IT,LT,LU,LV,MT,NL,PL,PT,SE,SK,UK"

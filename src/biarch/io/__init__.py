@@ -1,1 +1,1 @@
-"""Panel files, the Eurostat client and the model file."""
+"""Reading panels. `panel` is the way in."""

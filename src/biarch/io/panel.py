@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
-from biarch.io.assemble import assemble, remarks, split_curves, summarise
-from biarch.io.axis import window, with_time_axis
-from biarch.io.filters import apply_where
-from biarch.io.formats import read_records
-from biarch.io.labels import name_curves
+from biarch.io.dispatch import read_records
+from biarch.io.layout.assemble import assemble, remarks, split_curves, summarise
+from biarch.io.layout.axis import window, with_time_axis
+from biarch.io.layout.filters import apply_where
+from biarch.io.layout.kept_curves import select_curves
+from biarch.io.layout.labels import name_curves
 from biarch.io.options import Names, Options, Overrides
-from biarch.io.selection import select_curves
-from biarch.io.source import read_file
+from biarch.io.sources.files import read_file
 
 _EUROSTAT = "eurostat:"
 
@@ -116,7 +116,7 @@ def _read(
 def _fetch(source: str | Path) -> tuple[bytes, str, list[str]]:
     """The bytes, where they came from, and warnings about them."""
     if isinstance(source, str) and source.lower().startswith(_EUROSTAT):
-        from biarch.io.eurostat import fetch_dataset
+        from biarch.io.sources.eurostat import fetch_dataset
 
         reply, warning = fetch_dataset(source[len(_EUROSTAT) :])
         return reply.body, reply.url, [warning] if warning else []

@@ -8,7 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from biarch.errors import unknown_name
-from biarch.plot.placement import spread
+from biarch.model.result import Result
+from biarch.plot.label_positions import spread
 from biarch.plot.sampling import (
     MOST_VECTOR_POINTS,
     Trace,
@@ -30,7 +31,6 @@ from biarch.plot.style import (
 )
 from biarch.plot.text import LINE_HEIGHT, decimals_for, literal, number, shorten
 from biarch.plot.timeline import Timeline
-from biarch.result import Result
 
 MOST_BACKGROUND_CURVES = 300
 _LANE_FILLED = 0.72  # the rest of a lane holds its title

@@ -12,6 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from biarch.model.result import Result
 from biarch.plot.sampling import (
     bin_bounds,
     bin_means,
@@ -38,10 +39,9 @@ from biarch.plot.style import (
 )
 from biarch.plot.text import FONT_SIZE, decimals_for, number, shorten, text_width
 from biarch.plot.timeline import Timeline, slant_names
-from biarch.result import Result
 
 if TYPE_CHECKING:
-    from biarch.analysis.selection import Choice
+    from biarch.analysis.size import Choice
 
 MOST_RESIDUAL_ROWS = 150
 MOST_COLUMNS = 420

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from biarch.plot.placement import beside
+from biarch.model.result import Result
+from biarch.plot.label_positions import beside
 from biarch.plot.sampling import sample
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import GREY, INK, curve_colours, prepare, size_in_points
 from biarch.plot.text import FONT_SIZE, LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
-from biarch.result import Result
 
 MOST_POINTS = 5_000
 MOST_NAMED_POINTS = 40

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.result import Result
+from biarch.model.result import Result
 
 MOST_CELLS_READ = 4_000_000
 MOST_TIMES = 600

@@ -6,10 +6,10 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
-from biarch.curves.times import format_times
+from biarch.model.result import Result
+from biarch.panel.times import format_times
 from biarch.plot.style import name_ticks, round_ticks, size_in_points
 from biarch.plot.text import FONT_SIZE, shorten, text_width
-from biarch.result import Result
 
 
 class Timeline:

@@ -6,9 +6,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import StrMethodFormatter
 
 from biarch.analysis.regimes import find_spells, has_regimes
-from biarch.curves.times import format_times
 from biarch.errors import InputError
-from biarch.plot.placement import spread
+from biarch.model.result import Result
+from biarch.panel.times import format_times
+from biarch.plot.label_positions import spread
 from biarch.plot.sampling import MOST_TIMES, MOST_VECTOR_POINTS, bin_bounds, bin_means, order_by_archetype
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import (
@@ -24,7 +25,6 @@ from biarch.plot.style import (
 )
 from biarch.plot.text import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
 from biarch.plot.timeline import Timeline
-from biarch.result import Result
 
 MOST_BARS = 300
 MOST_DATED_CHANGES = 30

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from biarch import plot
+from biarch.model.result import Result
 from biarch.plot.sizes import plot_size
-from biarch.result import Result
 
 if TYPE_CHECKING:
-    from biarch.analysis.selection import Choice
+    from biarch.analysis.size import Choice
 
 PIXELS_PER_POINT = 1.5
 # Inches around the plotting area. Text may run past the canvas, but lines and images there are dropped.

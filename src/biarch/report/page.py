@@ -9,13 +9,13 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from biarch.analysis.regimes import has_regimes, regimes
+from biarch.model.result import Result
 from biarch.report import findings, tables
 from biarch.report.figures import draw_figures
 from biarch.report.viewer import curve_listing
-from biarch.result import Result
 
 if TYPE_CHECKING:
-    from biarch.analysis.selection import Choice
+    from biarch.analysis.size import Choice
     from biarch.analysis.stability import Stability
 
 

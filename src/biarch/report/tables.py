@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.curves.times import format_times
+from biarch.model.result import Result
+from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
 from biarch.plot.text import decimals_for, number, shorten
-from biarch.result import Result
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability

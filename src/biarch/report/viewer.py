@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from biarch.curves.times import format_times
+from biarch.model.result import Result
+from biarch.panel.times import format_times
 from biarch.plot import curve_colours
 from biarch.plot.sampling import MOST_TIMES, fit_and_data, rows_to_read, trace, value_range, worst_rows
 from biarch.plot.text import decimals_for, number, shorten
 from biarch.plot.timeline import Timeline
 from biarch.report.tables import LONGEST_LABEL
-from biarch.result import Result
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from biarch.solver.blocks import Rows, Tally
+from biarch.parallel.blocks import Rows, Tally
 from biarch.solver.data import Data
 from biarch.solver.problem import NO_BASIS, NO_GAPS, problem_of
 from biarch.solver.starts import Landscape, Side

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from biarch.solver.blocks import Rows
+from biarch.parallel.blocks import Rows
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biarch.parallel.blocks import Tally, leading
 from biarch.solver import kernels
-from biarch.solver.blocks import Tally, leading
 from biarch.solver.data import Data
 from biarch.solver.problem import targets_of
 from biarch.solver.state import Targets

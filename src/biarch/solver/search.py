@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biarch.parallel.threads import run_all
 from biarch.solver import kernels
 from biarch.solver.starts import Landscape, fresh, shaken
 from biarch.solver.state import GAIN, HORIZON, STATUS, Fits, Problem, Status
-from biarch.solver.threads import run_all
 
 ROUGH = 1e-5  # the tolerance at which minima can be told apart
 SAME = 1e-4  # fits this close in RSS count as one minimum

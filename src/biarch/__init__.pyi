@@ -1,0 +1,17 @@
+from . import datasets as datasets
+from . import plot as plot
+from .analysis.regimes import regimes as regimes
+from .analysis.size import select as select
+from .analysis.stability import stability as stability
+from .errors import FitWarning as FitWarning
+from .errors import InputError as InputError
+from .estimators import ArchetypeAnalysis as ArchetypeAnalysis
+from .estimators import BiarchetypeAnalysis as BiarchetypeAnalysis
+from .io.panel import read_panel as read_panel
+from .model.apply import apply as apply
+from .model.file import load_model as load_model
+from .model.file import save_model as save_model
+from .model.result import Result as Result
+from .report import render_report as render_report
+
+__version__: str

@@ -1,1 +1,0 @@
-"""Grids, quadrature, completion and smoothing."""

@@ -1,0 +1,184 @@
+"""Records from a table with one curve per row."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from biarch.errors import InputError, listing
+from biarch.io.formats.grid import Grid, shown
+from biarch.io.layout import names
+from biarch.io.layout.body import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.numbers import BAD, EMPTY, NUMBER, is_number
+from biarch.io.layout.orientation import Across
+from biarch.io.layout.records import Key, Records
+from biarch.io.layout.sample import Sample
+from biarch.io.layout.time_column import from_day_counts
+from biarch.io.options import Options
+from biarch.panel.time_parsing import time_kind
+
+_REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)
+
+
+def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
+    header = [""] * grid.width if layout.header is None else grid.row(layout.header)
+    columns, others = _split_columns(header, sample, layout, options, notes)
+    titles = [name.split("\\")[0] for name in header]
+    body = grid.rows(layout.start)
+    if layout.header is not None and body.height and _names_the_keys(body, sample, layout, header, others):
+        titles = [below or above for below, above in zip(body.row(0), titles, strict=True)]
+        body = body.rows(1)
+    if layout.header is not None:
+        check_unnamed(body, [j for j in others if not header[j] and j > columns[0]])
+        others = [j for j in others if header[j] or j < columns[0] or j == grid.width - 1]
+    values, states = read_body(body, columns, options, notes)
+    keys = [Key.of(titles[j], *body.distinct(j)) for j in others]
+    keep = _curve_rows(body, keys, states, [header[j] for j in columns], columns, notes)
+    refuse_bad_cells(body, columns, states, keep, header)
+    has_times = layout.has_times
+    if layout.header is None:
+        labels = [str(number + 1) for number in range(len(columns))]
+        notes.append("The table has no header, so its columns were numbered. If it has one, add --header ROW.")
+    else:
+        labels = _with_years_above(grid, layout.header, columns, [header[j] for j in columns])
+        labels = labels if has_times else _without_stem(labels)
+        has_times = has_times or labels[0] != header[columns[0]]
+        labels = from_day_counts(labels, notes) if has_times else labels
+    records = Records(
+        _fill_merged(keys, keep),
+        values,
+        labels,
+        body.row_name,
+        time_place=lambda time: grid.place(layout.header or 0, columns[time]),
+        has_times=has_times,
+    )
+    return records.where(keep)
+
+
+def _split_columns(
+    header: list[str], sample: Sample, layout: Across, options: Options, notes: list[str]
+) -> tuple[list[int], list[int]]:
+    """The columns of values, and those that may name the curves."""
+    everything = range(len(header))
+    left_out: list[int] = []
+    chosen = [] if options.label in (None, "none") else str(options.label).split(",")
+    labels = {j for j in everything if header[j] in chosen}
+    if layout.header is None:
+        blank = set(sample.columns) - set(sample.numeric) - set(sample.worded)
+        inside = range(sample.numeric[0], sample.numeric[-1] + 1)
+        labels |= {int(name) - 1 for name in chosen if name.isdecimal()}
+        columns = [j for j in inside if j not in labels and (j in blank or j not in sample.worded)]
+    elif layout.has_times:
+        timed = [j for j in everything if is_number(header[j]) or time_kind(header[j])]
+        # A mistyped time among the others stays in, to be reported with its place.
+        between = [j for j in sample.numeric if timed[0] < j < timed[-1] and header[j]]
+        strays = [j for j in between if not names.names_total(header[j]) and not names.names_remark(header[j])]
+        columns = sorted({*timed, *strays} - labels)
+        left_out = [j for j in sample.numeric if j > timed[0] and header[j] and j not in {*columns, *labels}]
+        left_out = [j for j in left_out if not _holds_ids(sample, j, header[j])]
+        for j in left_out:
+            if any(map(str.isdecimal, header[j])) and not any(map(str.isalpha, header[j])):
+                raise InputError(f"The heading {shown(header[j])!r} of column {j + 1} is not a time.")
+        if left_out:
+            notes.append(f"Left out columns that are not times: {listing(header[j] for j in left_out)}.")
+    else:
+        labels |= {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
+        labels |= {0} if names.names_row_number(header[0]) and names.plain(header[0]) != "x" else set()
+        columns = [j for j in everything if header[j] and j not in labels]
+    if not columns:
+        raise InputError("The table has no column of values beside its labels.")
+    taken = {*columns, *left_out}
+    return columns, [j for j in everything if j not in taken]
+
+
+def _holds_ids(sample: Sample, column: int, name: str) -> bool:
+    numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
+    return names.names_curve(name) and all(map(str.isdecimal, numbers))
+
+
+def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
+    """Whether the row under the times holds the label columns' names, as in pivot tables."""
+    row = layout.start
+    if row not in sample.kind or not others:
+        return False
+    corner = header[others[0]]
+    beside = [j for j in sample.numeric if j not in others]
+    return (not corner or names.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
+
+
+def _curve_rows(
+    body: Grid, keys: list[Key], states: np.ndarray, header: list[str], columns: list[int], notes: list[str]
+) -> np.ndarray:
+    """Which rows are curves, and not empty rows, units, repeated headers or footnotes."""
+    numbers, filled = (states == NUMBER).sum(axis=1), (states != EMPTY).sum(axis=1)
+    named = np.zeros(body.height, dtype=int)
+    for key in keys:
+        named += np.array([bool(value) for value in key.values])[key.codes]
+    keep = (named > 0) | (filled > 0)
+    blank = np.flatnonzero(~keep)
+    if not numbers.any():
+        return keep
+    first, last = np.flatnonzero(numbers)[[0, -1]].tolist()
+    for row in range(first):  # a row of units says the same in every column
+        keep[row] &= not ((states[row] == BAD).any() and _is_units(body, row, columns, named[row]))
+    like_header = _equals(body, columns[0], header[0]) & _equals(body, columns[-1], header[-1])
+    for row in np.flatnonzero(like_header).tolist():
+        keep[row] = row == 0 or [body.cell(row, j) for j in columns] != header or not _is_dated(header)
+    # Below the table, a remark such as "Rows, 25" has a number but is no curve.
+    gap = blank[(blank > first) & (blank < last)].max(initial=-1)
+    if gap > 0 and not (states[gap:, 1:] != EMPTY).any() and any(map(_REMARK.search, body.row(last))):
+        notes.append(f"Left out the remarks below the table, from {body.row_name(gap + 1)}.")
+        last = int(np.flatnonzero(numbers[:gap])[-1])
+    end = blank[blank > last].min(initial=body.height)
+    keep[end:] = False
+    for row in range(last + 1, end):
+        sentence = any(len(text := key.values[key.codes[row]]) > 60 or ":" in text for key in keys)
+        is_curve = 2 * filled[row] > len(columns) or not (filled[row] or sentence or named[row] < named[last])
+        keep[row] = is_curve
+    return keep
+
+
+def _equals(body: Grid, column: int, text: str) -> np.ndarray:
+    return pc.equal(body.table.column(column), text).to_numpy() & bool(text)
+
+
+def _is_dated(header: list[str]) -> bool:
+    return time_kind(header[0]) != "number"
+
+
+def _is_units(body: Grid, row: int, columns: list[int], named: int) -> bool:
+    texts = {body.cell(row, j) for j in columns} - {""}
+    return len(texts) == 1 or not named or any(map(names.names_measure, body.row(row)))
+
+
+def _fill_merged(keys: list[Key], keep: np.ndarray) -> list[Key]:
+    """Pivot tables write an outer label once for its whole group of rows."""
+    filled = list(keys)
+    for index, key in enumerate(keys[:-1]):
+        if "" not in key.values or not keep.any():
+            continue
+        given = key.codes != key.values.index("")
+        inner = keys[index + 1].codes[keep]
+        once_each = len(np.unique(key.codes[given & keep])) == (given & keep).sum()
+        if given[keep][0] and once_each and len(np.unique(inner)) < len(inner):
+            filled[index] = key.take(np.maximum.accumulate(np.where(given, np.arange(len(given)), 0)))
+    return filled
+
+
+def _with_years_above(grid: Grid, header: int, columns: list[int], labels: list[str]) -> list[str]:
+    """Months under a row of years, where each year is written over its first month."""
+    if header == 0 or time_kind(grid.cell(header - 1, columns[0])) != "A":
+        return labels
+    joined, year = [], ""
+    for column, label in zip(columns, labels, strict=True):
+        year = grid.cell(header - 1, column) or year
+        joined.append(f"{year} {label}")
+    return joined if all(time_kind(label) in ("S", "Q", "M") for label in joined) else labels
+
+
+def _without_stem(labels: list[str]) -> list[str]:
+    """The times in gdp_2001, gdp_2002 and so on, as reshaping in R or Stata names them."""
+    stem = re.split(r"\d", labels[0], maxsplit=1)[0]
+    rest = [label.removeprefix(stem) for label in labels]
+    dated = all(time_kind(text) in tuple("ASQMWD") for text in rest)
+    return rest if dated and len(rest) > 1 else labels

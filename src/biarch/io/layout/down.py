@@ -1,0 +1,209 @@
+"""Records from a table with the times in a column: curves in columns, or one value per row."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import InputError, listing
+from biarch.io.formats.grid import Grid
+from biarch.io.layout import names
+from biarch.io.layout.body import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.numbers import BAD, NUMBER, is_number
+from biarch.io.layout.orientation import Down
+from biarch.io.layout.records import Key, Records, combine, count_distinct
+from biarch.io.layout.sample import Sample
+from biarch.io.layout.time_column import read_time_column
+from biarch.io.options import Options
+from biarch.panel.time_parsing import time_kind
+
+# "Title (IRS.M.AT.L.L40)" or a bare SDMX series key.
+_SERIES_KEY = re.compile(r"(?:.*\()?(\w+(?:\.\w*){3,})\)?")
+
+
+@dataclass(frozen=True)
+class _Table:
+    body: Grid
+    header: list[str]
+    times: Key
+    numeric: list[int]  # columns of numbers, or of nothing
+    worded: list[int]
+
+
+def read_down(grid: Grid, sample: Sample, layout: Down, options: Options, notes: list[str]) -> Records:
+    header = grid.row(layout.headers[0]) if layout.headers else [str(j + 1) for j in range(grid.width)]
+    header = [name.split("\\")[0] for name in header]
+    body = _without_totals(grid.rows(layout.start), layout.time, notes)
+    if not body.height:
+        raise InputError("The table has a header but no values below it.")
+    times, used = read_time_column(body, header, layout.time, sample, options)
+    rest = [j for j in range(grid.width) if j not in used]
+    headed = {j for row in layout.headers for j in rest if not header[j] and grid.cell(row, j)}
+    unnamed = [j for j in rest if not header[j] and j not in headed]
+    check_unnamed(body, [j for j in unnamed if j > min(set(range(grid.width)) - set(unnamed)) and j > 0])
+    rest = [j for j in rest if j not in unnamed or (j == 0 and j in sample.worded)]
+    worded = [j for j in rest if j in sample.worded]
+    table = _Table(body, header, times, [j for j in rest if j not in worded], worded)
+    if options.layout == "long" or options.value or (options.layout is None and _is_long(table)):
+        return _long(table, sample, options, notes)
+    return _columns(table, grid, layout, options, notes)
+
+
+def _without_totals(body: Grid, time: int, notes: list[str]) -> Grid:
+    """The table above a closing row of totals, which has no time."""
+    for row in range(body.height - 1, max(body.height - 10, 0), -1):
+        if time_kind(body.cell(row, time)):
+            break
+        if total := next(filter(names.names_total, body.row(row)), None):
+            notes.append(f"Left out {body.row_name(row)}, {total!r}, and what follows it.")
+            return body.rows(0, row)
+    return body
+
+
+def _is_long(table: _Table) -> bool:
+    """Long tables repeat their times or, where each curve has times of its own, their labels."""
+    named = [j for j in table.numeric if _names_key(table.header[j]) and _repeats_codes(table.body, j)]
+    keys = [j for j in [*table.worded, *named] if not names.names_remark(table.header[j])]
+    counts = np.bincount(table.times.codes)
+    repeats = sum(counts[code] - 1 for code in np.flatnonzero(counts > 1) if table.times.values[code])
+    if len(table.numeric) > 1 and not keys:
+        return 2 * repeats >= table.body.height
+    has_value = any(names.names_value(table.header[j]) for j in table.numeric)
+    return bool(keys) and (repeats > 0 or has_value or len(table.numeric) - len(named) == 1)
+
+
+def _repeats_codes(body: Grid, column: int) -> bool:
+    """Whether a column called ID or NO holds identifiers, and not values for Indonesia or Norway."""
+    texts = [text for text in body.distinct(column)[1] if is_number(text.strip())]
+    return len(texts) < body.height and all(re.fullmatch(r" *\d+(\.0)? *", text) for text in texts)
+
+
+def _names_key(name: str) -> bool:
+    """Whether a column of numbers holds codes. "Euro area" or "State 3" may as well be a curve."""
+    return names.names_curve(name) or names.plain(name) in (
+        "age",
+        "sex",
+        "unit",
+        "country",
+        "region",
+        "group",
+    )
+
+
+def _long(table: _Table, sample: Sample, options: Options, notes: list[str]) -> Records:
+    body, header = table.body, table.header
+    value = _value_column(table, sample, options)
+    values, states = read_body(body, [value], options, notes)
+    keep = _timed_rows(table, states[:, 0] == NUMBER)
+    refuse_bad_cells(body, [value], states, keep, header)
+    # Columns of measurements are no keys, and would be costly to index.
+    asked = (options.label or "").split(",")
+    coded = [j for j in table.numeric if header[j] in asked or _holds_codes(sample, j, header[j])]
+    keys = [Key.of(header[j], *body.distinct(j)) for j in sorted({*table.worded, *coded} - {value})]
+    records = Records(keys, values[:, 0], table.times.values, body.row_name, table.times.codes)
+    return records.where(keep)
+
+
+def _holds_codes(sample: Sample, column: int, name: str) -> bool:
+    if column not in sample.columns or names.names_row_number(name):
+        return False
+    texts = [sample.text[r][column] for r in sample.body if sample.kind[r][column] == "number"]
+    return _names_key(name) or names.names_breakdown(name) or all(map(str.isdecimal, texts)) or len(set(texts)) < 9
+
+
+def _value_column(table: _Table, sample: Sample, options: Options) -> int:
+    header = table.header
+    if options.value is not None:
+        return names.find_column(options.value, header)
+    asked = (options.label or "").split(",")
+    filled = [j for j in table.numeric if j in sample.numeric and header[j] not in asked]
+    named = [j for j in [*filled, *table.worded] if names.names_value(header[j])]
+    if named:
+        return named[0]
+    candidates = [j for j in filled if not _names_key(header[j]) and not names.names_remark(header[j])]
+    candidates = [j for j in candidates if not names.names_row_number(header[j])] or filled[-1:]
+    if len(candidates) == 2 and len(filled) == 2 and not table.worded:
+        # With nothing else to tell the curves apart, a first column of whole numbers does.
+        codes, texts = table.body.distinct(candidates[0])
+        unique = count_distinct(combine(codes, table.times.codes)) == len(codes)
+        candidates = candidates[1:] if unique and all(map(str.isdecimal, texts)) else candidates
+    if not candidates:
+        raise InputError("The table has times but no column of values. Name it with --value NAME.")
+    if len(candidates) > 1:
+        raise InputError(
+            f"The table has {len(candidates)} columns of values: {listing(header[j] for j in candidates)}. "
+            f'Choose one, for example with --value "{header[candidates[0]]}", or add --layout columns if '
+            "each is a curve, or --time none if each row is."
+        )
+    return candidates[0]
+
+
+def _timed_rows(table: _Table, valued: np.ndarray) -> np.ndarray:
+    """All rows but the empty ones, repeated headers and footnotes, which have neither a time nor a value."""
+    times = table.times
+    keep = np.zeros(len(times.values), dtype=bool)
+    keep[times.codes[valued]] = True
+    for code in np.flatnonzero(~keep):
+        keep[code] = bool(time_kind(times.values[code]))
+    rows = np.ones(len(valued), dtype=bool) if keep.all() else keep[times.codes]
+    return rows & (valued | (times.codes != times.values.index(""))) if "" in times.values else rows
+
+
+def _columns(table: _Table, grid: Grid, layout: Down, options: Options, notes: list[str]) -> Records:
+    body, header = table.body, table.header
+    columns = [j for j in sorted([*table.numeric, *table.worded]) if not _is_beside_values(table, j)]
+    values, states = read_body(body, columns, options, notes)
+    numbers = states == NUMBER
+    rows = _timed_rows(table, numbers.any(axis=1))
+    wordy = ((states == BAD) & rows[:, None]).any(axis=0) & ~numbers.any(axis=0)
+    if wordy.any():
+        left_out = [header[j] for j, is_wordy in zip(columns, wordy, strict=True) if is_wordy]
+        notes.append(f"Left out columns without numbers: {listing(left_out)}.")
+        columns, values, states = np.array(columns)[~wordy].tolist(), values[:, ~wordy], states[:, ~wordy]
+    if not columns:
+        raise InputError("The table has times but no column of values.")
+    refuse_bad_cells(body, columns, states, rows, header)
+    kept = np.flatnonzero(rows)
+    return Records(
+        _header_keys(grid, layout, columns, header),
+        values.T if rows.all() else values[kept].T,
+        np.array(table.times.values, dtype=object)[table.times.codes[kept]].tolist(),
+        lambda record: f"column {columns[record] + 1}",
+        time_place=lambda time: body.place(kept[time], layout.time),
+    )
+
+
+def _is_beside_values(table: _Table, column: int) -> bool:
+    """Flags, or the row numbers that R and pandas write."""
+    name = table.header[column]
+    if column == 0 and names.plain(name) in ("unnamed 0", "index", "row", "rownames"):
+        return True
+    return bool(re.search(r"(^|[ _])(flags?|status)$", name, re.IGNORECASE))
+
+
+def _header_keys(grid: Grid, layout: Down, columns: list[int], header: list[str]) -> list[Key]:
+    """Each header row is a dimension, named by its cell above the times."""
+    keys = _name_keys([header[j] for j in columns], header[layout.time])
+    for row in layout.headers[1:]:
+        cells = grid.row(row)
+        texts = pd.Series([cells[j] or None for j in columns], dtype=object)
+        if row < layout.headers[0]:  # a group's name stands over its first column only
+            texts = texts.where(texts.notna(), None).take(np.maximum.accumulate(texts.index * texts.notna()))
+        name = cells[layout.time]
+        name = name if name and not names.names_time(name) else f"row{grid.skipped + row + 1}"
+        keys.append(Key.listed(name, [text or "" for text in texts]))
+    return keys
+
+
+def _name_keys(titles: list[str], corner: str) -> list[Key]:
+    """The columns' names and, where they end in SDMX series keys, the parts of those."""
+    name = corner if corner and not names.names_time(corner) else "name"
+    found = [match[1] for title in titles if (match := _SERIES_KEY.fullmatch(title))]
+    if len(found) < len(titles) or len({key.count(".") for key in found}) > 1 or len(set(found)) < 2:
+        return [Key.listed(name, titles)]
+    keys = []
+    for number, part in enumerate(zip(*(key.split(".") for key in found), strict=True), 1):
+        is_frequency = number == 2 and set(part) <= set("ASHQMWDB")
+        keys.append(Key.listed("freq" if is_frequency else f"part{number}", list(part)))
+    return [*keys, Key.listed("key", found, only_alias=True), Key.listed(name, titles, only_alias=True)]

@@ -1,0 +1,86 @@
+"""Keeping and dropping curves by name, and recognising aggregates."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from biarch.errors import InputError, listing, unknown_name
+from biarch.io.layout.filters import split_names
+from biarch.io.layout.labels import Curves
+from biarch.io.options import Names
+
+AGGREGATES = "aggregates"
+
+# Eurostat's and the OECD's groups, and Our World in Data's world.
+_CODES = r"(EU|EA|EEA|EFTA|OECD)\d\d(_\w+)?|EFTA|OECDE?|EU_V|OWID_WRL"
+# Among tickers or sample numbers these are nobody's aggregate. U2, I8 and their like are the ECB's.
+_CODES_AMONG_COUNTRIES = r"EU|EA|EEA|EMU|WLD|G7|G20|U[2-4]|I[6-9]|I10|B[56]"
+_COUNTRIES = {"AT", "BE", "DE", "ES", "FR", "IT", "AUT", "DEU", "FRA", "USA"}
+_NAMES = "|".join(
+    [
+        r"(grand )?total|world|arab world",
+        r"(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*",
+        r".*\b((low|middle|high)[ -]income|ida|ibrd|small states|dividend|economies|countries|fragile)\b.*",
+        r"((north|south|east|west|central|latin|middle) )?(asia|america|europe|east|oceania)( [&(].*)?",
+        r"(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*|middle east, .*",
+    ]
+)
+
+
+def find_aggregates(curves: Curves) -> np.ndarray:
+    """Which curves are sums or averages of others, judging by their names."""
+    found = _matching(curves.labels, _CODES)
+    if not _COUNTRIES.isdisjoint(curves.labels):
+        found |= _matching(curves.labels, _CODES_AMONG_COUNTRIES)
+    for names in _identifying(curves):
+        found |= _matching(names, f"(?i:{_NAMES})")
+    return found if not found.all() else ~found
+
+
+def _matching(names: list[str], pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(pa.array(names, pa.string()), f"^(?:{pattern})$")
+    return found.to_numpy(zero_copy_only=False, writable=True)
+
+
+def _identifying(curves: Curves) -> list[list[str]]:
+    """The labels and other names of single curves, but not the classes that curves belong to."""
+    return [curves.labels, *(names for names in curves.aliases if _is_distinct(names))]
+
+
+def _is_distinct(names: list[str]) -> bool:
+    given = [name for name in names if name]
+    return len(set(given)) > 0.9 * len(given)
+
+
+def select_curves(curves: Curves, only: Names | None, drop: Names | None) -> np.ndarray:
+    keep = np.ones(len(curves.labels), dtype=bool) if only is None else _named(curves, only)
+    if drop is not None:
+        keep &= ~_named(curves, drop)
+    if not keep.any():
+        raise InputError(f"--only and --drop leave no curve. The file has {listing(curves.labels)}.")
+    return keep
+
+
+def _named(curves: Curves, given: Names) -> np.ndarray:
+    lists = _identifying(curves)
+    known = [name for names in lists for name in names if name]
+    # A label wins over another curve's alias, and an exact spelling over one in another case.
+    tables: list[dict[str, list[int]]] = []
+    for fold in (str, str.casefold):
+        for names in lists:
+            tables.append(defaultdict(list))
+            for curve, name in enumerate(names):
+                tables[-1][fold(name)].append(curve)
+    found = np.zeros(len(curves.labels), dtype=bool)
+    for name in split_names(given, known):
+        spellings = [name] * len(lists) + [name.casefold()] * len(lists)
+        matches = [table[spelling] for table, spelling in zip(tables, spellings, strict=True) if spelling in table]
+        if matches:
+            found[matches[0]] = True
+        elif name.casefold() == AGGREGATES:
+            found |= find_aggregates(curves)
+        else:
+            raise unknown_name("curve", name, known)
+    return found

@@ -1,0 +1,85 @@
+"""A table once its layout is known: values, their times, and the keys that say whose they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from biarch.io.formats.grid import tidy
+
+
+@dataclass(frozen=True)
+class Key:
+    """One dimension, such as the country or the unit, for every record."""
+
+    name: str
+    codes: np.ndarray
+    values: list[str]
+    only_alias: bool = False  # another name for a curve, which is never its label unless asked for
+
+    @classmethod
+    def of(cls, name: str, codes: np.ndarray, texts: list[str], only_alias: bool = False) -> "Key":
+        """A key from codes into raw texts, which may repeat once tidied."""
+        merged, values = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
+        return cls(name, codes if len(values) == len(texts) else merged[codes], values.tolist(), only_alias)
+
+    @classmethod
+    def listed(cls, name: str, texts: list[str], only_alias: bool = False) -> "Key":
+        return cls.of(name, np.arange(len(texts)), texts, only_alias)
+
+    def present(self) -> list[str]:
+        """The values that some record has."""
+        return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes))]
+
+    def take(self, records: np.ndarray) -> "Key":
+        return replace(self, codes=self.codes[records])
+
+
+@dataclass(frozen=True)
+class Records:
+    """Either whole curves (a row of values each) or, with `time_codes`, single values."""
+
+    keys: list[Key]
+    values: np.ndarray
+    time_labels: list[str]
+    place: Callable[[int], str]  # where a record is in the file
+    time_codes: np.ndarray | None = None
+    time_place: Callable[[int], str] | None = None  # where a time label is, for whole curves
+    has_times: bool = True
+
+    def valued(self) -> np.ndarray:
+        """Which records hold any value."""
+        gaps = np.isnan(self.values)
+        return ~gaps.all(axis=1) if self.time_codes is None else ~gaps
+
+    def where(self, keep: np.ndarray) -> "Records":
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep)
+        return replace(
+            self,
+            keys=[key.take(kept) for key in self.keys],
+            values=self.values[kept],
+            time_codes=None if self.time_codes is None else self.time_codes[kept],
+            place=lambda record: self.place(kept[record]),
+        )
+
+
+def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One code for each pair of codes."""
+    return first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+
+
+def count_distinct(codes: np.ndarray) -> int:
+    size = int(codes.max(initial=0)) + 1
+    if size > 20 * len(codes):
+        return len(pd.unique(codes))
+    seen = np.zeros(size, dtype=bool)
+    seen[codes] = True
+    return int(np.count_nonzero(seen))
+
+
+def determines(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether records that agree in the first codes always agree in the second."""
+    return first is second or count_distinct(combine(first, second)) == count_distinct(first)

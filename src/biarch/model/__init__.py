@@ -1,0 +1,1 @@
+"""A fit with its labels: making it, tabulating it, applying it and storing it."""

@@ -1,0 +1,1 @@
+"""The labelled panel: conversion from other containers, times, and matching by label."""

@@ -1,0 +1,296 @@
+"""From labels, however they are spelled, to one of the indexes that `times` lists."""
+
+import calendar
+import re
+from datetime import date
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import InputError
+from biarch.panel.times import MONTHS, WEEKDAYS, is_cycle
+
+# English, German, French, Spanish and Italian.
+_MONTH_NAMES = [
+    "jan january januar jänner janv janvier ene enero gen gennaio",
+    "feb february februar févr février febrero febbraio",
+    "mar march mär märz mrz mars marzo",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio",
+    "jun june juni juin junio giu giugno",
+    "jul july juli juil juillet julio lug luglio",
+    "aug august août ago agosto",
+    "sep sept september septembre septiembre set settembre",
+    "oct october okt oktober octobre octubre ott ottobre",
+    "nov november novembre noviembre",
+    "dec december dez dezember déc décembre dic diciembre dicembre",
+]
+_MONTH_NUMBER = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_PIECES = {
+    "YEAR": r"(?P<year>1[5-9]\d\d|2[01]\d\d|2200)",
+    "SHORT": r"(?P<year>\d{4}|\d\d)",
+    "NAME": rf"(?P<part>{'|'.join(_MONTH_NUMBER)})\.?",
+    "MONTH": r"(?P<part>0?[1-9]|1[0-2])",
+    "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
+    "CLOCK": r"(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)",
+    "~": r"[-_ ./:']{0,2}",
+}
+_AND_CLOCK = r"(?:(?:t|,? )CLOCK ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+# A footnote mark, or the World Bank's "1960 [YR1960]".
+_MARK = r"(?: ?(?:\*+|[(\[]\w{1,9}[)\]]|[pefr]))?"
+_SPELLINGS = [
+    (kind, re.compile(re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)))
+    for kind, pattern in [
+        ("A", r"(?:x|f|y|yr|fy|year)?~YEAR(?:\.0)?" + _MARK),
+        ("M", r"x?YEAR(?:~m|[-_ ./:])MONTH" + _MARK),
+        ("M", r"x?YEAR~NAME" + _MARK),
+        ("M", r"NAME~YEAR" + _MARK),
+        ("M", r"m?MONTH[-/. ]YEAR"),
+        ("A", r"(?:fy ?)?YEAR[-/–](?P<until>\d\d|\d{4})"),
+        ("Q", r"x?YEAR~[qkt]0?(?P<part>[1-4])" + _MARK),
+        ("Q", r"[qt](?P<part>[1-4])(?:~(?=\d{4})|[-/ ']{1,2})SHORT" + _MARK),
+        ("Q", r"(?P<part>[1-4])q~SHORT"),
+        ("S", r"x?YEAR~[shb]0?(?P<part>[12])"),
+        ("S", r"[sh](?P<part>[12])[-/ ]YEAR"),
+        ("W", r"x?YEAR~w(?P<part>\d\d?)"),
+        ("D", r"x?(?P<year>\d{4})[-/._m]MONTH[-/._d]DAY" + _AND_CLOCK),
+        ("D", r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?SHORT" + _AND_CLOCK),
+        ("D", r"(?:[a-z]{3,9},? )?DAY~NAME~SHORT" + _AND_CLOCK),
+        ("D", r"(?:[a-z]{3,9},? )?NAME~DAY[-, /]+SHORT" + _AND_CLOCK),
+        ("D", r"YEAR~NAME~DAY"),
+        ("D", r"\d{4}-\d\d-\d\d/YEAR-MONTH-DAY"),  # a week as pandas writes it
+        ("clock", r"CLOCK(?: ?[-–] ?\d\d?:\d\d)?"),
+        ("month name", r"NAME"),
+        ("month and number", r"NAME~DAY"),
+        ("month and number", r"DAY~NAME"),
+        ("weekday", r"(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|(?:s|nes|rs|ur)?day)?"),
+        ("step", r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)"),
+        ("number", r"(?P<number>[-+]?(?:\d+[.,]?\d*|\.\d+)(?:e[-+]?\d+)?)(?: ?(?:nm|ms|s|min|h))?"),
+    ]
+]
+_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M")}  # months in each, pandas's name
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_Fields = list[dict[str, Any]]
+
+
+def parse_times(labels: pd.Index) -> pd.Index | None:
+    """The labels as periods, time stamps or numbers, in the order given; None if they are not times."""
+    try:
+        return read_times(labels)
+    except InputError:
+        return None
+
+
+def read_times(labels: pd.Index, dayfirst: bool | None = None) -> pd.Index | None:
+    """Like `parse_times`, but an ambiguous or impossible date raises InputError."""
+    if isinstance(labels, pd.MultiIndex) or len(labels) == 0 or labels.inferred_type == "boolean":
+        return None
+    if isinstance(labels, pd.DatetimeIndex):
+        return None if labels.hasnans else _coarsen(labels)
+    if isinstance(labels, pd.PeriodIndex | pd.TimedeltaIndex) or pd.api.types.is_numeric_dtype(labels):
+        return None if labels.hasnans else labels
+    if is_cycle(labels):
+        return labels
+    if not time_kind(str(labels[0])) or labels.hasnans:
+        return None
+    texts = [str(label).strip() for label in labels.tolist()]
+    try:
+        times = _from_texts(texts, dayfirst)
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"The times from {texts[0]!r} to {texts[-1]!r} cannot be read: {error}.") from None
+    return None if times is None else times.rename(labels.name)
+
+
+def time_kind(text: str) -> str:
+    """How one label reads: A, S, Q, M, W or D, the name of another kind of time, or "" if as none."""
+    return _match(text)[0]
+
+
+def _match(text: str) -> tuple[str, dict[str, Any]]:
+    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 60 else ""
+    for kind, spelling in _SPELLINGS:
+        if found := spelling.fullmatch(folded):
+            fields = found.groupdict()
+            if "until" not in fields or _is_fiscal_year(fields):
+                return kind, fields
+    return "", {}
+
+
+def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
+    if all(map(_ISO_DATE.fullmatch, texts)):
+        stamps = pd.to_datetime(texts, format="ISO8601", errors="coerce")
+        if not stamps.hasnans:
+            return _coarsen(stamps.as_unit("ns" if stamps.nanosecond.any() else "us"))
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text) for text in texts):
+        texts = [f"{text[:4]}-{text[4:6]}-{text[6:]}".rstrip("-") for text in texts]
+    # 2001.5 alone is half way through a year, whereas 2001.05 among its like is May.
+    dotted_months = all(re.fullmatch(r"(19|20)\d\d\.(0[1-9]|1[0-2])|[01]\d\.(19|20)\d\d", t) for t in texts)
+    if not dotted_months and (numbers := _from_numbers(texts)) is not None:
+        return numbers
+    matches = [_match(text) for text in texts]
+    kinds, fields = {kind for kind, _ in matches}, [found for _, found in matches]
+    if any("until" in found for found in fields):  # 2011-12 is a fiscal year beside 2012-13
+        kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
+    if len(kinds) > 1 or kinds == {""}:
+        return None
+    return _from_fields(kinds.pop(), fields, texts, dayfirst)
+
+
+def _is_fiscal_year(found: dict[str, Any]) -> bool:
+    until = found.get("until") or found.get("part") or ""
+    return "year" in found and until[-2:] == f"{(int(found['year']) + 1) % 100:02}"
+
+
+def _from_numbers(texts: list[str]) -> pd.Index | None:
+    try:
+        numbers = np.array([text.replace(",", ".") for text in texts], dtype=float)
+    except ValueError:
+        return None
+    if not np.isfinite(numbers).all() or any("_" in text for text in texts):
+        return None
+    if (numbers % 1).any() or np.abs(numbers).max() > 2**53:
+        return pd.Index(numbers)
+    whole = numbers.astype(np.int64)
+    return _periods("A", whole * 12) if whole.min() >= 1500 and whole.max() <= 2200 else pd.Index(whole)
+
+
+def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index | None:
+    if kind == "A":
+        return _periods(kind, _years(fields) * 12)
+    if kind in _PERIODS:
+        return _periods(kind, _years(fields) * 12 + (_parts(fields) - 1) * _PERIODS[kind][0])
+    if kind == "W":
+        mondays = [date.fromisocalendar(int(f["year"]), int(f["part"]), 1) for f in fields]
+        return pd.DatetimeIndex(mondays).to_period("W")
+    if kind == "D":
+        return _from_dates(fields, texts, dayfirst)
+    if kind == "clock":
+        clock = _clock(fields)
+        if len(clock) > 2 and clock[-1] == 0 and (np.diff(clock[:-1]) > 0).all() and clock[0] > 0:
+            clock[-1] = 86_400 * 10**6  # meters label the day's last interval by its end
+        return pd.TimedeltaIndex(clock.astype("m8[us]"))
+    if kind == "month name":
+        return _cycle(_parts(fields) - 1, MONTHS)
+    if kind == "weekday":
+        return _cycle(np.array([WEEKDAYS.index(f["weekday"].title()) for f in fields]), WEEKDAYS)
+    if kind == "month and number":
+        return _days_or_months(fields)
+    if len({found.get("word") for found in fields}) > 1:
+        return None
+    return _from_numbers([found["number"] for found in fields])
+
+
+def _parts(fields: _Fields, name: str = "part") -> np.ndarray:
+    return np.array([_MONTH_NUMBER.get(found[name]) or int(found[name]) for found in fields])
+
+
+def _years(fields: _Fields, name: str = "year") -> np.ndarray:
+    """Years in full. Those of two digits start after their widest gap, and before 2041."""
+    years = _parts(fields, name)
+    short = np.unique(years[years < 100])
+    if not len(short):
+        return years
+    first = short[np.diff(short, prepend=short[-1] - 100).argmax()]
+    century = 1900 if first > 40 or first != short[0] else 2000
+    return np.where(years < 100, century + first + (years - first) % 100, years)
+
+
+def _clock(fields: _Fields) -> np.ndarray:
+    """Microseconds since midnight."""
+    by_text: dict[str | None, int] = {None: 0}
+    for text in {found.get("clock") for found in fields} - {None}:
+        hour, minute, second = [*map(float, re.findall(r"[\d.]+", str(text))), 0.0][:3]
+        if str(text).endswith("m"):
+            hour = hour % 12 + 12 * str(text).endswith("pm")
+        by_text[text] = round((hour * 3600 + minute * 60 + second) * 1e6)
+    return np.array([by_text[found.get("clock")] for found in fields])
+
+
+def _periods(kind: str, months: np.ndarray) -> pd.PeriodIndex:
+    """Periods from months counted since the year 0."""
+    length, name = _PERIODS[kind]
+    ordinals = (months - 1970 * 12) // length
+    return pd.PeriodIndex.from_ordinals(ordinals * 2 if kind == "S" else ordinals, freq=name)
+
+
+def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index:
+    if dayfirst is None and {found.get("mark") for found in fields} - {None} <= {"."}:
+        dayfirst = True  # nobody writes month.day.year
+    orders = (True, False) if dayfirst is None else (dayfirst,)
+    readings = [_stamps(fields, order) for order in orders]
+    valid = [_coarsen(stamps) for stamps in readings if not stamps.hasnans]
+    if not valid:
+        wrong = min((stamps.isna() for stamps in readings), key=np.sum)
+        raise InputError(f"{texts[wrong.argmax()]!r} is not a date, if it is written like the others.")
+    if len(valid) == 1 or valid[0].equals(valid[1]):
+        return valid[0]
+    # The first of every month for years on end is not the first twelve days of every January.
+    even = [times for times in valid if _unevenness(times.asi8)[0] == 1]
+    if len(even) == 1 and isinstance(even[0], pd.PeriodIndex):
+        return even[0]
+    example = texts[(readings[0] != readings[1]).argmax()]
+    raise InputError(
+        f"The date {example!r} could have the day or the month first, and no other date settles it. "
+        "Add --dayfirst yes or --dayfirst no."
+    )
+
+
+def _stamps(fields: _Fields, dayfirst: bool) -> pd.DatetimeIndex:
+    """Time stamps, with NaT for days that do not exist."""
+    day, month = ("first", "second") if dayfirst else ("second", "first")
+    fields = [f | {"day": f[day], "part": f[month]} if "first" in f else f for f in fields]
+    parts = _parts(fields)
+    months = ((_years(fields) - 1970) * 12 + parts - 1).astype("M8[M]")
+    days = months.astype("M8[D]") + (_parts(fields, "day") - 1)
+    clock = _clock(fields)
+    stamps = pd.DatetimeIndex(days + clock.astype("m8[us]"))
+    stamps = stamps.where((days.astype("M8[M]") == months) & (parts >= 1) & (parts <= 12))
+    zones = [found.get("zone") or "" for found in fields]
+    if not (any(zones) and clock.any()):  # daily data stamped at local midnight are plain days
+        return stamps
+    hhmm = np.array([int(z.replace(":", "").ljust(5, "0")) if z[-1:].isdigit() else 0 for z in zones])
+    minutes = np.sign(hhmm) * (np.abs(hhmm) // 100 * 60 + np.abs(hhmm) % 100)
+    return (stamps - minutes.astype("m8[m]")).tz_localize("UTC")
+
+
+def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
+    """Periods, if the dates only stand for them: the first or last (working) day of each."""
+    if len(stamps) < 2 or not stamps.is_normalized:
+        return stamps
+    months = stamps.year.to_numpy(np.int64) * 12 + stamps.month.to_numpy() - 1
+    slack = 3 if len(stamps) > 5 and (stamps.day_of_week < 5).all() else 0
+    starts, ends = (stamps.day <= 1 + slack).all(), (stamps.days_in_month - stamps.day <= slack).all()
+    if not (starts or ends) or len(np.unique(months)) < stamps.nunique():
+        return stamps
+    kind = next(kind for kind, (length, _) in _PERIODS.items() if not ((months + ends) % length).any())
+    return _periods(kind, months).rename(stamps.name)
+
+
+def _unevenness(positions: np.ndarray) -> tuple[int, int]:
+    steps = np.unique(np.diff(np.unique(positions)))
+    return len(steps), int(steps.max(initial=0))
+
+
+def _days_or_months(fields: _Fields) -> pd.Index:
+    """Jan-05 is a day of the year or a month of 2005: whichever makes the labels the more regular."""
+    parts, numbers = _parts(fields), _parts(fields, "day")
+    months = _years(fields, "day") * 12 + parts - 1
+    year = 2000 if ((parts == 2) & (numbers == 29)).any() else 2001
+    lengths = np.array([calendar.monthrange(year, month)[1] for month in range(1, 13)])
+    days = (lengths.cumsum() - lengths)[parts - 1] + numbers - 1
+    if ((numbers < 1) | (numbers > lengths[parts - 1])).any() or _unevenness(months) <= _unevenness(days):
+        return _periods("M", months)
+    names = [f"{name} {day + 1:02}" for name, n in zip(MONTHS, lengths, strict=True) for day in range(n)]
+    return _cycle(days, names)
+
+
+def _cycle(codes: np.ndarray, names: list[str]) -> pd.CategoricalIndex:
+    """Labels within a cycle, which starts at the first one if they run round its end, as July to June do."""
+    wraps = len(codes) > 2 and (np.diff(codes) < 0).sum() == 1 and codes[-1] < codes[0]
+    first = int(codes[0]) if wraps else 0
+    order = pd.CategoricalDtype(names[first:] + names[:first], ordered=True)
+    return pd.CategoricalIndex(pd.Categorical.from_codes((codes - first) % len(names), dtype=order))

@@ -1,0 +1,1 @@
+"""Threads and row blocks, in memory or on Dask."""

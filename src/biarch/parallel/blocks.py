@@ -1,0 +1,124 @@
+"""One pass over the rows of a matrix, in memory, memory-mapped or on Dask."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from biarch.parallel.threads import run_all
+
+CHUNK_CELLS = 1 << 18  # small enough to stay in cache while it is worked on
+TASKS = 32
+LEADERS = 6
+
+
+class Tally(NamedTuple):
+    """What a pass learns from some rows."""
+
+    sums: tuple[np.ndarray, ...] = ()  # added up
+    per_row: tuple[np.ndarray, ...] = ()  # joined along their last axis
+    leaders: tuple[np.ndarray, ...] = ()  # (scores, rows): the best few of each line are kept
+
+
+# Takes a chunk, its row weights and the position of its first row.
+ChunkFunction = Callable[[np.ndarray, np.ndarray, int], Tally]
+
+
+def is_dask(values: Any) -> bool:
+    return hasattr(values, "__dask_graph__")
+
+
+def leading(scores: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The highest few scores in each line, and their rows."""
+    best = np.argpartition(-scores, min(LEADERS, scores.shape[1]) - 1, axis=1)[:, :LEADERS]
+    lines = np.arange(len(scores))[:, None]
+    return scores[lines, best], np.broadcast_to(rows, scores.shape)[lines, best]
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    if len(tallies) == 1:
+        return tallies[0]
+    sums, per_row, leaders = (list(zip(*field, strict=True)) for field in zip(*tallies, strict=True))
+    return Tally(
+        tuple(_add(parts) for parts in sums),
+        tuple(np.concatenate(parts, axis=-1) for parts in per_row),
+        leading(*(np.concatenate(parts, axis=1) for parts in leaders)) if leaders else (),
+    )
+
+
+class Rows:
+    """A matrix with row weights, read chunk by chunk and never copied whole."""
+
+    def __init__(self, values: Any, weights: np.ndarray | None = None) -> None:
+        whole_rows = not is_dask(values) or values.numblocks[1] == 1
+        self.values = values if whole_rows else values.rechunk({0: "auto", 1: -1})
+        self.weights = np.ones(values.shape[0]) if weights is None else weights
+
+    def reduce(self, function: ChunkFunction) -> Tally:
+        if is_dask(self.values):
+            return self._reduce_on_dask(function)
+        n, m = self.values.shape
+        step = _chunk_rows(n, m) * max(1, n // _chunk_rows(n, m) // TASKS)
+
+        def task(first: int) -> Tally:
+            rows = slice(first, first + step)
+            return _fold(function, self.values[rows], self.weights[rows], first, _chunk_rows(n, m))
+
+        return merge(run_all(task, range(0, n, step)))
+
+    def _reduce_on_dask(self, function: ChunkFunction) -> Tally:
+        from dask.delayed import delayed
+
+        shared = delayed(function, traverse=False, pure=False)
+        level = [delayed(_fold)(shared, *block, _chunk_rows(*self.values.shape)) for block in self._dask_blocks]
+        while len(level) > 1:  # merged on the workers, so that the caller receives one tally
+            level = [delayed(merge)(level[i : i + 8]) for i in range(0, len(level), 8)]
+        return level[0].compute()
+
+    @cached_property
+    def _dask_blocks(self) -> list[tuple[Any, Any, int]]:
+        import dask.array as da
+
+        sizes = self.values.chunks[0]
+        weights = da.ones(len(self.weights), chunks=(sizes,))
+        if (self.weights != 1).any():  # sent once, and on the workers for as long as this reference lives
+            weights = self._sent_weights = da.from_array(self.weights, chunks=(sizes,)).persist()
+        firsts = np.cumsum((0, *sizes[:-1])).tolist()
+        blocks = zip(self.values.to_delayed().ravel(), weights.to_delayed(), firsts, strict=True)
+        return [block for block, size in zip(blocks, sizes, strict=True) if size]
+
+
+def _chunk_rows(n: int, m: int) -> int:
+    """Very long rows come several at a time all the same, since some work is done once for each chunk."""
+    return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // m, 4096))
+
+
+def _fold(function: ChunkFunction, block: np.ndarray, weights: np.ndarray, first: int, step: int) -> Tally:
+    block, weights = np.asarray(block), np.array(weights)
+    starts = range(0, len(block), step)
+    return merge([function(block[i : i + step], weights[i : i + step], first + i) for i in starts])
+
+
+def _add(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """A chunk without gaps reports what they take as an empty array."""
+    return sum((part for part in parts if part.size), start=np.zeros(max(part.shape for part in parts)))
+
+
+def by_longer_side(values: Any) -> tuple[Any, bool]:
+    """The matrix, or its transpose if that has far shorter rows, and whether it was transposed."""
+    n, m = values.shape
+    return (values.T, True) if m > max(n, CHUNK_CELLS // 64) else (values, False)
+
+
+def map_rows(function: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:
+    """A float64 matrix of the same shape, made chunk by chunk. A Dask array stays lazy."""
+    if is_dask(values):
+        return Rows(values).values.map_blocks(partial(map_rows, function), dtype=float, meta=np.zeros((0, 0)))
+    out, step = np.empty(values.shape), _chunk_rows(*values.shape)
+
+    def task(first: int) -> None:
+        out[first : first + step] = function(np.asarray(values[first : first + step]))
+
+    run_all(task, range(0, len(out), step))
+    return out

@@ -1,0 +1,1 @@
+"""The one course of an analysis, and its files."""

@@ -1,0 +1,32 @@
+"""Tables as CSV, in which labels stay text."""
+
+from io import BytesIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from biarch.panel.times import format_times
+
+_FORMULA_START = r"^(\s*[-=+@]|[\t\r])"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def csv_bytes(table: pd.DataFrame, label: str) -> bytes:
+    """The table, with its index under `label`. The byte order mark tells Excel that it is UTF-8."""
+    columns = [_inert(format_times(table.index))]
+    for _, column in table.items():
+        numeric = column.dtype.kind in "fiu"
+        columns.append(pa.array(column) if numeric else _inert(format_times(pd.Index(column))))
+    out = BytesIO()
+    out.write("\ufeff".encode())
+    csv.write_csv(pa.table(columns, names=_inert([label, *format_times(table.columns)]).to_pylist()), out)
+    return out.getvalue()
+
+
+def _inert(texts: list[str]) -> pa.Array:
+    """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
+    array = pa.array(texts, pa.string())
+    risky = pc.and_not(pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", array, ""), array)

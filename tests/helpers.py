@@ -14,7 +14,7 @@ def fit(x, size, sample_weight=None, **options):
 
 
 def factors(model):
-    identity = np.eye(model.n_features_in_)
+    identity = np.eye(len(model.result_.times))
     return model.alpha_, model.beta_, getattr(model, "theta_", identity), getattr(model, "gamma_", identity)
 
 

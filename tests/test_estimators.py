@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from matplotlib.figure import Figure
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import biarch
@@ -196,3 +198,49 @@ def test_new_data_with_other_labels_are_refused():
         model.transform(monthly(X, "2001-02"))
     with pytest.raises(InputError, match=r"lack c3\. The model has no other"):
         model.transform_times(monthly(X).rename(index={"c3": "other"}))
+
+
+def test_transforms_are_part_of_the_model():
+    panel = monthly(np.exp(X / 10))
+    changes = np.log(panel).diff(2, axis=1).iloc[:, 2:]
+    model, plain = fit(panel, (3, 3), transforms=["log", "diff:2"]), fit(changes, (3, 3))
+    assert_same_fit(model, plain, atol=1e-9)
+    for table in (panel, panel.to_numpy()):
+        np.testing.assert_allclose(model.transform(table), plain.alpha_, atol=1e-7)
+        np.testing.assert_allclose(model.transform_times(table), plain.gamma_, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((30, 60), (3, 3)), ((30, 90), 3), ((30_000, 40), (3, 3)), ((20, 900), (3, 3))]
+)
+def test_a_fit_continues_an_earlier_one_by_label(shape, size):
+    panel = monthly(biarch.datasets.planted(*shape, 3, 3, seed=2).values)
+    earlier = fit(panel.iloc[:-3, :-2], size).result_
+    earlier = earlier.rename({earlier.curve_archetypes[0]: "Core"})
+    # Turned upside down, the archetypes would come in the reverse order.
+    kind = biarch.BiarchetypeAnalysis if isinstance(size, tuple) else biarch.ArchetypeAnalysis
+    later = clone(kind(size, init=earlier)).fit(-panel[::-1]).result_
+    assert (later.curve_archetypes, later.time_archetypes) == (earlier.curve_archetypes, earlier.time_archetypes)
+    assert later.rss < 1.01 * fit(panel, size).rss_
+    np.testing.assert_allclose(later.alpha.loc[earlier.curves], earlier.alpha, atol=0.1)
+
+
+def test_an_earlier_fit_must_match_and_effort_must_be_a_number():
+    earlier = fit(monthly(X), (3, 3))
+    assert clone(biarch.BiarchetypeAnalysis((3, 3), init=earlier)).fit(monthly(X)).rss_ == pytest.approx(earlier.rss_)
+    with pytest.raises(InputError, match="another size"):
+        fit(monthly(X), (2, 3), init=earlier)
+    with pytest.raises(InputError, match="no time in common"):
+        fit(monthly(X, "2020-01"), (3, 3), init=earlier)
+    with pytest.raises(InputError, match=r"effort=\.\.\. must be a number"):
+        fit(X, 2, effort="high")
+
+
+def test_whatever_takes_a_result_takes_a_fitted_estimator():
+    model = fit(monthly(X), (3, 3))
+    pd.testing.assert_frame_equal(biarch.regimes(model), biarch.regimes(model.result_))
+    assert biarch.render_report(model) == biarch.render_report(model.result_)
+    for name in ("alpha", "archetypes", "fitted", "gamma", "heatmap", "residuals", "simplex"):
+        assert getattr(biarch.plot, name)(model, ax=Figure().add_subplot()).has_data()
+    with pytest.raises(InputError, match="has not been fitted"):
+        biarch.regimes(biarch.BiarchetypeAnalysis())

@@ -13,5 +13,7 @@ from .model.file import load_model as load_model
 from .model.file import save_model as save_model
 from .model.result import Result as Result
 from .report import render_report as render_report
+from .workflow.course import Analysis as Analysis
+from .workflow.course import analyse as analyse
 
 __version__: str

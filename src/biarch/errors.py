@@ -9,6 +9,12 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the cause, and is all that the command line prints."""
 
 
+class UnknownName(InputError):
+    """A `name` that the data do not have."""
+
+    name = ""
+
+
 class FitWarning(UserWarning):
     """The fit is valid, but something about it deserves a look."""
 
@@ -48,4 +54,6 @@ def unknown_name(kind: str, name: str, known: Iterable[object]) -> InputError:
     by_folded = {str(option).casefold(): str(option) for option in known}
     near = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5, cutoff=0.5)]
     hint = f"Did you mean {listing(near)}?" if near else f"There are: {listing(by_folded.values(), 12)}."
-    return InputError(f"There is no {kind} named {name!r}. {hint}")
+    error = UnknownName(f"There is no {kind} named {name!r}. {hint}")
+    error.name = name
+    return error

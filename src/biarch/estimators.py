@@ -1,40 +1,59 @@
 """The scikit-learn estimators."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from biarch.errors import FitWarning, InputError
 from biarch.model.fit import fit
-from biarch.model.new_data import new_curves, new_times
-from biarch.panel.labelled import is_labelled
+from biarch.model.misfit import measure
+from biarch.model.new_data import Matched, read_new, with_times
+from biarch.panel.containers import is_labelled
+from biarch.panel.labelled import as_panel
+from biarch.panel.matching import is_numbering
+from biarch.panel.times import format_times
 from biarch.parallel.blocks import is_dask
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import prepare
-from biarch.solver import passes
-from biarch.solver.data import Data
+from biarch.prepare.course import Recipe, prepare
+from biarch.prepare.gaps import require_values
+from biarch.prepare.weights import sample_weights
+from biarch.progress import progress
 
 
 class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    n_archetypes: Any
+    _output: str | None = None
 
     def __init__(
         self,
-        n_archetypes: Any,
-        archetypoids: str | None,
-        smoothing: str | None,
-        grid: Any,
-        random_state: Any,
-        n_jobs: int | None,
+        n_archetypes: Any = 2,
+        *,
+        archetypoids: str | None = None,
+        transforms: Sequence[str] | None = None,
+        smoothing: str | None = None,
+        grid: Any = None,
+        robust: bool = False,
+        exclude: Any = None,
+        init: Any = None,
+        effort: float = 1,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_archetypes = n_archetypes
         self.archetypoids = archetypoids
+        self.transforms = transforms
         self.smoothing = smoothing
         self.grid = grid
+        self.robust = robust
+        self.exclude = exclude
+        self.init = init
+        self.effort = effort
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -44,18 +63,18 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Fit to curves in rows. NaN is a gap. A Series of weights is matched to the curves by label."""
         k, c = self._sizes()
-        with using_threads(self.n_jobs):
-            table = self._checked(X, reset=True)
-            prepared = prepare(table, grid=self.grid, sample_weight=sample_weight, smoothing=self.smoothing)
-            self.result_ = result = fit(prepared, prepared.shape(k, c, self.archetypoids), self.random_state)
-        self.n_features_in_, self._n_features_out = len(result.times), result.k
+        recipe = Recipe(self.grid, sample_weight, self.transforms, self.smoothing, self.exclude, bool(self.robust))
+        with using_threads(self.n_jobs), progress("Fitting"):
+            prepared = prepare(self._checked(X, reset=True), recipe)
+            shape = prepared.shape(k, c, self.archetypoids)
+            self.result_ = result = fit(prepared, shape, self.random_state, self.effort, self.init)
+        self._given_times = prepared.given_times
+        self.n_features_in_, self._n_features_out = len(self._given_times), result.k
         self.__dict__.pop("feature_names_in_", None)
-        if len(names := getattr(X, "columns", ())) == len(result.times) and all(
-            isinstance(name, str) for name in names
-        ):
+        names = getattr(X, "columns", ())
+        if len(names) == self.n_features_in_ and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
-        # The result has its times ascending, whereas the arrays here follow the input's columns.
-        self._order, self._as_given = prepared.order, np.argsort(np.arange(len(result.times))[prepared.order])
+        self._as_given = _as_given(result.times, self._given_times, result.arrays.positions)
         arrays = result.arrays
         self.alpha_, self.beta_ = arrays.alpha.copy(), arrays.beta.copy()
         if arrays.theta is None or arrays.gamma is None:
@@ -69,17 +88,19 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             warnings.warn(caution, FitWarning, stacklevel=2)
         return self
 
-    def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None) -> Any:
         """Fit, and return alpha."""
-        return self.fit(X, sample_weight=sample_weight).alpha_.copy()
+        self.fit(X, sample_weight=sample_weight)
+        return self._with_curves(self.alpha_.copy(), self.result_.curves)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         """Alpha of new curves, observed at the model's times."""
         with using_threads(self.n_jobs):
-            return passes.place(self._new_curves(X), self.result_.profiles).T
+            new = self._new_curves(X)
+            return self._with_curves(new.alpha().T, new.panel.curves)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """The curves that these rows of alpha stand for."""
+        """The curves that these rows of alpha stand for, after any transforms."""
         check_is_fitted(self)
         alpha = check_array(X)
         if alpha.shape[1] != self.result_.k:
@@ -87,17 +108,45 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return alpha @ self.result_.profiles[:, self._as_given]
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
-        """The share of these curves' variation that the archetypes explain."""
-        with using_threads(self.n_jobs):
-            data = self._new_curves(X, sample_weight)
-            rss, tss = passes.measure(data, self.result_.profiles).totals(
-                data, about_grand_mean=self.result_.c is not None
-            )
-        return 1 - rss / tss if tss else float(rss == 0)
+        """The share of these curves' variation that the archetypes explain.
 
-    def _new_curves(self, X: Any, sample_weight: Any = None) -> Data:
+        Curves that do not differ among themselves, such as a single one, are compared with the model's mean.
+        """
+        with using_threads(self.n_jobs):
+            new, arrays = self._new_curves(X), self.result_.arrays
+            weights, profiles = sample_weights(sample_weight, new.panel.curves), self.result_.profiles
+            misfit = measure(new.by_curve.values, new.alpha(), profiles, weights, arrays.time_weights)
+        tss = misfit.tss(misfit.centre(grand_mean=self.result_.c is not None))
+        tss = tss or misfit.tss(np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ profiles)
+        return 1 - misfit.rss / tss if tss else 1.0 if misfit.rss == 0 else np.nan
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        self._output = transform or self._output
+        return super().set_output(transform=transform)
+
+    def __sklearn_clone__(self) -> Self:
+        """`init` stays fitted."""
+        twin = super().__sklearn_clone__()
+        twin.init = self.init
+        return twin.set_output(transform=self._output)
+
+    def _with_curves(self, alpha: np.ndarray, curves: pd.Index) -> Any:
+        """scikit-learn would label the rows like the input's, which in a long table are not the curves."""
+        return pd.DataFrame(alpha, curves) if (self._output or get_config()["transform_output"]) == "pandas" else alpha
+
+    def _new_curves(self, X: Any) -> Matched:
         check_is_fitted(self)
-        return new_curves(self.result_, self._checked(X, reset=False), self._order, sample_weight)
+        result, table = self.result_, self._checked(X, reset=False)
+        given, panel = self._given_times, None
+        if is_numbering(given) or np.ndim(self.grid) == 1:  # the model's times were not the labels of its columns
+            panel = as_panel(table)
+            panel = None if panel.long or panel.times.isin(given).all() else with_times(panel, given)
+        panel = panel or read_new(result, table)
+        panel = with_times(panel, given) if is_numbering(panel.times) else panel
+        new = Matched.of(result, panel, own_curves=False, own_times=True)
+        new.require_all("time")
+        require_values(new.curve_gaps.in_rows, len(result.times), panel.curves, "curve")
+        return new
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks for arrays. Labelled tables get ours, which can name a row and a column."""
@@ -124,18 +173,6 @@ class ArchetypeAnalysis(_Archetypes):
     but for `theta_` and `gamma_`, are those of `BiarchetypeAnalysis`.
     """
 
-    def __init__(
-        self,
-        n_archetypes: int = 2,
-        *,
-        archetypoids: str | None = None,
-        smoothing: str | None = None,
-        grid: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(n_archetypes, archetypoids, smoothing, grid, random_state, n_jobs)
-
 
 class BiarchetypeAnalysis(_Archetypes):
     """Biarchetype analysis: X ≈ α (β X θ) γ.
@@ -144,8 +181,13 @@ class BiarchetypeAnalysis(_Archetypes):
     ----------
     n_archetypes : (k, c), the numbers of curve archetypes and of time archetypes
     archetypoids : "curves", "times" or "both" makes each archetype on that side one real curve or time
-    smoothing : "bspline" or "fourier" smooths each curve first
+    transforms : steps such as ["log", "diff:12"], applied in order, here and to new data
+    smoothing : "bspline" or "fourier" smooths each curve first; "bspline:size=20,penalty=0.5" says how
     grid : the time of each column, in place of its label, or "even" to weigh all times alike
+    robust : whether to set isolated faulty cells, and whole faulty curves, aside
+    exclude : a span of times, such as "2020" or "2020-03..2021-06", or a list of them, to place but not to fit
+    init : an earlier fit of this size, matched by label, to descend from in place of a search; its names are kept
+    effort : scales the search; 4 takes about four times as long, and misses fewer minima
     random_state : the seed of the search
     n_jobs : the number of threads (default: all cores), which never changes the answer
 
@@ -162,12 +204,18 @@ class BiarchetypeAnalysis(_Archetypes):
         n_archetypes: tuple[int, int] = (2, 2),
         *,
         archetypoids: str | None = None,
+        transforms: Sequence[str] | None = None,
         smoothing: str | None = None,
         grid: Any = None,
+        robust: bool = False,
+        exclude: Any = None,
+        init: Any = None,
+        effort: float = 1,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        super().__init__(n_archetypes, archetypoids, smoothing, grid, random_state, n_jobs)
+        # scikit-learn reads each class's parameters, and their defaults, from its own signature.
+        super().__init__(**{name: value for name, value in locals().items() if name not in ("self", "__class__")})
 
     def _sizes(self) -> tuple[Any, Any]:
         if np.shape(self.n_archetypes) != (2,) or self.n_archetypes[1] is None:
@@ -177,5 +225,21 @@ class BiarchetypeAnalysis(_Archetypes):
     def transform_times(self, X: Any) -> np.ndarray:
         """Gamma (c x new times) of new columns for the model's curves."""
         check_is_fitted(self)
+        result = self.result_
         with using_threads(self.n_jobs):
-            return passes.place(new_times(self.result_, X), self.result_.time_profiles)
+            panel = read_new(result, X)
+            if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(result.curves):
+                raise InputError(
+                    f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}."
+                )
+            new = Matched.of(result, panel, own_curves=True, own_times=not is_numbering(panel.times))
+            new.require_all("curve")
+            if new.time_gaps.total:  # a time that the fit saw without values has its gamma all the same
+                lacking = new.time_gaps.in_columns * (new.same_times < 0)
+                require_values(lacking, len(result.curves), format_times(new.panel.times), "time")
+            return new.gamma()[:, _as_given(new.panel.times, panel.times, panel.positions)]
+
+
+def _as_given(times: pd.Index, given: pd.Index, positions: np.ndarray | None) -> np.ndarray:
+    """A result has its times ascending, whereas the arrays here follow the input's columns."""
+    return np.arange(len(times)) if positions is None else np.argsort(given.get_indexer(times))

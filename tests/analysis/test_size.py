@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import biarch
-from tests.helpers import fit, hide, walks, yields_file
+from tests import reference
+from tests.helpers import factors, fit, hide, walks, yields_file
 
 PAIRS = [(k, c) for k in range(2, 6) for c in range(2, 6) if abs(k - c) <= 1]
 
@@ -38,9 +39,24 @@ def test_sizes_beyond_the_panel_are_skipped():
         biarch.select(walks(3, 4), k=9)
 
 
-def test_the_papers_surface_falls_and_is_near_the_best(reference_data):
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_the_surface_is_that_of_real_factors_and_those_fall(gaps):
+    x = hide(walks(14, 18), gaps)
+    surface, recomputed = biarch.select(x, range(1, 5), range(1, 5)).rss, np.zeros((4, 4))
+    for k, c in surface.stack().index:
+        model = fit(x, (k, c), random_state=1, effort=3)
+        recomputed[k - 1, c - 1] = reference.rss(x, *factors(model), complete=model.result_.completed().to_numpy())
+    np.testing.assert_allclose(surface, recomputed, rtol=0.015)
+    rises = max((np.diff(np.log(recomputed), axis=axis)).max() for axis in (0, 1))
+    assert rises < (0.01 if gaps else 1e-6)
+
+
+def test_a_vast_range_is_cut_to_the_panel():
+    assert list(biarch.select(walks(4, 9), range(1, 10**9), None).rss.index) == [1, 2, 3, 4]
+
+
+def test_the_papers_surface_is_near_the_best(reference_data):
     panel = biarch.datasets.paper_panel(yields_file(reference_data)).interpolate(axis=1)
-    surface = biarch.select(panel).rss
-    assert max(np.diff(surface, axis=0).max(), np.diff(surface, axis=1).max()) <= 0
-    for (k, c), rss in surface.stack().items():
-        assert rss <= 1.01 * fit(panel, (k, c), random_state=1).rss_, (k, c)
+    for (k, c), rss in biarch.select(panel).rss.stack().items():
+        other = reference.rss(panel.to_numpy(), *factors(fit(panel, (k, c), random_state=1)))
+        assert rss == pytest.approx(other, rel=0.01), (k, c)

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -85,32 +86,68 @@ def test_an_ordinary_matrix_has_no_regimes_and_an_array_has_no_labels():
     assert matrix["rss"] == pytest.approx(array["rss"])
 
 
-def test_apply_says_which_regime_we_are_in():
-    answer(
-        "fit",
-        "panel.csv",
-        "-k",
-        3,
-        "-c",
-        3,
-        "--to",
-        "2003-10",
-        "--drop",
-        "c11",
-        "--resamples",
-        0,
-        "--out",
-        "out",
+def test_apply_reads_as_the_fit_did_and_says_which_regime_we_are_in():
+    long = pd.concat(
+        {unit: (PANEL * size).stack() for unit, size in (("PC", 1), ("THS", 50))}, names=["unit", "geo", "time"]
     )
-    found = answer("apply", "out/model.biarch", "panel.csv", "--out", "out")
-    assert [line["curve"] for line in found["curves"]] == ["c11"]
-    assert [(line["time"], line["archetype"]) for line in found["times"]] == [
+    long.rename("value").to_csv("units.csv")
+    options = "-k 3 -c 3 --from 2001-03 --to 2003-10 --drop c11 --where unit=PC --resamples 0 --out out"
+    answer("fit", "units.csv", *options.split())
+    PANEL[:11].rename(index={"c10": "other"}).to_csv("later.csv", index_label="geo")
+    found = answer("apply", "out/model.biarch", "units.csv", "--out", "out")
+    assert [line["curve"] for line in found["curves"] if line["status"] == "known"] == list(PANEL.index[:11])
+    assert [(line["time"], line["archetype"]) for line in found["times"] if line["status"] != "known"] == [
         (time, found["time_archetypes"][-1]) for time in ("2003-11", "2003-12")
     ]
-    assert list(table("out/placed_times.csv").index) == ["2003-11", "2003-12"]
+    assert list(table("out/placed_times.csv").index) == list(PANEL.columns[2:].astype(str))
     assert (
-        "The latest time, 2003-12, is mostly in the regime of 2003-" in biarch_here("apply", "out", "panel.csv").stdout
+        "The latest time, 2003-12, is mostly in the regime of 2003-" in biarch_here("apply", "out", "later.csv").stdout
     )
+
+
+def test_apply_leaves_no_stale_table():
+    answer("fit", "panel.csv", "-k", 2, "-c", 2, "--resamples", 0, "--out", "out")
+    answer("apply", "out", "panel.csv", "--out", "out")
+    PANEL.rename(index="new {}".format).to_csv("others.csv", index_label="name")
+    answer("apply", "out", "others.csv", "--out", "out")
+    assert [path.name for path in Path("out").glob("placed_*")] == ["placed_curves.csv"]
+    answer("fit", "panel.csv", "-k", 3, "-c", 2, "--resamples", 0, "--out", "out")
+    assert not list(Path("out").glob("placed_*"))
+
+
+def test_the_users_own_files_survive():
+    Path("times.csv").write_text("mine")
+    refused = biarch_here("fit", "panel.csv", "--out", ".")
+    assert refused.stderr.startswith("Error: times.csv is not on record")
+    Path("times.csv").rename("selection.csv")
+    for _ in range(2):
+        answer("fit", "panel.csv", "-k", 2, "-c", 2, "--resamples", 0, "--out", ".")
+    assert Path("selection.csv").read_text() == "mine"
+
+
+def test_the_library_gives_the_commands_answer_and_files():
+    panel = PANEL.mask(np.isnan(hide(PANEL, 0.1))).round(3)
+    panel.iloc[3, 7] = -9999
+    panel.to_csv("messy.csv", index_label="name")
+    name = biarch.analyse(panel).result.curve_archetypes[0]
+    found = answer("fit", "messy.csv", "--name", f"{name}=Core", "--resamples", 5, "--out", "theirs")
+    analysis = biarch.analyse(panel, names={name: "Core"}, n_resamples=5)
+    analysis.write("ours")
+    assert json.loads(json.dumps(analysis.to_dict())) == found
+    assert found["set_aside"] == [{"curve": "c3", "time": "2001-08", "value": -9999, "reason": "gross, isolated value"}]
+    for path in Path("theirs").glob("*.csv"):
+        assert Path("ours", path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_value_that_rests_on_filled_cells_is_marked():
+    panel = PANEL.copy()
+    panel.iloc[0] += 50
+    panel.iloc[0, 10:] = np.nan
+    panel.to_csv("short.csv", index_label="name")
+    done = biarch_here("fit", "short.csv", "-k", 2, "-c", 3, "--resamples", 3, "--out", "out")
+    marked = (table("out/archetypes_filled.csv") > 0.5).sum(axis=None)
+    assert done.stdout.count("*") - 1 == marked > 0
+    assert len(re.findall(r"\d\* \(", Path("out/report.html").read_text())) == marked
 
 
 def test_awkward_labels_stay_text_everywhere():

@@ -49,3 +49,12 @@ def test_ctrl_c_stops_a_long_fit():
             assert process.communicate(timeout=30)[1].splitlines()[-1] == b"KeyboardInterrupt"
         finally:
             process.kill()
+
+
+def test_a_reader_who_stops_early_costs_no_file(tmp_path):
+    command = [sys.executable, "-m", "biarch", "demo", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert biarch.load_model(tmp_path / "model.biarch").k == 3
+    assert (tmp_path / "report.html").exists()

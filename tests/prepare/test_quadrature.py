@@ -4,7 +4,8 @@ import pytest
 
 import biarch
 from biarch.prepare.quadrature import quadrature_weights
-from tests.helpers import curves_file, fit, walks
+from tests import reference
+from tests.helpers import curves_file, fit, monthly, walks
 
 
 def test_weights_are_cell_widths_with_mean_one():
@@ -48,3 +49,46 @@ def test_dense_sampling_barely_moves_berkeley_growth(reference_data):
     weighted, unweighted = movement(lambda at: np.array([np.interp(at, ages, row) for row in growth.to_numpy()]), 1, 18)
     assert weighted < min(0.005, unweighted / 5)
     assert biarch.ArchetypeAnalysis(3).fit(growth).rss_ == fit(growth.to_numpy(), 3, grid=ages).rss_
+
+
+@pytest.mark.parametrize(
+    "at",
+    [
+        [1, 2, 3, 4, 6, 12, 24, 36, 60, 84, 120, 240, 360],
+        [1, 3, 6, 12, 24, 60, 120, 360],
+        [*np.arange(0, 10, 0.2), *range(10, 20)],
+        [1, 1.25, 1.5, 1.75, 2, 3, 4, 5, 6, 7, 8, 8.5, 9, 9.5],
+    ],
+)
+def test_a_grid_that_widens_has_no_holes(at):
+    widths = np.gradient(np.array(at, float))
+    np.testing.assert_allclose(quadrature_weights(np.array(at, float), len(at)), widths / widths.mean())
+
+
+@pytest.mark.parametrize("steps", [[1] * 9 + [200] + [1] * 9, [50] + [1] * 9 + [7, 90] + [1] * 5 + [30]])
+def test_a_hole_adds_no_width(steps):
+    assert (quadrature_weights(np.cumsum([0.0, *steps]), len(steps) + 1) == 1).all()
+
+
+def test_nights_take_no_weight_whether_absent_or_empty():
+    clock = pd.date_range("2024-03-04", "2024-03-16", freq="5min")
+    trading = clock[(clock.day_of_week < 5) & (clock.hour >= 10) & (clock.hour < 16)]
+    x = biarch.datasets.planted(20, len(trading), 3, 3, noise=1).values
+    absent, even = fit(pd.DataFrame(x, columns=trading), (3, 3)), fit(x, (3, 3))
+    assert absent.rss_ == even.rss_
+    empty = fit(pd.DataFrame(x, columns=trading).reindex(columns=clock), (3, 3))
+    assert empty.rss_ == pytest.approx(even.rss_, rel=1e-3)
+    np.testing.assert_allclose(empty.alpha_, even.alpha_, atol=0.02)
+
+
+def test_an_excluded_span_is_placed_but_builds_nothing():
+    panel = monthly(biarch.datasets.planted(20, 60, 3, 3).values, "2017-01")
+    panel.loc[:, "2020-01":"2020-12"] += 30
+    result, without = fit(panel, (3, 3), exclude="2020").result_, panel.loc[:, panel.columns.year != 2020]
+    assert result.rss == pytest.approx(fit(without.to_numpy(), (3, 3)).rss_, rel=1e-6)
+    assert not result.theta.loc["2020-01":"2020-12"].any(axis=None)
+    expected = reference.mixtures(panel.to_numpy().T[36:48], result.time_profiles)
+    np.testing.assert_allclose(result.gamma.T[36:48], expected, atol=1e-4)
+    assert fit(panel, (3, 3), exclude=["2020-01..2020-Q2", ("2020-07", "2020-12-31")]).rss_ == result.rss
+    with pytest.raises(biarch.InputError, match="exclude='1990' holds none"):
+        fit(panel, (3, 3), exclude="1990")

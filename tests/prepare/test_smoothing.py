@@ -1,11 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.interpolate import BSpline
+from scipy.interpolate import make_smoothing_spline
 
+from biarch import InputError
 from biarch.prepare import smoothing
-from biarch.prepare.basis import bspline_basis
-from tests.helpers import curves_file, fit, hide, matched_error
+from tests.helpers import curves_file, fit, fitted, hide, matched_error
 
 AT = np.arange(120) / 120
 
@@ -20,25 +19,64 @@ def noisy(noise=0.3):
     return clean, clean + noise * rng.standard_normal(clean.shape)
 
 
-def test_the_basis_is_scipys():
-    expected = BSpline.design_matrix(AT, np.arange(-3, 11) / 7, 3).toarray()
-    np.testing.assert_allclose(bspline_basis(AT, 0, 1, 10), expected, atol=1e-12)
+def test_on_an_uneven_grid_it_is_close_to_the_exact_smoothing_spline():
+    at = np.sort(np.append(np.linspace(0, 0.2, 40), np.linspace(0.25, 1, 16)))
+    x = shapes(at) + 0.1 * np.random.default_rng(0).standard_normal((3, 56))
+    ours = fit(x, 1, grid=at, smoothing="bspline:penalty=20").result_.completed()
+    exact = [make_smoothing_spline(at, row, lam=20 / 55**3)(at) for row in x]
+    np.testing.assert_allclose(ours, exact, atol=0.03)
 
 
 @pytest.mark.parametrize("kind", smoothing.KINDS)
 def test_the_penalty_minimises_the_textbook_score(kind):
-    x = hide(noisy()[1][:4], 0.1)
-    smoother = smoothing.choose_smoother(kind, x, AT)
+    x = noisy()[1][:4]
+    smoother = smoothing.choose_smoother(kind, x, x, AT, np.ones(4))
+    functions, roughness = (
+        np.eye(part.shape[0]) @ part for part in (smoother.basis.functions(AT), smoother.basis.roughness())
+    )
 
     def score(penalty):
-        rss = freedom = 0
-        for row in x:
-            seen, values = smoother.functions(AT[~np.isnan(row)]), row[~np.isnan(row)]
-            hat = seen @ np.linalg.solve(seen.T @ seen + penalty * smoother.roughness(), seen.T)
-            rss, freedom = rss + ((values - hat @ values) ** 2).sum(), freedom + len(values) - np.trace(hat)
-        return rss / freedom**2
+        hat = functions @ np.linalg.solve(functions.T @ functions + penalty * roughness, functions.T)
+        return ((x - x @ hat) ** 2).sum() / (len(AT) - np.trace(hat)) ** 2
 
-    assert smoother.penalty == min(smoothing.PENALTIES, key=score)
+    assert smoother.penalty == pytest.approx(min(10 ** np.arange(-3, 8, 0.25), key=score))
+
+
+@pytest.mark.parametrize("kind", smoothing.KINDS)
+def test_smoothed_noise_is_not_explained(kind):
+    x = np.random.default_rng(0).standard_normal((60, 200))
+    model = fit(x, 4, smoothing=kind)
+    assert model.rss_ == pytest.approx(((x - fitted(model)) ** 2).sum())
+    assert model.explained_ < 0.05
+
+
+@pytest.mark.parametrize("kind", smoothing.KINDS)
+def test_a_daily_cycle_over_sixty_days_survives(kind):
+    rng = np.random.default_rng(0)
+    clean = np.outer(rng.uniform(0.5, 2, 20), np.sin(2 * np.pi * np.arange(1440) / 24))
+    result = fit(clean + 0.2 * rng.standard_normal(clean.shape), 2, smoothing=kind).result_
+    assert np.sqrt(np.mean((result.completed().to_numpy() - clean) ** 2)) < 0.13
+
+
+def test_an_archetypal_child_does_not_shrink(reference_data):
+    result = fit(curves_file(reference_data, "berkeley_growth"), 3, smoothing="bspline").result_
+    assert np.diff(result.evaluate(np.linspace(1, 16, 300))).min() > 0
+
+
+@pytest.mark.parametrize("kind", smoothing.KINDS)
+def test_size_penalty_and_derivatives(kind):
+    x = np.outer([1, 2, 3], np.sin(2 * np.pi * AT))
+    result, at = fit(x, 2, grid=AT, smoothing=f"{kind}:size=31,penalty=1e-6").result_, AT[10:-10] + 0.003
+    assert (result.settings.smoother.size, result.settings.smoother.penalty) == (31, 1e-6)
+    sizes = np.sort(result.beta.to_numpy() @ [1, 2, 3])[np.argsort(np.argsort(result.evaluate([0.25]).iloc[:, 0]))]
+    np.testing.assert_allclose(result.evaluate(at, 1), np.outer(sizes, 2 * np.pi * np.cos(2 * np.pi * at)), atol=0.01)
+    np.testing.assert_allclose(result.evaluate(at, 2), -4 * np.pi**2 * result.evaluate(at), atol=1)
+
+
+@pytest.mark.parametrize("asked", ["bspline:size=2", "bspline:20", "fourier:penalty=-1", "bspline:knots=5"])
+def test_impossible_smoothing_is_refused(asked):
+    with pytest.raises(InputError, match=r"basis of 4 to 122|not understood"):
+        fit(noisy()[1], 2, smoothing=asked)
 
 
 @pytest.mark.parametrize("kind", smoothing.KINDS)
@@ -53,33 +91,9 @@ def test_smoothing_finds_the_archetypes_between_the_times(kind, gaps):
 
 
 @pytest.mark.parametrize("kind", smoothing.KINDS)
-def test_functional_analysis_agrees_with_the_coefficient_form(reference_data, kind):
+def test_functional_analysis_agrees_with_a_fine_grid(reference_data, kind):
     model = fit(curves_file(reference_data, "canadian_temperature_daily"), 4, smoothing=kind)
-    smoother = model.result_.settings.smoother
-    coefficients = np.linalg.lstsq(
-        smoother.functions(np.asarray(model.result_.arrays.positions)), model.result_.observed().T
-    )[0].T
-    fine = smoother.functions(smoother.low + (smoother.high - smoother.low) * (np.arange(20_000) + 0.5) / 20_000)
-    other = fit(coefficients @ np.linalg.cholesky(fine.T @ fine * 365 / 20_000), 4)
-    assert other.rss_ == pytest.approx(model.rss_, rel=0.01)
+    smoother, times = model.result_.settings.smoother, np.asarray(model.result_.arrays.positions)
+    fine = smoother.low + (smoother.high - smoother.low) * (np.arange(3000) + 0.5) / 3000
+    other = fit(smoother.evaluate(model.result_.completed().to_numpy(), times, fine, 0), 4)
     assert matched_error(other.alpha_.T, model.alpha_.T) < 0.005
-
-
-class Functional:
-    """The attributes of scikit-fda's classes that are read."""
-
-    dim_domain = dim_codomain = 1
-    domain_range = ((0.0, 1.0),)
-
-    def __init__(self, weights):
-        self.weights, self.sample_names = weights, [f"s{row}" for row in range(len(weights))]
-
-    def __call__(self, at):
-        return (self.weights @ shapes(at))[:, :, None]
-
-
-def test_functional_data_objects_are_accepted():
-    curves = Functional(np.vstack([np.eye(3), np.full((2, 3), 1 / 3)]))
-    assert set(fit(curves, 3).result_.curve_archetypes) == {"s0", "s1", "s2"}
-    curves.grid_points, curves.data_matrix = (AT**2,), curves(AT**2)
-    assert fit(curves, 2).rss_ == fit(pd.DataFrame(curves.data_matrix[:, :, 0], columns=AT**2), 2).rss_

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import biarch
-from biarch.solver import solve
-from biarch.solver.compress import priority_sample
+from biarch.solver import tuning
+from biarch.solver.sampling import priority_sample
 from tests.helpers import fit, fitted, hide
 
 
@@ -29,8 +29,8 @@ def test_streaming_agrees_with_a_descent_on_a_whole_copy(tall, size, gaps, wide,
     assert weights[used].all()
     assert model.rss_ == pytest.approx(weights @ np.nansum((x - fitted(model)) ** 2, axis=1), rel=1e-9)
     np.testing.assert_allclose(model.transform(x), model.alpha_, atol=1e-7)
-    monkeypatch.setattr(solve, "WHOLE_CELLS", x.size)
-    monkeypatch.setattr(solve, "MOST_STEPS", 100)
+    monkeypatch.setattr(tuning, "WHOLE_CELLS", x.size)
+    monkeypatch.setattr(tuning, "MOST_STEPS", 100)
     with warnings.catch_warnings(action="ignore", category=biarch.FitWarning):
         assert model.rss_ < 1.005 * fit(x, size, weights).rss_
 

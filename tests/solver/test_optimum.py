@@ -1,10 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import biarch
 from tests import reference
-from tests.helpers import curves_file, factors, fit, hide, matched_error, walks, yields_file
+from tests.helpers import curves_file, factors, fit, fitted, hide, matched_error, monthly, walks, yields_file
 
 
 @pytest.mark.parametrize(("size", "rss"), [((1, 1), 1300), ((1, 2), 1250), ((2, 1), 50), ((2, 2), 0)])
@@ -23,7 +25,9 @@ def test_a_general_solver_cannot_improve_a_converged_fit(size, gaps):
     parts = factors(model)[: 4 if isinstance(size, tuple) else 2]
     assert model.converged_
     assert model.rss_ == pytest.approx(reference.rss(x, *factors(model), cells, complete), rel=1e-10)
-    assert reference.improve(x, *parts, weights=cells, complete=complete) > model.rss_ * (1 - 1e-7)
+    on_complete = reference.rss(complete, *factors(model), cells)
+    slack = 0.02 if gaps else 1e-7  # a fit may give a little away to keep Z off the filled cells
+    assert reference.improve(complete, *parts, weights=cells) > on_complete * (1 - slack)
 
 
 @pytest.mark.parametrize("size", [(2, 2), (3, 4), (5, 5)])
@@ -64,3 +68,51 @@ def test_archetypoids_on_one_side_leave_the_other_free():
 def test_archetypoids_beyond_enumeration_are_the_planted_curves():
     model = fit(biarch.datasets.planted(300, 40, 4, 4, noise=0, seed=2).values, 4, archetypoids="curves")
     assert sorted(model.beta_.argmax(axis=1)) == [0, 1, 2, 3]
+
+
+def corners_of_a_cube(seed):
+    """Clusters at the corners of a stretched cube: each choice of corners is a local minimum, and few are good."""
+    rng = np.random.default_rng(seed)
+    corners = np.array(list(product([0, 1], repeat=4))) * rng.uniform(0.8, 1.2, 4)
+    return corners.repeat(2, axis=0) + 0.03 * rng.standard_normal((32, 4))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_search_beats_many_starts_of_a_general_solver(seed):
+    x, rng = corners_of_a_cube(seed), np.random.default_rng(seed)
+    starts = [np.eye(32)[rng.choice(32, 5, replace=False)] for _ in range(20)]
+    ends = np.array([reference.improve(x, None, beta, sweeps=25) for beta in starts])
+    assert (ends > 1.01 * ends.min()).mean() > 0.5, "one start must usually fail, or this tests nothing"
+    assert max(fit(x, 5, random_state=state).rss_ for state in range(8)) < 1.01 * ends.min()
+
+
+@pytest.mark.parametrize("size", [4, (4, 4)])
+@pytest.mark.parametrize("shape", [(60, 120), (1000, 30)])
+def test_one_huge_cell_does_not_blur_the_rest(size, shape):
+    x = biarch.datasets.planted(*shape, 3, 3, noise=0.1).values
+    # One archetype on each side can have the cell to itself, which leaves the others the clean problem.
+    attainable = fit(x, (3, 3) if isinstance(size, tuple) else 3).rss_
+    x[7, 20] = 999_999
+    model = fit(x, size)
+    assert model.rss_ == pytest.approx(((x - fitted(model)) ** 2).sum(), rel=1e-3)
+    assert model.rss_ < 1.01 * attainable
+
+
+@pytest.mark.parametrize("size", [4, (4, 4)])
+@pytest.mark.parametrize("value", [1e9, 1e20, -1e90])
+def test_a_cell_beyond_resolution_is_named(size, value):
+    panel = monthly(biarch.datasets.planted(60, 120, 3, 3).values)
+    panel.iloc[7, 20] = value
+    with pytest.raises(biarch.InputError, match=r"row 'c7', column '2002-09' .* lost in its rounding"):
+        fit(panel, size)
+
+
+@pytest.mark.parametrize("size", [3, (3, 3)])
+@pytest.mark.parametrize("shape", [(30, 20), (20, 900)])
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_curve_of_weight_zero_has_no_effect(size, shape, gaps):
+    x = hide(biarch.datasets.planted(*shape, 3, 3).values, gaps)
+    without, both = fit(x, size), fit(np.vstack([x, 1e20 * walks(1, shape[1])]), size, [1] * len(x) + [0])
+    assert both.rss_ == pytest.approx(without.rss_, rel=1e-4)
+    np.testing.assert_allclose(both.alpha_[:-1], without.alpha_, atol=2e-3)
+    assert both.alpha_[-1].sum() == pytest.approx(1)

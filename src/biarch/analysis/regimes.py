@@ -1,13 +1,13 @@
 """Contiguous spells of time, each led by one time archetype."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.model.result import Result
+from biarch.model.result import Result, as_result
 
 
 class Spells(NamedTuple):
@@ -19,17 +19,18 @@ class Spells(NamedTuple):
     strength: np.ndarray
 
 
-def regimes(result: Result) -> pd.DataFrame:
+def regimes(result: Any) -> pd.DataFrame:
     """Date the spells in which one time archetype leads: `start`, `end` (inclusive), `archetype`, `strength`.
 
     Each of the m times gets one archetype, so that the sum of the chosen weights in gamma, less ln(m) / 6
     for each change of archetype, is as large as possible. `strength` is the mean weight over the spell.
     """
+    result = as_result(result)
     if result.arrays.gamma is None:
         raise InputError("Regimes need time archetypes, and plain archetype analysis has none.")
     if result.arrays.positions is None:
         raise InputError("Regimes need times, and the columns of this panel are not dates or numbers.")
-    spells = find_spells(result.arrays.gamma)
+    spells = find_spells(result.arrays.gamma, result.open_times)
     return pd.DataFrame(
         {
             "start": result.times[spells.first],
@@ -45,11 +46,11 @@ def has_regimes(result: Result) -> bool:
     return result.arrays.gamma is not None and result.arrays.positions is not None
 
 
-def find_spells(gamma: np.ndarray) -> Spells:
-    """The spells of a c x m array of weights, by the rule of `regimes`."""
+def find_spells(gamma: np.ndarray, open_times: np.ndarray | bool = False) -> Spells:
+    """The spells of a c x m array of weights, by the rule of `regimes`. Open times only settle ties."""
     m = gamma.shape[1]
     # The largest lead that noise builds up among m times grows like ln(m), so the charge does too.
-    labels = _best_labels(gamma, charge=np.log(m) / 6)
+    labels = _best_labels(gamma * np.where(open_times, 1e-6, 1), charge=np.log(m) / 6)
     first = np.flatnonzero(np.diff(labels, prepend=-1))
     lengths = np.diff(first, append=m)
     strength = np.add.reduceat(gamma[labels, np.arange(m)], first) / lengths

@@ -1,6 +1,6 @@
 """Choosing the numbers of archetypes from the surface of RSS."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,22 +9,25 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.model.fit import generator, label
+from biarch.model.filled import Measured, off_filled_cells
+from biarch.model.fit import generator, solver_for
+from biarch.model.label import label
 from biarch.model.result import Result
 from biarch.parallel.threads import run_all, using_threads
-from biarch.prepare.course import Prepared, prepare
-from biarch.solver.search import Effort
-from biarch.solver.solve import Minimum, Shape, Solver
+from biarch.prepare.course import Prepared, Recipe, prepare
+from biarch.progress import progress
+from biarch.solver.data import Shape
+from biarch.solver.search import Budget
+from biarch.solver.solve import Minimum
 
 SIZES = range(1, 7)
 LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
 NOISE_MARGIN = 1.5
-EFFORT = Effort(starts=4, patience=8)
+BUDGET = Budget(starts=4, patience=8)
 TOLERANCE = 1e-6
 MOST_CELLS = 900
 
 Size = tuple[int, int | None]
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,12 @@ def select(
     *,
     sample_weight: Any = None,
     archetypoids: str | None = None,
+    transforms: Sequence[str] | None = None,
     smoothing: str | None = None,
     grid: Any = None,
+    robust: bool = False,
+    exclude: Any = None,
+    effort: float = 1,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Choice:
@@ -59,18 +66,11 @@ def select(
     Sizes beyond the panel's own are skipped. The other parameters are the estimators'.
     """
     with using_threads(n_jobs):
-        prepared = prepare(panel, grid=grid, sample_weight=sample_weight, smoothing=smoothing)
-        return choose(prepared, k, c, archetypoids, random_state)
+        prepared = prepare(panel, Recipe(grid, sample_weight, transforms, smoothing, exclude, robust))
+        return choose(prepared, k, c, archetypoids, random_state, effort)
 
 
-def choose(
-    prepared: Prepared,
-    k: Any,
-    c: Any,
-    archetypoids: str | None,
-    random_state: Any,
-    progress: Progress | None = None,
-) -> Choice:
+def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_state: Any, effort: float) -> Choice:
     data, rng = prepared.data, generator(random_state)
     ks = _sizes(k, data.usable[0])
     cs = [None] if c is None else _sizes(c, data.usable[1])
@@ -78,25 +78,28 @@ def choose(
         raise InputError(f"{len(ks)} x {len(cs)} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range.")
     cells = list(product(range(len(ks)), range(len(cs))))
     shapes = {(i, j): prepared.shape(ks[i], cs[j], archetypoids) for i, j in cells}
-    solver = Solver(data, shapes[cells[-1]], rng)
+    solver = solver_for(prepared, shapes[cells[-1]], rng, effort)
     generators = dict(zip(cells, rng.spawn(len(cells)), strict=True))
     found: dict[tuple[int, int], Minimum] = {}
+    surface = np.zeros((len(ks), len(cs)))
 
     def fit_cell(cell: tuple[int, int]) -> None:
         i, j = cell
         smaller = [found[near].seed for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
-        effort = EFFORT if smaller else None
-        found[cell] = solver.minimise(shapes[cell], generators[cell], effort, smaller, TOLERANCE)
-        if progress:
-            progress(len(found), len(cells))
+        found[cell] = solver.minimise(shapes[cell], generators[cell], BUDGET if smaller else None, smaller, TOLERANCE)
+        surface[cell] = found[cell].found.rss
+        if data.values is not prepared.panel.values:  # the solver's RSS is that of filled or smoothed values
+            surface[cell] = Measured.of(prepared, solver.solution(found[cell].found)).misfit.rss
+        advance()
 
-    for diagonal in range(len(ks) + len(cs) - 1):
-        run_all(fit_cell, [cell for cell in cells if sum(cell) == diagonal])
+    with progress("Choosing the size", len(cells)) as advance:
+        for diagonal in range(len(ks) + len(cs) - 1):
+            run_all(fit_cell, [cell for cell in cells if sum(cell) == diagonal])
 
-    surface = np.array([found[cell].rss for cell in cells]).reshape(len(ks), len(cs))
     # The chosen size gets the full search. Should that change the choice, so does the new one.
     results: dict[tuple[int, int], Result] = {}
-    tss = solver.solution(found[0, 0]).tss
+    misfit = Measured.of(prepared, solver.solution(found[0, 0].found)).misfit
+    tss = misfit.tss(misfit.centre(grand_mean=c is not None))
     while True:
         # A larger model holds every smaller one, so it can always reach the smaller one's RSS.
         surface = np.minimum.accumulate(np.minimum.accumulate(surface, axis=0), axis=1)
@@ -104,7 +107,8 @@ def choose(
         if (cell := cells[order[0]]) in results:
             break
         minimum = solver.minimise(shapes[cell], rng, known=[found[cell].seed])
-        results[cell] = label(prepared, shapes[cell], solver.solution(minimum), random_state)
+        best = off_filled_cells(prepared, shapes[cell], solver, minimum.found)
+        results[cell] = label(prepared, shapes[cell], best, random_state, None)
         surface[cell] = results[cell].rss
     sizes = [(ks[cells[place][0]], cs[cells[place][1]]) for place in order[:4]]
     table = pd.DataFrame(surface, pd.Index(ks, name="k"), pd.Index(["AA"] if c is None else cs, name="c"))
@@ -112,6 +116,8 @@ def choose(
 
 
 def _sizes(given: Any, most: int) -> list[Any]:
+    if isinstance(given, range) and len(given) > MOST_CELLS:  # too long to list
+        given = (given if given.step > 0 else given[::-1])[: most + 1]
     sizes = sorted(set(given)) if isinstance(given, Iterable) else [given]
     if not sizes:
         raise InputError("There are no sizes to choose from.")

@@ -1,6 +1,5 @@
 """How much a fit moves when its curves, or blocks of its times, are resampled."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,27 +7,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
+from biarch.model.continuing import assignment
 from biarch.model.fit import generator
-from biarch.model.result import Result
+from biarch.model.ranges import Interval
+from biarch.model.result import Result, as_result
 from biarch.parallel.blocks import is_dask
 from biarch.parallel.threads import run_all, using_threads
+from biarch.progress import progress
 from biarch.solver import passes
-from biarch.solver.compress import importance_of, priority_sample
-from biarch.solver.data import Data
-from biarch.solver.search import Effort
-from biarch.solver.solve import SEARCH_ROWS, Shape, Solution, Solver
+from biarch.solver.data import Data, Shape, Solution
+from biarch.solver.sampling import importance_of, priority_sample
+from biarch.solver.search import Budget
+from biarch.solver.solve import Solver
+from biarch.solver.starts import inherited
+from biarch.solver.tuning import SEARCH_ROWS
 
 MOST_ITEMS = SEARCH_ROWS  # curves, and times, that are refitted
 MOST_RESAMPLES = 10_000
-EFFORT = Effort(starts=2, patience=0)
+BUDGET = Budget(starts=2, patience=0)
 TOLERANCE = 1e-5
 REACH = 0.5  # of an archetype's distance from the hull of the others
-
-
-class Interval(NamedTuple):
-    low: pd.DataFrame
-    high: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,40 +76,38 @@ class _Refit(NamedTuple):
 
 
 def stability(
-    result: Result,
+    result: Any,
     n_resamples: int = 200,
     resample: str = "curves",
     *,
     level: float = 0.9,
     random_state: Any = 0,
     n_jobs: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
 ) -> Stability:
     """Refit to resamples of "curves" or of blocks of "times". A fit of a Dask array is refitted on Dask."""
-    result = getattr(result, "result_", result)
-    if resample not in ("curves", "times"):
-        raise InputError(f"Resample 'curves' or 'times', not {resample!r}.")
-    if not (2 <= n_resamples <= MOST_RESAMPLES and 0 < level < 1):
-        raise InputError(f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1).")
+    result = as_result(result)
+    check_resampling(n_resamples, resample, level)
     if result.cells is None:
         raise InputError("Stability needs the data, which a model file does not hold. Fit them again.")
     rng, arrays = generator(random_state), result.arrays
     shape = Shape(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
     with using_threads(n_jobs):
-        data, rows, columns = _stand_in(result, result.cells, rng)
+        data, rows, columns = _stand_in(result, result.cells.data, rng)
         core = arrays.archetypes if result.c else arrays.archetypes[:, columns.items]
         fitted = base = _Refit(rows.mixed, core, columns.mixed)
-        if data.shape != result.cells.shape:  # refits of a sample are compared with the sample's own fit
-            base = _matched(fitted, _refit(data, shape, (rows, columns), rng, EFFORT._replace(starts=0)), data)
+        if data.shape != result.cells.data.shape:  # refits of a sample are compared with the sample's own fit
+            base = _matched(fitted, _refit(data, shape, (rows, columns), rng, BUDGET._replace(starts=0)), data)
         draw = partial(_draw, resample, rows, columns, len(result.times))
         task = partial(_resampled, data, shape, (rows, columns), base, draw)
-        refits = _run(task, rng.spawn(n_resamples), is_dask(result.cells.values), progress)
+        refits = _run(task, rng.spawn(n_resamples), is_dask(result.cells.data.values))
         recurrence = _recurrence(base, refits, data)
 
     def interval(part: int, index: Any, labels: Any) -> Interval:
         ends = np.quantile([refit[part] for refit in refits], [(1 - level) / 2, (1 + level) / 2], axis=0)
         ends += fitted[part] - base[part]
-        return Interval(*(pd.DataFrame(end if part == 1 else end.clip(0, 1), index, labels) for end in ends))
+        return Interval(
+            *(pd.DataFrame(result.in_units(end) if part == 1 else end.clip(0, 1), index, labels) for end in ends)
+        )
 
     curve_names, time_names = pd.Index(result.curve_archetypes), pd.Index(result.time_archetypes)
     times = result.times[columns.items]
@@ -124,6 +121,13 @@ def stability(
         interval(2, time_names, times) if result.c else None,
         interval(1, curve_names, time_names if result.c else times),
     )
+
+
+def check_resampling(n_resamples: int, resample: str, level: float = 0.9) -> None:
+    if resample not in ("curves", "times"):
+        raise InputError(f"{option('resample')} takes 'curves' or 'times', not {resample!r}.")
+    if not (2 <= n_resamples <= MOST_RESAMPLES and 0 < level < 1):
+        raise InputError(f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1).")
 
 
 def affordable_resamples(result: Result) -> int:
@@ -142,7 +146,7 @@ def _stand_in(result: Result, data: Data, rng: np.random.Generator) -> tuple[Dat
     wide = data.shape[1] > data.shape[0]
     data = data.transposed() if wide else data
     for side in (columns, rows) if wide else (rows, columns):  # the longer side first, to copy the least
-        data = data.subset(side.items, data.row_weights[side.items] * side.counts).transposed()
+        data = data.subset(side.items, side.counts).transposed()
     return data.transposed() if wide else data, rows, columns
 
 
@@ -177,18 +181,14 @@ def _resampled(
             column_weights=data.column_weights * column_counts,
         )
         if drawn.row_weights.any() and drawn.column_weights.any():
-            return _matched(base, _refit(drawn, shape, sides, rng, EFFORT), data)
+            return _matched(base, _refit(drawn, shape, sides, rng, BUDGET), data)
 
 
-def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, effort: Effort) -> Solution:
+def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, budget: Budget) -> Solution:
     """Search from fresh starts, and from the fit's own archetypes."""
-    solver, start = Solver(data, shape, rng), []
-    for side, weights in zip(sides, (data.row_weights, data.column_weights), strict=True):
-        kept = side.built * (weights > 0)
-        gone = np.flatnonzero(kept.sum(axis=1) == 0)  # these start from their likeliest heirs
-        kept[gone, np.where(weights > 0, side.mixed[gone], -1).argmax(axis=1)] = 1
-        start.append(kept / kept.sum(axis=1, keepdims=True))
-    return solver.solution(solver.minimise(shape, rng, effort, [solver.seed(*start)], TOLERANCE))
+    solver, allowed = Solver(data, shape, rng), (data.row_weights > 0, data.column_weights > 0)
+    start = [inherited(side.built, side.mixed, kept) for side, kept in zip(sides, allowed, strict=True)]
+    return solver.solution(solver.minimise(shape, rng, budget, [solver.seed(*start)], TOLERANCE).found)
 
 
 def _matched(base: _Refit, solution: Solution, data: Data) -> _Refit:
@@ -197,49 +197,44 @@ def _matched(base: _Refit, solution: Solution, data: Data) -> _Refit:
     for old, new, weights in zip(
         base.profiles(), refit.profiles(), (data.column_weights, data.row_weights), strict=False
     ):
-        orders.append(_assignment((old * weights) @ (new - old.mean(axis=0)).T))
+        orders.append(assignment((old * weights) @ (new - old.mean(axis=0)).T))
     if len(orders) == 1:
         return _Refit(refit.alpha[orders[0]], refit.core[orders[0]], refit.gamma)
     return _Refit(refit.alpha[orders[0]], refit.core[np.ix_(*orders)], refit.gamma[orders[1]])
-
-
-def _assignment(likeness: np.ndarray) -> np.ndarray:
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(likeness, maximize=True)[1]
 
 
 def _recurrence(base: _Refit, refits: list[_Refit], data: Data) -> list[np.ndarray]:
     shares = []
     for side, (old, weights) in enumerate(zip(base.profiles(), (data.column_weights, data.row_weights), strict=False)):
         shifts = np.array([(refit.profiles()[side] - old) ** 2 @ weights for refit in refits])
-        apart = [
-            passes.measure(Data(old[[j]], None, np.ones(1), weights), np.delete(old, j, axis=0)).row_rss[0]
-            if len(old) > 1
-            else np.inf
-            for j in range(len(old))
-        ]
+        apart = [_from_hull(old[j], np.delete(old, j, axis=0), weights) for j in range(len(old))]
         shares.append((shifts < REACH**2 * np.array(apart)).mean(axis=0))
     return shares
 
 
-def _run(task: Any, generators: list[Any], on_dask: bool, progress: Callable[[int, int], None] | None) -> list[_Refit]:
+def _from_hull(point: np.ndarray, corners: np.ndarray, weights: np.ndarray) -> float:
+    """The squared distance."""
+    if not len(corners):
+        return np.inf
+    nearest = passes.place(Data(point[None], np.ones(1), weights), corners)[:, 0] @ corners
+    return float((point - nearest) ** 2 @ weights)
+
+
+def _run(task: Any, generators: list[Any], on_dask: bool) -> list[_Refit]:
     if on_dask:
         from dask.base import compute
         from dask.delayed import delayed
 
         shared = delayed(task, traverse=False, pure=False)
         return list(compute(*(delayed(_alone)(shared, rng) for rng in generators)))
-    done: list[None] = []
 
     def counted(rng: np.random.Generator) -> _Refit:
         refit = task(rng)
-        done.append(None)
-        if progress:
-            progress(len(done), len(generators))
+        advance()
         return refit
 
-    return run_all(counted, generators)
+    with progress("Resampling", len(generators)) as advance:
+        return run_all(counted, generators)
 
 
 def _alone(task: Any, rng: np.random.Generator) -> _Refit:

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from biarch.cli import options as o
+from biarch.cli.inputs import cluster, destination, pairs, parse_sizes, reader_options
+from biarch.workflow.files import files_of_fit
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 File = Annotated[str, typer.Argument(metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE.")]
@@ -35,6 +37,8 @@ def fit(
     k: o.K = None,
     c: o.C = None,
     archetypoids: o.Archetypoids = None,
+    names: o.Names = None,
+    effort: o.Effort = 1,
     seed: o.Seed = 0,
     resamples: o.Resamples = None,
     resample: o.Resample = "curves",
@@ -49,6 +53,10 @@ def fit(
     smooth: o.Smooth = None,
     weights: o.Weights = None,
     even_grid: o.EvenGrid = False,
+    as_is: o.AsIs = False,
+    robust: o.Robust = False,
+    min_coverage: o.MinCoverage = 0,
+    exclude: o.Exclude = None,
     out: o.Out = None,
     no_files: o.NoFiles = False,
     json: o.Json = False,
@@ -65,22 +73,39 @@ def fit(
     sheet: o.Sheet = None,
 ) -> None:
     """Fit a panel, and write its tables, report and model to --out (default: biarch-NAME)."""
-    from biarch.cli.inputs import cluster, read_source, read_weights
-    from biarch.cli.run import Plan, destination, parse_sizes, run
+    from biarch.workflow.source import read_source, read_weights
 
-    inputs = [Path(file), *([weights] if weights else [])]
+    inputs, ks, cs = [Path(file), *([weights] if weights else [])], parse_sizes("-k", k), parse_sizes("-c", c)
     name = Path(file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file).name.split(".")[0]
-    folder = destination(out, name, no_files or (json and out is None), inputs)
-    ks, cs = parse_sizes("-k", k), None if c == "0" else parse_sizes("-c", c)
+    files = files_of_fit(c != "0", any(sizes is None or len(sizes) > 1 for sizes in (ks, cs)), resamples != 0)
+    folder, new_names = destination(context.params, name, files, inputs), dict(pairs("--name", "OLD=NEW", names or ()))
     with cluster(scheduler):
-        source = read_source(file, context.params, on_dask=scheduler is not None)
-        preparation = {
-            "grid": "even" if even_grid else None,
-            "sample_weight": weights and read_weights(weights, source.table),
-            "smoothing": smooth,
-            "transforms": transforms or (),
-        }
-        run(source, Plan(ks, cs, seed, archetypoids, resamples, resample, jobs, preparation), folder, json)
+        source = read_source(file, scheduler is not None, **reader_options(context.params))
+        # The solver is loaded, and perhaps compiled, only once the input has been read.
+        from biarch.cli.summary import deliver
+        from biarch.workflow.course import analyse
+
+        analysis = analyse(
+            source,
+            ks,
+            cs,
+            names=new_names,
+            as_is=as_is,
+            robust=robust,
+            min_coverage=min_coverage,
+            transforms=transforms,
+            smoothing=smooth,
+            grid="even" if even_grid else None,
+            exclude=exclude,
+            sample_weight=weights and read_weights(weights, source.table),
+            archetypoids=archetypoids,
+            effort=effort,
+            n_resamples=resamples,
+            resample=resample,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+        deliver(analysis, folder, json, inputs)
 
 
 @app.command()
@@ -107,23 +132,28 @@ def apply(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Place new curves among a model's archetypes, and new times among its regimes."""
-    from biarch.cli.placing import place_file
+    """Place a table's curves among a model's archetypes, and its times among its regimes."""
+    from biarch.cli.summary import show_applied
+    from biarch.workflow.applying import apply_to_file
 
-    place_file(model, file, context.params, out, json)
+    show_applied(apply_to_file(model, file, out, **reader_options(context.params)), json)
 
 
 @app.command()
-def demo(out: o.Out = None, no_files: o.NoFiles = False, json: o.Json = False, seed: o.Seed = 0) -> None:
+def demo(
+    context: typer.Context, out: o.Out = None, no_files: o.NoFiles = False, json: o.Json = False, seed: o.Seed = 0
+) -> None:
     """Analyse US employment growth in 17 industries, offline."""
-    from biarch.cli.cases import run_demo
-    from biarch.cli.run import destination
+    folder = destination(context.params, "demo", files_of_fit(True, False, True), [])
+    from biarch.cli.summary import deliver
+    from biarch.workflow.cases import analyse_demo
 
-    run_demo(seed, destination(out, "demo", no_files or (json and out is None), []), json)
+    deliver(analyse_demo(seed), folder, json, [])
 
 
 @app.command()
 def paper(
+    context: typer.Context,
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="Eurostat's irt_lt_mcby_m (default: download it).")
     ] = None,
@@ -133,8 +163,9 @@ def paper(
     seed: o.Seed = 0,
 ) -> None:
     """Reproduce the bond-yield analysis of Alcacer, Benítez, Bolós and Epifanio (2026)."""
-    from biarch.cli.cases import run_paper
-    from biarch.cli.run import destination
-
     inputs = [Path(source)] if source else []
-    run_paper(source, seed, destination(out, "paper", no_files or (json and out is None), inputs), json)
+    folder = destination(context.params, "paper", files_of_fit(True, False, True), inputs)
+    from biarch.cli.summary import deliver
+    from biarch.workflow.cases import analyse_paper
+
+    deliver(analyse_paper(source, seed), folder, json, inputs)

@@ -1,66 +1,59 @@
-"""From the arguments that name data to the data."""
+"""From the text of arguments to the library's keywords."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import pandas as pd
-
-from biarch.cli.terminal import progress, say
+from biarch.cli.terminal import say
 from biarch.errors import InputError
 from biarch.io.options import Overrides
-from biarch.io.panel import LoadedPanel, load_panel
-from biarch.io.sources.arrays import is_array_file, open_array, sha256_of
+from biarch.output import check_folder
 
 
-class Source(NamedTuple):
-    table: Any
-    name: str
-    notes: tuple[str, ...]  # what was read, then what the reader noticed
-    sha256: Callable[[], str]
-
-    @classmethod
-    def of(cls, loaded: LoadedPanel) -> "Source":
-        return cls(loaded.panel, loaded.source, (loaded.summary, *loaded.notes), lambda: loaded.sha256)
-
-
-def read_source(file: str, arguments: Mapping[str, Any], on_dask: bool = False) -> Source:
-    """Read FILE with the reader's options among a command's arguments."""
+def reader_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are for the reader, and were given."""
     names = ["where", "only", "drop", "start", "end", *Overrides.__annotations__]
     given = {name: arguments[name] for name in names if arguments[name]}
-    if is_array_file(path := Path(file)):
-        if given:
-            raise InputError("An array file has no labels, so the options that select or parse data do not apply.")
-        array = open_array(path, on_dask)
-        return Source(
-            array,
-            file,
-            (f"Read an array of {' x '.join(f'{size:,}' for size in array.shape)}.",),
-            lambda: sha256_of(path),
-        )
-    if on_dask:
-        raise InputError("--scheduler needs a .npy or Zarr input, which the workers can read in blocks.")
-    where: dict[str, list[str]] = defaultdict(list)
-    for condition in given.pop("where", ()):
-        name, equals, value = condition.partition("=")
+    if "where" in given:
+        where = defaultdict(list)
+        for name, value in pairs("--where", "NAME=VALUE", given["where"]):
+            where[name].append(value)
+        given["where"] = dict(where)
+    return given | {name: list(given[name]) for name in ("only", "drop") if name in given}
+
+
+def pairs(flag: str, form: str, texts: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for text in texts:
+        name, equals, value = text.partition("=")
         if not (name and equals):
-            raise InputError(f"--where takes NAME=VALUE, not {condition!r}.")
-        where[name.strip()].append(value.strip())
-    with progress("Reading"):
-        return Source.of(load_panel(file, where=where, **given))
+            raise InputError(f"{flag} takes {form}, not {text!r}.")
+        yield name.strip(), value.strip()
 
 
-def read_weights(path: Path, table: Any) -> Any:
-    """Weights by curve name, or in order for an array."""
-    try:
-        weights = load_panel(path, layout="rows").panel
-    except InputError as error:
-        raise InputError(f"In the weights file: {error}") from None
-    if weights.shape[1] != 1:
-        raise InputError(f"The weights file must have one column of numbers, but it has {weights.shape[1]}.")
-    return weights.iloc[:, 0] if isinstance(table, pd.DataFrame) else weights.to_numpy()[:, 0]
+def parse_sizes(flag: str, text: str | None) -> range | None:
+    if text is None:
+        return None
+    low, dash, high = text.partition("-")
+    high = high if dash else low
+    if (flag, text) != ("-c", "0") and not (
+        low.isdecimal() and high.isdecimal() and 1 <= int(low) <= int(high) < 10**6
+    ):
+        raise InputError(f"{flag} takes a number from 1, or a range such as 2-8, not {text!r}.")
+    return range(int(low), int(high) + 1)
+
+
+def destination(arguments: Mapping[str, Any], name: str, files: list[str], inputs: list[Path]) -> Path | None:
+    """The folder to write to, if any, checked before the work begins."""
+    out = arguments["out"]
+    if arguments["no_files"] and out is not None:
+        raise InputError("--out and --no-files contradict each other.")
+    if out is None and (arguments["no_files"] or arguments["json"]):
+        return None
+    folder = Path(out or f"biarch-{name}")
+    check_folder(folder, files, inputs)
+    return folder
 
 
 @contextmanager

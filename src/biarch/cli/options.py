@@ -23,6 +23,8 @@ K = Annotated[
 ]
 C = Annotated[Text, _model("-c", metavar="C", help="Time archetypes, likewise; 0 for plain archetype analysis.")]
 Archetypoids = Annotated[Text, _model(metavar="curves|times|both", help="Make these archetypes single real items.")]
+Names = Annotated[Texts, _model("--name", metavar="OLD=NEW", help="Rename an archetype. Repeatable.")]
+Effort = Annotated[float, _model(metavar="X", help="Search this many times as hard (default 1).")]
 Seed = Annotated[int, _model(min=0, metavar="S", help="The seed of the search (default 0).")]
 Resamples = Annotated[int | None, _model(min=0, metavar="N", help="Refits for the report's stability; 0 for none.")]
 Resample = Annotated[str, _model(metavar="curves|times", help="What to resample (default curves).")]
@@ -39,12 +41,20 @@ Transforms = Annotated[
     _data(
         "--transform",
         metavar="STEP",
-        help="log, diff:N, pct:N, spread:CURVE or standardise. Repeatable, in order.",
+        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. Repeatable, in order.",
     ),
 ]
-Smooth = Annotated[Text, _data(metavar="bspline|fourier", help="Smooth each curve first.")]
+Smooth = Annotated[
+    Text, _data(metavar="bspline|fourier", help="Smooth each curve first, or say how: bspline:size=20,penalty=1.")
+]
 Weights = Annotated[Path | None, _data(metavar="FILE", help="A table with a name and a weight for each curve.")]
 EvenGrid = Annotated[bool, _data("--even-grid", help="Weigh all times alike, however they are spaced.")]
+AsIs = Annotated[bool, _data("--as-is", help="Neither set gross cells aside nor tame a dominated panel.")]
+Robust = Annotated[bool, _data("--robust", help="Also set aside lesser faulty cells, and whole faulty curves.")]
+MinCoverage = Annotated[
+    float, _data(metavar="SHARE", help="Leave out curves observed at less than this share of times.")
+]
+Exclude = Annotated[Texts, _data(metavar="SPAN", help="Place, but do not fit, 2020 or 2020-03..2021-06. Repeatable.")]
 
 Out = Annotated[Path | None, _output(metavar="DIR", help="The folder for the files that are written.")]
 NoFiles = Annotated[bool, _output("--no-files", help="Only print the summary.")]

@@ -1,73 +1,100 @@
-"""A result in brief, for a person and for a program."""
+"""What the commands print for a person."""
 
 import json
-from typing import TYPE_CHECKING, Any
+import shlex
+import sys
+from pathlib import Path
 
 import pandas as pd
 
 from biarch.analysis.regimes import has_regimes, regimes
-from biarch.cli.terminal import show, show_table
-from biarch.model.result import Result
+from biarch.cli.terminal import numbers, say, show, show_table
+from biarch.errors import listing
+from biarch.model.apply import Placed
+from biarch.model.result import FILLED_KEY, Result
 from biarch.panel.times import format_times
+from biarch.workflow.applying import AppliedFile
+from biarch.workflow.course import Analysis
+from biarch.workflow.files import REPORT
 
-if TYPE_CHECKING:
-    from biarch.analysis.size import Choice
-
-_HEADINGS = {"alpha": "its alpha", "built_from": "built from"}
+_HEADINGS = {"alpha": "its alpha", "built_from": "built from", "leads": "curves it leads"}
 
 
-def show_result(result: Result) -> None:
-    show(
-        f"{result.explained:.1%} of the variation is explained at {_size(result)} (RSS {result.rss:.6g}).",
-        "bold",
-    )
+def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list[Path]) -> None:
+    """The files come before the summary, so that a reader who stops early, as `head` does, costs none of them."""
+    for note in analysis.notes:
+        say(note)
+    if folder is not None:
+        analysis.write(folder, command=shlex.join(["biarch", *sys.argv[1:]]), inputs=inputs)
+    if as_json:
+        print(json.dumps(analysis.to_dict(), allow_nan=False))
+    else:
+        _show_result(analysis.result)
+        for heading, table, paragraph in analysis.sections:
+            show_table(heading, table)
+            show(paragraph)
+    if folder is not None:
+        say(f"Wrote the tables, the model and the report: {folder / REPORT}")
+
+
+def _show_result(result: Result) -> None:
+    show(" ".join([*result.settings.steps.in_brief(result.faults), result.headline]), "bold")
+    for remark in result.remarks:
+        show(remark)
     curves = result.archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
-    leads = result.curve_summary["archetype"].value_counts(sort=False)
-    show_table("Curve archetypes", curves.assign(**{"curves it leads": leads.to_numpy()}), "named for")
+    show_table("Curve archetypes", curves.set_axis(result.curve_titles), "name")
+    step, title = 1, "Each curve archetype's value at each time archetype (Z)"
     if result.c:
         times = result.time_archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
-        show_table("Time archetypes", times, "named for")
-        show_table("Each curve archetype's value at each time archetype (Z)", result.archetypes)
+        show_table("Time archetypes", times.set_axis(result.time_titles), "name")
     else:
         step = -(-len(result.times) // 8)
-        show_table(
-            "The archetypes' values (Z)" + ", at some of the times" * (step > 1),
-            result.archetypes.iloc[:, ::step],
-        )
+        title = "The archetypes' values (Z)" + ", at some of the times" * (step > 1)
+    values, marks = result.archetypes.iloc[:, ::step], result.archetypes_marks[:, ::step]
+    if marked := (marks != "").any():
+        values = values.apply(numbers) + marks.astype(object)
+        values = values.where(marks != "", values + " ")
+    values = values.set_axis(result.time_titles or values.columns, axis=1)
+    show_table(title, values.set_axis(result.curve_titles), right=True)
+    if marked:
+        show(FILLED_KEY)
     if has_regimes(result):
         show_table("Regimes", regimes(result).set_index("start"))
 
 
-def as_json(result: Result, choice: "Choice | None") -> dict[str, Any]:
-    described = {
-        "k": result.k,
-        "c": result.c,
-        "n_curves": len(result.curves),
-        "n_times": len(result.times),
-        "rss": result.rss,
-        "tss": result.tss,
-        "explained": result.explained,
-        "curve_archetypes": list(result.curve_archetypes),
-        "time_archetypes": list(result.time_archetypes),
-        "archetypes": result.arrays.archetypes.tolist(),
-        "regimes": records(regimes(result)) if has_regimes(result) else None,
-        "converged": result.converged,
-        "stop_reason": result.stop_reason,
-        "transforms": [str(step) for step in result.transforms],
-        "notes": list(result.notes),
-    }
-    return described | ({"choice": {"reason": choice.reason, "runners_up": choice.runners_up}} if choice else {})
+def show_applied(applied: AppliedFile, as_json: bool) -> None:
+    for note in applied.notes:
+        say(note)
+    for side, placed in applied.sides.items():
+        if len(flagged := placed.summary.index[placed.summary["flag"] == "fitted badly"]):
+            say(f"The model does not describe these {side}s well: {listing(format_times(flagged))}.")
+    if as_json:
+        print(json.dumps(applied.to_dict()))
+        return
+    titles = {"curve": applied.result.curve_titles, "time": applied.result.time_titles}
+    for side, placed in applied.sides.items():
+        table, status = (
+            pd.concat([placed.weights.set_axis(titles[side], axis=1), placed.summary], axis=1),
+            placed.summary["status"],
+        )
+        counts = ", ".join(f"{count:,} {name}" for name, count in status.value_counts().items())
+        # A long table is cut in the middle, so what has changed goes last.
+        order = (status != "known").to_numpy().argsort(kind="stable")
+        show_table(
+            f"Each {side} as a mixture of the {side} archetypes ({counts})", table.iloc[order], side, weights=True
+        )
+    if "time" in applied.sides and applied.result.arrays.positions is not None:
+        show()
+        show(_latest(applied.sides["time"]), "bold")
 
 
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows as JSON objects, with times and other labels as text."""
-    texts = {
-        name: format_times(pd.Index(column))
-        for name, column in table.items()
-        if column.dtype.kind != "f" or name in ("start", "end")
-    }
-    return json.loads(table.assign(**texts).to_json(orient="records", double_precision=15))
-
-
-def _size(result: Result) -> str:
-    return f"k = {result.k}" + (f", c = {result.c}" if result.c else "")
+def _latest(times: Placed) -> str:
+    latest, time = times.summary.iloc[-1], format_times(times.summary.index)[-1]
+    if latest["flag"] == "no values":
+        return f"The latest time, {time}, has no values."
+    if pd.isna(latest["archetype"]):
+        low, high = (end.iloc[-1] for end in times.range)
+        ranges = listing(f"{name} {low[name]:.0%} to {high[name]:.0%}" for name in low.index)
+        return f"The latest time, {time}, has too few values to tell its regime: {ranges}."
+    nearness = "mostly in" if latest["weight"] > 0.5 else "a mixture, nearest to"
+    return f"The latest time, {time}, is {nearness} the regime of {latest['archetype']} ({latest['weight']:.0%})."

@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -17,16 +16,18 @@ MOST_ROWS = 24
 
 
 def say(note: str) -> None:
-    print(_printable(note, sys.stderr.encoding), file=sys.stderr)
+    with suppress(BrokenPipeError):  # nobody is listening, but the files are still wanted
+        print(_printable(note, sys.stderr.encoding), file=sys.stderr)
 
 
 def show(text: str = "", style: str = "") -> None:
     _console().print(_text(text, style), soft_wrap=not sys.stdout.isatty())
 
 
-def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool = False) -> None:
+def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool = False, right: bool = False) -> None:
     """Print a table, or its first and last rows if it is long. `weights` always get two decimals."""
     from biarch.panel.times import format_times
+    from biarch.workflow.spreadsheet import texts_of
 
     half, hidden = MOST_ROWS // 2, len(table) - MOST_ROWS
     table = table.iloc[[*range(half), *range(-half, 0)]] if hidden > 0 else table
@@ -35,9 +36,9 @@ def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool
     columns = [format_times(table.index)]
     for name, (_, column) in zip(format_times(table.columns), table.items(), strict=True):
         numeric = column.dtype.kind == "f"
-        grid.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(_text(name), justify="right" if numeric or right else "left", overflow="fold")
         columns.append(
-            _numbers(column, weights and name != "rmse") if numeric else format_times(column.set_axis(column).index)
+            numbers(column, weights and name != "rmse") if numeric else [text or "" for text in texts_of(column)]
         )
     for place, row in enumerate(zip(*columns, strict=True)):
         if hidden > 0 and place == half:
@@ -48,27 +49,14 @@ def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool
     _console().print(grid)
 
 
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None] | None]:
-    """On a terminal, a bar that the yielded function moves."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
-    with Progress(title, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
 def _console() -> Console:
     return Console(width=None if sys.stdout.isatty() else 200)
 
 
-def _numbers(column: "pd.Series", weights: bool) -> list[str]:
+def numbers(column: "pd.Series", weights: bool = False) -> list[str]:
     largest = 1 if weights else column.abs().max()
     form = ",.0f" if 1e3 <= largest < 1e12 else ".2f" if 0.1 <= largest < 1e3 or largest == 0 else ".3g"
-    return [format(value, "z" + form) for value in column]
+    return [format(value, "z" + form) if value == value else "" for value in column]
 
 
 def _text(text: object, style: str = "") -> Text:

@@ -1,117 +1,134 @@
-"""Applying a fitted model to a new table: its new curves, and its new times."""
+"""Applying a fitted model to a table: every curve and every time in it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
-from biarch.model.new_data import is_numbering, new_curves, new_times
-from biarch.model.result import Result, leading_weights
-from biarch.panel.labelled import Panel, as_panel
-from biarch.panel.long_table import is_long_table
+from biarch.model.misfit import measure
+from biarch.model.new_data import Matched, read_new, with_times
+from biarch.model.ranges import Interval, is_open, margins
+from biarch.model.result import Result, as_result, leading_weights
+from biarch.panel.labelled import Panel
+from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
 from biarch.parallel.threads import using_threads
-from biarch.prepare.gaps import find_gaps
-from biarch.solver import passes
-from biarch.solver.data import Data
+from biarch.progress import progress
 
 POOR = 1.5  # times the error that 99% of the model's own curves, or times, stay below
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Weights with a row for each item, and a summary: archetype, weight, rmse, observed and flag."""
+    """Weights with a row for each item, their range, and a summary: archetype, weight, rmse, observed, flag, status."""
 
     weights: pd.DataFrame
+    range: Interval
     summary: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Applied:
+    """A side is None if the table has none of the model's labels on the other."""
+
     curves: Placed | None
     times: Placed | None
     notes: tuple[str, ...]
 
 
-def apply(result: Result, table: Any, *, n_jobs: int | None = None) -> Placement:
-    """Transform the table as the fit's was, and place the curves and the times that the model has not seen.
+def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
+    """Prepare the table as the fit's was, and place each of its curves and times, marked new, known or revised.
 
-    Labels are matched, and whatever the table lacks is a gap. If nothing in it is new, all of it is placed.
+    Labels are matched, and whatever the table lacks is a gap.
     """
-    result = getattr(result, "result_", result)
-    with using_threads(n_jobs):
-        binned = isinstance(table, pd.DataFrame) and is_long_table(table)
-        panel = as_panel(table, onto=result.times if binned else None)
-        panel = panel.with_columns(panel.time_order())
-        find_gaps(panel)
-        for step in result.transforms:
-            panel, _ = step.apply(panel, window=result.times)
-        old_curves, old_times = _known(panel.curves, result.curves), _known(panel.times, result.times)
-        nothing_new = old_curves.all() and old_times.all()
-        notes = [step.describe() for step in result.transforms]
-        curves = times = None
-        if old_times.any() and (wanted := ~old_curves | nothing_new).any():
-            part = _having_values(panel, wanted, old_times, "curve", notes)
-            if part.any():
-                chosen = _rows(panel, part)
-                data = new_curves(result, chosen, partial=True)
-                curves = _placed(
-                    data, result.profiles, chosen.curves, result.curve_archetypes, result.arrays.curve_rmse
-                )
-        if result.c and old_curves.any() and (wanted := ~old_times | nothing_new).any():
-            part = _having_values(
-                replace(panel, values=panel.values.T, curves=panel.times), wanted, old_curves, "time", notes
-            )
-            if part.any():
-                chosen = panel if part.all() else panel.with_columns(part)
-                data = new_times(result, chosen, partial=True)
-                times = _placed(
-                    data, result.time_profiles, chosen.times, result.time_archetypes, result.arrays.time_rmse
-                )
+    result = as_result(result)
+    with using_threads(n_jobs), progress("Placing"):
+        new = _matched(result, read_new(result, table))
+        curves = _curves(result, new) if (new.times >= 0).any() else None
+        times = _times(result, new) if result.c and (new.curves >= 0).any() else None
     if curves is None and times is None:
         span = format_times(result.times)
         other = f", or new times for its curves ({listing(result.curves, 5)})" if result.c else ""
         raise InputError(
             f"Nothing here can be placed. The model takes new curves at its times ({span[0]} to {span[-1]}){other}."
         )
-    return Placement(curves, times, tuple(notes))
+    notes = list(new.notes)
+    for kind, placed in (("curve", curves), ("time", times)):
+        if placed and (empty := placed.summary["flag"] == "no values").any():
+            notes.append(f"No value that the model can use in {kind} {listing(format_times(empty.index[empty]))}.")
+    return Applied(curves, times, tuple(notes))
 
 
-def _known(labels: pd.Index, known: pd.Index) -> np.ndarray:
-    if is_numbering(labels) or is_numbering(known):  # an array's rows are the model's only if they are as many
-        return np.full(len(labels), len(labels) == len(known))
-    return pd.Index(format_times(labels)).isin(format_times(known))
+def _matched(result: Result, panel: Panel) -> Matched:
+    """Numbers identify nothing, so numbered rows are the model's curves only where their values say so."""
+    own_times, lag = True, sum(step.lag for step in result.transforms)
+    if is_numbering(panel.times):
+        own_times = len(panel.times) == len(result.times) + lag
+        if own_times and not lag:
+            panel = with_times(panel, result.times)
+        own_times &= not lag or result.times.dtype.kind == "i"
+    new = Matched.of(result, panel, own_curves=True, own_times=own_times)
+    if not (is_numbering(panel.curves) or is_numbering(result.curves)):
+        return new
+    if (new.times >= 0).sum() == len(result.times):
+        own_curves = (new.same_curves >= 0)[new.curves >= 0].mean() > 0.5
+    else:  # there is nothing to compare, and only the model's own curves could place new times
+        own_curves = len(panel.curves) == len(result.curves) and (new.times < 0).any()
+    return new if own_curves else Matched.of(result, panel, own_curves=False, own_times=own_times)
 
 
-def _rows(panel: Panel, rows: np.ndarray) -> Panel:
-    return panel if rows.all() else replace(panel, values=panel.values[rows], curves=panel.curves[rows])
-
-
-def _having_values(panel: Panel, wanted: np.ndarray, usable: np.ndarray, kind: str, notes: list[str]) -> np.ndarray:
-    """Those of the wanted rows that have a value in a usable column."""
-    empty = (
-        find_gaps(replace(panel, values=panel.values if usable.all() else panel.values[:, usable])).in_rows
-        == usable.sum()
+def _curves(result: Result, new: Matched) -> Placed:
+    arrays, comparable = result.arrays, (new.times >= 0).sum() == len(result.times)
+    status = _status(new.curves, new.same_curves if comparable else new.curves, result.digest.checksums[0])
+    counts = len(result.times) - new.curve_gaps.in_rows
+    side = _Side(
+        result.curve_archetypes, result.profiles, arrays.time_weights, arrays.curve_rmse, result.digest.persistence
     )
-    if (wanted & empty).any():
-        notes.append(
-            f"No value that the model can use in {kind} {listing(format_times(panel.curves[wanted & empty]))}."
+    return side.placed(new.panel.curves, new.by_curve.values, new.alpha(), counts, status, result.digest.error)
+
+
+def _times(result: Result, new: Matched) -> Placed:
+    arrays, comparable = result.arrays, (new.curves >= 0).sum() == len(result.curves)
+    places = np.maximum(new.times, new.same_times)
+    status = _status(places, new.same_times if comparable else places, result.digest.checksums[1])
+    counts = len(result.curves) - new.time_gaps.in_columns
+    side = _Side(result.time_archetypes, result.time_profiles, arrays.sample_weights, arrays.time_rmse, 0)
+    return side.placed(new.panel.times, new.by_time.values.T, new.gamma(), counts, status, result.digest.error)
+
+
+def _status(places: np.ndarray, same: np.ndarray, checksums: np.ndarray) -> np.ndarray:
+    """A model file of version 1 has no checksums, and so knows of no revision."""
+    return np.select([places < 0, (same < 0) & ~np.isnan(checksums[places])], ["new", "revised"], "known")
+
+
+@dataclass(frozen=True)
+class _Side:
+    names: tuple[str, ...]
+    profiles: np.ndarray
+    cell_weights: np.ndarray
+    usual_errors: np.ndarray
+    persistence: float
+
+    def placed(
+        self, labels: pd.Index, values: Any, weights: np.ndarray, counts: np.ndarray, status: np.ndarray, error: float
+    ) -> Placed:
+        profiles, length = self.profiles, self.profiles.shape[1]
+        lines = measure(values, weights, profiles, np.ones(len(labels)), self.cell_weights).rows
+        margin = np.zeros(weights.T.shape)
+        if (counts < length).any():
+            margin = margins(values, profiles, self.cell_weights, error, self.persistence)
+        rmse, empty, undecided = lines.root_mean(lines.rss), lines.mass == 0, is_open(weights.T, margin)
+        poor = POOR * np.nanquantile(self.usual_errors, 0.99) + 1e-6 * np.ptp(profiles) + 1e-12 * np.abs(profiles).max()
+        flags = {
+            "no values": empty,
+            "too few values": counts < min(len(self.names), length),
+            "open": undecided,
+            "fitted badly": rmse > poor,
+        }
+        table = pd.DataFrame(np.where(empty, np.nan, weights).T, labels, pd.Index(self.names))
+        summary = leading_weights(table.to_numpy(), undecided | empty, labels, self.names).assign(
+            rmse=rmse, observed=counts / length, flag=np.select(list(flags.values()), list(flags), ""), status=status
         )
-    return wanted & ~empty
-
-
-def _placed(data: Data, profiles: np.ndarray, labels: pd.Index, names: tuple[str, ...], usual: np.ndarray) -> Placed:
-    found = passes.measure(data, profiles)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rmse = np.sqrt(found.row_rss / found.row_mass)
-    observed = found.row_mass / data.column_weights.sum()
-    rounding = 1e-6 * np.ptp(profiles) + 1e-12 * np.abs(profiles).max()
-    flag = np.select(
-        [rmse > POOR * np.nanquantile(usual, 0.99) + rounding, observed * data.shape[1] < len(names) - 0.5],
-        ["fitted badly", "too few values"],
-        "",
-    )
-    summary = leading_weights(found.alpha.T, labels, names).assign(rmse=rmse, observed=observed, flag=flag)
-    return Placed(pd.DataFrame(found.alpha.T, labels, pd.Index(names)), summary)
+        return Placed(table, Interval.about(table, margin), summary)

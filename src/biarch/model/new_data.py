@@ -1,84 +1,167 @@
-"""New curves among a result's curve archetypes, and new times among its time archetypes."""
+"""New data, matched to a model and taken through its steps, and then placed among its archetypes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
+from biarch.model.digest import checksums
 from biarch.model.result import Result
 from biarch.panel.labelled import Panel, as_panel
-from biarch.panel.times import format_times
-from biarch.prepare.course import sample_weights
-from biarch.prepare.gaps import find_gaps, require_values
-from biarch.solver.data import Data, fetch
+from biarch.panel.matching import is_numbering, places_in
+from biarch.panel.times import elapsed, format_times, time_positions
+from biarch.parallel.blocks import fetch, is_dask
+from biarch.parallel.patched import patched
+from biarch.prepare import notes as wording
+from biarch.prepare.gaps import Gaps, find_gaps
+from biarch.solver import passes
+from biarch.solver.data import Data
 
 
-def new_curves(
-    result: Result, table: Any, order: Any = slice(None), sample_weight: Any = None, partial: bool = False
-) -> Data:
-    """Curves on the result's times, to be placed on `result.profiles`.
-
-    Columns are matched by label. Unlabelled ones are taken in `order`. With `partial`, other times are
-    ignored and absent ones are gaps.
-    """
-    panel = table if isinstance(table, Panel) else as_panel(table, onto=result.times)
-    panel = replace(panel, values=_aligned(panel.values.T, panel.times, result.times, "time", order, partial).T)
-    panel = replace(panel, times=result.times)
-    gaps = find_gaps(panel)
-    require_values(gaps.in_rows, len(panel.times), panel.curves, "curve")
-    values = _smoothed(result, panel.values)
-    return Data(
-        values,
-        values if gaps.total else None,
-        sample_weights(sample_weight, panel.curves),
-        result.arrays.time_weights,
-    )
+def read_new(result: Result, table: Any) -> Panel:
+    """The table, with its times in the model's terms but in its own order."""
+    positions, usual, grid = result.arrays.positions, time_positions(result.times), None
+    if positions is not None and usual is not None and (np.diff(positions) == 1).all() and (np.diff(usual) != 1).any():
+        grid = "even"
+    return as_panel(table, grid, result.times, result.settings.steps.binned)
 
 
-def new_times(result: Result, table: Any, partial: bool = False) -> Data:
-    """Times, as rows, over the result's curves, to be placed on `result.time_profiles`."""
-    panel = table if isinstance(table, Panel) else as_panel(table)
-    values = _aligned(panel.values, panel.curves, result.curves, "curve", slice(None), partial)
-    panel = replace(panel, values=values, curves=result.curves)
-    gaps = find_gaps(panel)
-    require_values(gaps.in_columns, len(panel.curves), format_times(panel.times), "time")
-    if panel.times.equals(result.times):  # only whole curves can be smoothed as the fit's were
-        values = _smoothed(result, values)
-    return Data(values.T, values.T if gaps.total else None, np.ones(len(panel.times)), result.arrays.sample_weights)
+def with_times(panel: Panel, times: pd.Index) -> Panel:
+    """Unlabelled columns, given these labels."""
+    if len(panel.times) != len(times):
+        raise InputError(f"The model has {len(times):,} times, but the new data have {len(panel.times):,}.")
+    return replace(panel, times=times, positions=time_positions(times))
 
 
-def matches(given: pd.Index, wanted: pd.Index, kind: str) -> np.ndarray:
-    """Where each wanted label is among the given ones, or -1. Labels that print alike match."""
-    texts = pd.Index(format_times(given))
-    if texts.has_duplicates:
-        raise InputError(f"The new data have the {kind} {texts[texts.duplicated()][0]!r} twice.")
-    return texts.get_indexer(format_times(wanted))
+@dataclass(frozen=True)
+class Matched:
+    """New data on the scale that was fitted, and where each of their curves and times is in the model, or -1."""
+
+    result: Result
+    panel: Panel
+    curves: np.ndarray
+    times: np.ndarray
+    numbered_times: bool  # the columns have no labels, and were not taken for the model's
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, result: Result, panel: Panel, own_curves: bool, own_times: bool) -> "Matched":
+        """Numbered curves are taken for the model's `own_curves`, in order, or else for new ones. Likewise times."""
+        steps, given = result.settings.steps, panel.curves
+        panel, curves = panel.with_columns(panel.time_order()), np.full(len(given), -1)
+        if not is_numbering(given) and not is_numbering(result.curves):
+            curves = places_in(given, result.curves, "curve")
+        elif own_curves:
+            curves[: len(result.curves)] = np.arange(min(len(given), len(result.curves)))
+        if steps.transforms:  # which know a curve by the model's name for it
+            find_gaps(panel)
+            if is_numbering(given) or is_numbering(result.curves):
+                names = [result.curves[place] if place >= 0 else None for place in curves]
+                panel = replace(panel, curves=pd.Index(names, dtype=object))
+            panel = replace(steps.transformed(panel, result.times), curves=given)
+        panel, cells = steps.screened(panel)
+        times = places_in(panel.times, result.times, "time") if own_times else np.full(len(panel.times), -1)
+        notes = *wording.set_aside(panel, cells), *(step.describe() for step in steps.transforms)
+        return cls(result, panel, curves, times, not own_times, notes)
+
+    def require_all(self, kind: str) -> None:
+        """Refuse a table that lacks some of the model's curves, or times, or has others."""
+        places, given, wanted = (
+            (self.curves, self.panel.curves, self.result.curves)
+            if kind == "curve"
+            else (self.times, self.panel.times, self.result.times)
+        )
+        absent = ~np.isin(np.arange(len(wanted)), places) & (not self.panel.long or (places < 0).all())
+        if absent.any() or (places < 0).any():
+            lacks = f" They lack {listing(format_times(wanted[absent]))}." if absent.any() else ""
+            adds = f" The model has no {listing(format_times(given[places < 0]))}." if (places < 0).any() else ""
+            raise InputError(f"The {kind}s of the new data do not match the model's.{lacks}{adds}")
+
+    @cached_property
+    def by_curve(self) -> Panel:
+        """The table's curves at the model's times."""
+        values = _aligned(self.panel.values.T, self.times, len(self.result.times)).T
+        return Panel(values, self.panel.curves, self.result.times, self.result.arrays.positions)
+
+    @cached_property
+    def by_time(self) -> Panel:
+        """The model's curves at the table's times."""
+        values = _aligned(self.panel.values, self.curves, len(self.result.curves))
+        return replace(self.panel, values=values, curves=self.result.curves)
+
+    @cached_property
+    def curve_gaps(self) -> Gaps:
+        return find_gaps(self.by_curve)
+
+    @cached_property
+    def time_gaps(self) -> Gaps:
+        return find_gaps(self.by_time)
+
+    def alpha(self) -> np.ndarray:
+        """k x curves. Each curve is completed and smoothed as the fit's were, whatever else is in the table."""
+        result, values = self.result, self.by_curve.values
+        if self.curve_gaps.total or result.settings.steps.binned:
+            values = result.digest.completer.matrix(values, self.curve_gaps)
+        values = result.settings.steps.smoothed(values, result.arrays.positions)
+        return passes.place(Data(values, np.ones(values.shape[0]), result.arrays.time_weights), result.profiles)
+
+    def gamma(self) -> np.ndarray:
+        """c x times. Each time is placed by its own values, whatever else is in the table.
+
+        The fit completed and smoothed its times with the help of their neighbours, so one that it saw keeps its gamma.
+        """
+        result, steps, values = self.result, self.result.settings.steps, self.by_time.values.T
+        if len(gappy := np.flatnonzero(self.time_gaps.in_columns)):
+            chunk, digest = fetch(values, gappy), result.digest
+            whole = digest.completer.times(chunk, digest.curve_scores, *self._nearest_times(gappy))
+            lines, columns = np.nonzero(np.isnan(chunk))
+            values = patched(values, gappy[lines], columns, whole[lines, columns])
+        gamma = passes.place(Data(values, np.ones(values.shape[0]), result.arrays.sample_weights), result.time_profiles)
+        if result.arrays.gamma is not None and (len(gappy) or steps.smoother or steps.binned):
+            seen = self.same_times
+            gamma[:, seen >= 0] = result.arrays.gamma[:, seen[seen >= 0]]
+        return gamma
+
+    @cached_property
+    def same_curves(self) -> np.ndarray:
+        """The model's curve that has each curve's label and values, or -1."""
+        return _same(checksums(self.by_curve.values)[0], self.result.digest.checksums[0], self.curves)
+
+    @cached_property
+    def same_times(self) -> np.ndarray:
+        """Likewise for times. A column without a label is known by its values alone."""
+        found, known = checksums(self.by_time.values)[1], self.result.digest.checksums[1]
+        if not self.numbered_times:
+            return _same(found, known, self.times)
+        order = np.argsort(known)
+        return _same(found, known, order[np.searchsorted(known[order], found).clip(max=len(known) - 1)])
+
+    def _nearest_times(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The model's time that is nearest to each of these, and how many steps away, from 1 to infinity."""
+        result = self.result
+        if (
+            self.numbered_times
+            or self.panel.positions is None
+            or result.arrays.positions is None
+            or len(result.times) < 2
+        ):
+            return np.zeros(len(columns), int), np.full(len(columns), np.inf)
+        at, known = elapsed(self.panel.times)[columns], elapsed(result.times)
+        nearest = np.searchsorted((known[1:] + known[:-1]) / 2, at)
+        return nearest, np.maximum(np.abs(at - known[nearest]) / np.median(np.diff(known)), 1)
 
 
-def _smoothed(result: Result, values: Any) -> Any:
-    smoother, positions = result.settings.smoother, result.arrays.positions
-    return values if smoother is None or positions is None else smoother.smooth(values, positions)
+def _same(found: np.ndarray, known: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return np.where(found == known[places], places, -1)
 
 
-def _aligned(values: Any, given: pd.Index, wanted: pd.Index, kind: str, order: Any, partial: bool) -> Any:
-    """The rows of `values`, labelled `given`, in the order of `wanted`."""
-    if is_numbering(given) or is_numbering(wanted):
-        if len(given) != len(wanted):
-            raise InputError(f"The model has {len(wanted):,} {kind}s, but the new data have {len(given):,}.")
-        if is_numbering(given) or (matches(given, wanted, kind) < 0).any():
-            return values[order]
-    if given.equals(wanted):
+def _aligned(values: Any, places: np.ndarray, count: int) -> Any:
+    """`count` rows, each the one that belongs in its place, or else gaps."""
+    source = np.full(count, -1)
+    source[places[places >= 0]] = np.flatnonzero(places >= 0)
+    if len(places) == count and (source == np.arange(count)).all():
         return values
-    places = matches(given, wanted, kind)
-    absent, extra = places < 0, ~np.isin(np.arange(len(given)), places)
-    if absent.all() or (not partial and (absent.any() or extra.any())):
-        lacks = f" They lack {listing(np.array(format_times(wanted))[absent])}." if absent.any() else ""
-        adds = f" The model has no {listing(np.array(format_times(given))[extra])}." if extra.any() else ""
-        raise InputError(f"The {kind}s of the new data do not match the model's.{lacks}{adds}")
-    return np.where(absent[:, None], np.nan, fetch(values, places)) if absent.any() else values[places]
-
-
-def is_numbering(labels: pd.Index) -> bool:
-    return isinstance(labels, pd.RangeIndex) and labels.start == 0 and labels.step == 1
+    return np.where(source[:, None] < 0, np.nan, values[source] if is_dask(values) else fetch(values, source))

@@ -1,28 +1,34 @@
 """The labelled, immutable fit: what tables, figures, reports and files are made from."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
-from biarch.panel.long_table import elapsed
+from biarch.errors import InputError, listing, unknown_name
+from biarch.model import names
+from biarch.model.digest import Digest
+from biarch.model.ranges import Interval, is_open
 from biarch.panel.time_parsing import parse_times
-from biarch.panel.times import format_times
+from biarch.panel.times import elapsed, format_times
+from biarch.parallel.blocks import fetch
+from biarch.prepare.course import Steps
+from biarch.prepare.screening import REASONS, Cells
 from biarch.prepare.smoothing import Smoother
 from biarch.prepare.transforms import Transform
-from biarch.solver.data import Data, fetch
+from biarch.solver.data import Data
 
-# An archetype "rests mostly on completed cells" above this share.
-MOSTLY = 0.5
+MOSTLY = 0.5  # a value "rests mostly on filled cells" above this share
+FILLED_MARK, FILLED_KEY = "*", "* rests mostly on filled gaps"
 
 
 @dataclass(frozen=True, eq=False)
 class Arrays:
-    """The numbers of a fit, read-only. Plain archetype analysis has no `theta` and `gamma`."""
+    """The numbers of a fit, read-only, on the scale that was fitted. AA has no `theta` and `gamma`."""
 
     alpha: np.ndarray  # n x k
     beta: np.ndarray  # k x n
@@ -31,12 +37,13 @@ class Arrays:
     archetypes: np.ndarray  # Z: k x c, or k x m
     archetype_curves: np.ndarray  # beta X: k x m
     sample_weights: np.ndarray  # n
-    time_weights: np.ndarray  # m
+    time_weights: np.ndarray  # m, with 0 for a time that has no values or was excluded
     curve_rmse: np.ndarray  # n, over observed cells
+    curve_spread: np.ndarray  # n, the root mean square about the curve's own mean
     time_rmse: np.ndarray  # m, over observed cells
     curve_observed: np.ndarray  # n, the share of each curve's cells that were observed
-    curve_archetype_completed: np.ndarray  # k, the share of each archetype built from completed cells
-    time_archetype_completed: np.ndarray | None  # c
+    filled: np.ndarray  # k x m, the share of each archetype curve's value that is built from filled cells
+    time_archetype_completed: np.ndarray | None  # c, likewise, over all curves
     positions: np.ndarray | None  # m, the times as numbers; None if the columns are not times
 
     def __post_init__(self) -> None:
@@ -55,8 +62,20 @@ class Settings:
 
     real_curves: bool = False  # the curve archetypes are archetypoids
     real_times: bool = False
-    smoother: Smoother | None = None
     seed: int | None = None
+    steps: Steps = field(default_factory=Steps)
+    reading: dict[str, Any] = field(default_factory=dict)  # the `start`, `drop` and `where` of a file
+
+    @property
+    def smoother(self) -> Smoother | None:
+        return self.steps.smoother
+
+
+class FittedCells(NamedTuple):
+    """The data of a fit, on the scale that was fitted."""
+
+    observed: Any  # with NaN in the gaps
+    data: Data  # completed and smoothed, with the weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +84,11 @@ class Result:
 
     curves: pd.Index
     times: pd.Index
+    curve_archetypes: tuple[str, ...]
+    time_archetypes: tuple[str, ...]
     arrays: Arrays
+    digest: Digest
+    faults: Cells  # see `set_aside`
     rss: float
     tss: float
     converged: bool
@@ -74,8 +97,7 @@ class Result:
     notes: tuple[str, ...] = ()  # what was done to the data, and what deserves a look, as sentences
     cautions: tuple[str, ...] = ()  # those of the notes that deserve a look
     settings: Settings = field(default_factory=Settings)
-    transforms: tuple[Transform, ...] = ()
-    cells: Data | None = None  # the data as fitted; None in a result read from a model file
+    cells: FittedCells | None = None  # None in a result read from a model file
 
     @property
     def k(self) -> int:
@@ -90,27 +112,46 @@ class Result:
     def explained(self) -> float:
         return 1 - self.rss / self.tss if self.tss > 0 else 1.0
 
-    @cached_property
-    def curve_archetypes(self) -> tuple[str, ...]:
-        """Each curve archetype is named for the curve with the largest alpha on it."""
-        return _distinct([str(self.curves[row]) for row in self.namesakes])
+    @property
+    def typical_explained(self) -> float | None:
+        """The median, over the curves that vary, of the share explained about the curve's own mean."""
+        spread, error = self.arrays.curve_spread, self.arrays.curve_rmse
+        counted = (spread > 1e-12 * np.abs(self.arrays.archetypes).min()) & (self.arrays.sample_weights > 0)
+        return float(np.median(1 - (error[counted] / spread[counted]) ** 2)) if counted.any() else None
+
+    @property
+    def transforms(self) -> tuple[Transform, ...]:
+        return self.settings.steps.transforms
 
     @cached_property
     def namesakes(self) -> tuple[int, ...]:
-        """The row of the curve that each curve archetype is named for. Beta breaks ties."""
-        alpha, beta = self.arrays.alpha, self.arrays.beta
-        return tuple(
-            int(np.where(column >= column.max() - 1e-6, built.round(6), -1).argmax())
-            for column, built in zip(alpha.T, beta, strict=True)
-        )
+        """The row of the curve that stands for each curve archetype."""
+        return names.namesakes(self.arrays.alpha, self.arrays.beta, self.curves, self.curve_archetypes)
 
     @cached_property
-    def time_archetypes(self) -> tuple[str, ...]:
-        """Each time archetype is named for the time with the largest theta."""
-        if self.arrays.theta is None:
-            return ()
-        texts = format_times(self.times)
-        return _distinct([texts[column] for column in self.arrays.theta.round(6).argmax(axis=0)])
+    def curve_titles(self) -> tuple[str, ...]:
+        """The names as displays give them, with what else each archetype is made of, as in "HU with PL"."""
+        parts = zip(self.curve_archetypes, self.arrays.beta, self.namesakes, strict=True)
+        return tuple(names.curve_title(*each, self.curves) for each in parts)
+
+    @cached_property
+    def time_titles(self) -> tuple[str, ...]:
+        """Likewise: a time archetype that was renamed keeps its date, as in "Crisis (2012-06)"."""
+        texts, built = format_times(self.times), () if self.arrays.theta is None else self.arrays.theta.T
+        return tuple(names.time_title(*each, texts) for each in zip(self.time_archetypes, built, strict=True))
+
+    def rename(self, new_names: Mapping[str, str]) -> "Result":
+        """The same fit with other names for some archetypes, as in `result.rename({"DE": "Core"})`."""
+        new = {str(old): str(name).strip() for old, name in new_names.items()}
+        for old in new.keys() - {*self.curve_archetypes, *self.time_archetypes}:
+            raise unknown_name("archetype", old, self.curve_archetypes + self.time_archetypes)
+        curves, times = (
+            tuple(new.get(old, old) for old in side) for side in (self.curve_archetypes, self.time_archetypes)
+        )
+        for side in (curves, times):
+            if len(set(side)) < len(side) or not all(new.values()):
+                raise InputError(f"Each archetype needs a name of its own, which these are not: {listing(side)}.")
+        return replace(self, curve_archetypes=curves, time_archetypes=times)
 
     @property
     def alpha(self) -> pd.DataFrame:
@@ -129,14 +170,44 @@ class Result:
         return _table(self.arrays.gamma, self.time_archetypes, self.times)
 
     @property
+    def alpha_range(self) -> Interval:
+        """How far the gaps leave each alpha undecided: `low` and `high`, which meet for a curve without gaps."""
+        return Interval.about(self.alpha, self.digest.alpha_margin)
+
+    @property
+    def gamma_range(self) -> Interval:
+        return Interval.about(self.gamma, self.digest.gamma_margin.T)
+
+    @cached_property
+    def open_curves(self) -> np.ndarray:
+        """For each curve, whether the gaps leave it open which archetype leads."""
+        return is_open(self.arrays.alpha, self.digest.alpha_margin)
+
+    @cached_property
+    def open_times(self) -> np.ndarray:
+        gamma = self.arrays.gamma
+        return np.zeros(len(self.times), bool) if gamma is None else is_open(gamma.T, self.digest.gamma_margin)
+
+    @property
     def archetypes(self) -> pd.DataFrame:
         """Z: curve archetypes in rows, and time archetypes (or, without them, times) in columns."""
-        return _table(self.arrays.archetypes, self.curve_archetypes, self.time_archetypes or self.times)
+        return _table(self.in_units(self.arrays.archetypes), self.curve_archetypes, self.time_archetypes or self.times)
+
+    @property
+    def archetypes_filled(self) -> pd.DataFrame:
+        """The share of each value of Z that rests on filled cells."""
+        filled = self.arrays.filled if self.arrays.theta is None else self.arrays.filled @ self.arrays.theta
+        return _table(filled, self.curve_archetypes, self.time_archetypes or self.times)
+
+    @property
+    def archetypes_marks(self) -> np.ndarray:
+        """What displays put after each value of Z: FILLED_MARK, or nothing."""
+        return np.where(self.archetypes_filled > MOSTLY, FILLED_MARK, "")
 
     @property
     def archetype_curves(self) -> pd.DataFrame:
         """Each curve archetype at every time: its mixture of real curves."""
-        return _table(self.arrays.archetype_curves, self.curve_archetypes, self.times)
+        return _table(self.in_units(self.arrays.archetype_curves), self.curve_archetypes, self.times)
 
     @property
     def profiles(self) -> np.ndarray:
@@ -149,8 +220,28 @@ class Result:
         """The c x n cross-sections that gamma mixes to give the fitted values."""
         return (self.arrays.alpha @ self.arrays.archetypes).T
 
-    def evaluate(self, times: Any) -> pd.DataFrame:
-        """The archetype curves at any times in the domain: in the smoothing basis, or else along straight lines."""
+    @property
+    def set_aside(self) -> pd.DataFrame:
+        """The cells that were treated as gaps: `curve`, `time`, `value` and `reason`. A whole curve has no time."""
+        rows, columns, values, reasons = self.faults
+        times = pd.Series(self.times[columns]).where(columns >= 0)
+        return pd.DataFrame(
+            {"curve": self.curves[rows], "time": times, "value": values, "reason": np.array(REASONS)[reasons]}
+        )
+
+    def in_units(self, values: np.ndarray) -> np.ndarray:
+        """Values on the scale that was fitted, in the data's own units."""
+        taming = self.settings.steps.taming
+        return values if taming is None else taming.undo(values)
+
+    def evaluate(self, times: Any, derivative: int = 0) -> pd.DataFrame:
+        """The archetype curves at any times in the domain: in the smoothing basis, or else along straight lines.
+
+        A smoothed fit also has a first and a second `derivative`, per unit of `arrays.positions`.
+        """
+        smoother, taming = self.settings.smoother, self.settings.steps.taming
+        if derivative not in (0, 1, 2) or (derivative and (smoother is None or taming)):
+            raise InputError("There is a derivative of order 1 or 2 only for curves that were smoothed, and not tamed.")
         wanted, positions = (
             parse_times(pd.Index(np.atleast_1d(times) if np.isscalar(times) else times)),
             self.arrays.positions,
@@ -164,61 +255,98 @@ class Result:
                 f"The time {format_times(wanted)[np.isnan(at).argmax()]} is outside {span[0]} to {span[-1]}."
             )
         curves, smooth = self.arrays.archetype_curves, np.zeros((self.k, len(at)))
-        if smoother := self.settings.smoother:
-            coefficients = smoother.coefficients(curves, positions)
-            smooth = coefficients @ smoother.functions(at).T
-            curves = curves - coefficients @ smoother.functions(positions).T
-        return _table(smooth + [np.interp(at, positions, curve) for curve in curves], self.curve_archetypes, wanted)
+        if smoother:
+            smooth = smoother.evaluate(curves, positions, at, derivative)
+            curves = curves - smoother.evaluate(curves, positions, positions, 0)
+        lines = 0 if derivative else np.array([np.interp(at, positions, curve) for curve in curves])
+        return _table(self.in_units(smooth + lines), self.curve_archetypes, wanted)
 
     @property
     def curve_summary(self) -> pd.DataFrame:
-        """For each curve: the archetype with the largest weight, that weight, the error, the share observed."""
-        summary = leading_weights(self.arrays.alpha, self.curves, self.curve_archetypes)
-        return summary.assign(rmse=self.arrays.curve_rmse, observed=self.arrays.curve_observed)
+        """For each curve: the leading archetype and its weight, the error, the share observed, whether it is open."""
+        summary = leading_weights(self.arrays.alpha, self.open_curves, self.curves, self.curve_archetypes)
+        return summary.assign(rmse=self.arrays.curve_rmse, observed=self.arrays.curve_observed, open=self.open_curves)
 
     @property
     def time_summary(self) -> pd.DataFrame:
-        """For each time: the archetype with the largest weight, that weight, and the error."""
-        summary = leading_weights(self.gamma.to_numpy().T, self.times, self.time_archetypes)
-        return summary.assign(rmse=self.arrays.time_rmse)
+        """For each time: the leading archetype and its weight, the error, and whether it is open."""
+        summary = leading_weights(self.gamma.to_numpy().T, self.open_times, self.times, self.time_archetypes)
+        return summary.assign(rmse=self.arrays.time_rmse, open=self.open_times)
 
     @property
     def archetype_summary(self) -> pd.DataFrame:
-        """For each curve archetype: its namesake's alpha, what it is built from, and its completed share."""
+        """For each curve archetype: its namesake's alpha, its makeup, its filled share and the curves it leads."""
         return pd.DataFrame(
             {
                 "alpha": self.arrays.alpha[list(self.namesakes), range(self.k)],
-                "built_from": [_recipe(row, self.curves) for row in self.arrays.beta],
-                "completed": self.arrays.curve_archetype_completed,
+                "built_from": [names.recipe(row, self.curves) for row in self.arrays.beta],
+                "completed": self.arrays.filled.mean(axis=1),
+                "leads": np.bincount(self.arrays.alpha.argmax(axis=1)[~self.open_curves], minlength=self.k),
             },
             index=self.curve_archetypes,
         )
 
     @property
     def time_archetype_summary(self) -> pd.DataFrame:
-        """For each time archetype: what it is built from, and its completed share."""
+        """For each time archetype: what it is built from, and its filled share."""
         texts = pd.Index(format_times(self.times))
         return pd.DataFrame(
             {
-                "built_from": [_recipe(column, texts) for column in self.theta.to_numpy().T],
+                "built_from": [names.recipe(column, texts) for column in self.theta.to_numpy().T],
                 "completed": self.arrays.time_archetype_completed,
             },
             index=self.time_archetypes,
         )
 
+    @property
+    def headline(self) -> str:
+        """The explained share, overall and for the typical curve."""
+        size = f"k = {self.k}" + (f", c = {self.c}" if self.c else "")
+        scale = ", on the tamed scale" * bool(self.settings.steps.taming)
+        overall = f"{self.explained:.1%} of the variation is explained at {size} (RSS {self.rss:.6g}){scale}."
+        return f"{overall} {self.typical}".strip()
+
+    @property
+    def typical(self) -> str:
+        if (share := self.typical_explained) is None:
+            return ""
+        if share < 0:
+            return "The typical curve is described less well than by its own mean."
+        return f"The typical curve has {share:.1%} of its own variation explained."
+
+    @property
+    def remarks(self) -> list[str]:
+        """What every summary should add: archetypes that serve few curves, and weights that are open."""
+        leads = self.archetype_summary["leads"].to_numpy()
+        counts = ("no curve", "only one curve", "only two curves")
+        few = [
+            f"{title} leads {counts[count]}" for title, count in zip(self.curve_titles, leads, strict=True) if count < 3
+        ]
+        remarks = [f"Of the curve archetypes, {listing(few)}."] if few and self.k > 1 else []
+        for kind, labels in (("curve", self.curves[self.open_curves]), ("time", self.times[self.open_times])):
+            if len(labels):
+                which = f"the {kind}" if len(labels) == 1 else f"{len(labels):,} {kind}s:"
+                remarks.append(
+                    f"Gaps leave it open which archetype leads in {which} {listing(format_times(labels), 5)}."
+                )
+        return remarks
+
     def fitted(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The model's values for the curves at these row positions (default: all)."""
-        return pd.DataFrame(self.arrays.alpha[rows] @ self.profiles, self.curves[rows], self.times)
+        return self._rows(self.arrays.alpha[rows] @ self.profiles, rows)
 
     def observed(self, rows: Any = slice(None)) -> pd.DataFrame:
-        """The data at these row positions, with NaN in the gaps."""
-        return pd.DataFrame(fetch(self._cells().values, rows), self.curves[rows], self.times, copy=True)
+        """The data at these row positions, with NaN in the gaps and in the cells that were set aside."""
+        return self._rows(fetch(self._cells().observed, rows), rows)
 
     def completed(self, rows: Any = slice(None)) -> pd.DataFrame:
-        """The panel that the archetypes are built from: the data with its gaps filled."""
-        return pd.DataFrame(self._cells().complete_rows(rows), self.curves[rows], self.times, copy=True)
+        """The panel that was fitted: the data with its gaps filled, and smoothed if it was."""
+        return self._rows(fetch(self._cells().data.values, rows), rows)
 
-    def _cells(self) -> Data:
+    def _rows(self, values: np.ndarray, rows: Any) -> pd.DataFrame:
+        return _table(self.in_units(values), self.curves[rows], self.times)
+
+    def _cells(self) -> FittedCells:
         if self.cells is None:
             raise ValueError("This result was read from a model file, which does not hold the data.")
         return self.cells
@@ -226,17 +354,32 @@ class Result:
     def __repr__(self) -> str:
         size = f"k={self.k}" + (f", c={self.c}" if self.c else "")
         shape = f"{len(self.curves):,} curves x {len(self.times):,} times"
-        return f"Result({size}, {shape}, {self.explained:.1%} explained)"
+        typical = "" if self.typical_explained is None else f", {self.typical_explained:.1%} of the typical curve"
+        return f"Result({size}, {shape}, {self.explained:.1%} explained{typical})"
 
     def _repr_html_(self) -> str:
-        tables = {"Curve archetypes": self.archetype_summary}
+        tables = {"Curve archetypes": self.archetype_summary.set_axis(self.curve_titles)}
         if self.c:
-            tables |= {"Time archetypes": self.time_archetype_summary, "Values (Z)": self.archetypes}
-        parts = [f"<p><b>{escape(repr(self))}</b></p>"]
+            marks = self.archetypes_marks
+            values = (self.archetypes.map("{:.3g}".format) + marks).set_axis(self.curve_titles)
+            tables["Time archetypes"] = self.time_archetype_summary.set_axis(self.time_titles)
+            tables["Values (Z)" + f": {FILLED_KEY}" * bool((marks != "").any())] = values.set_axis(
+                self.time_titles, axis=1
+            )
+        parts = [f"<p><b>{escape(self.headline)}</b></p>"]
         parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
-        parts += [f"<p>{escape(note)}</p>" for note in self.notes]
+        parts += [f"<p>{escape(note)}</p>" for note in (*self.remarks, *self.notes)]
         # The classes keep Jupyter's MathJax away from labels that hold dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def as_result(fit: Any) -> Result:
+    """A result, or that of a fitted estimator, a choice or an analysis."""
+    result = getattr(fit, "result_", getattr(fit, "result", fit))
+    if not isinstance(result, Result):
+        cause = "has not been fitted" if hasattr(fit, "fit") else "is neither"
+        raise InputError(f"Expected a result or a fitted estimator, but this {type(fit).__name__} {cause}.")
+    return result
 
 
 def _table(values: np.ndarray | None, rows: Any, columns: Any) -> pd.DataFrame:
@@ -249,24 +392,7 @@ def _is_dated(times: pd.Index) -> bool:
     return isinstance(times, pd.PeriodIndex | pd.DatetimeIndex)
 
 
-def leading_weights(weights: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:
-    chosen = pd.Categorical.from_codes(weights.argmax(axis=1), pd.Index(names))
+def leading_weights(weights: np.ndarray, unled: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:
+    """The largest weight of each row, and its archetype unless the row is `unled`."""
+    chosen = pd.Categorical.from_codes(np.where(unled, -1, weights.argmax(axis=1)), pd.Index(names))
     return pd.DataFrame({"archetype": chosen, "weight": weights.max(axis=1)}, index=labels)
-
-
-def _recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:
-    used = np.flatnonzero(weights >= 0.005)
-    shown = used[np.argsort(-weights[used], kind="stable")][:most]
-    parts = [f"{labels[i]} {weights[i]:.2f}" for i in shown]
-    if (rest := 1 - weights[shown].sum()) >= 0.01:
-        parts.append(f"others {rest:.2f}")
-    return " + ".join(parts)
-
-
-def _distinct(names: list[str]) -> tuple[str, ...]:
-    """Number the repeats, since two archetypes can have the same namesake."""
-    taken: list[str] = []
-    for name in names:
-        candidates = (name if count == 1 else f"{name} ({count})" for count in range(1, len(names) + 2))
-        taken.append(next(candidate for candidate in candidates if candidate not in taken))
-    return tuple(taken)

@@ -39,6 +39,15 @@ def time_positions(times: pd.Index) -> np.ndarray | None:
     return times.to_numpy(dtype=float) if times.dtype.kind in "iuf" else None
 
 
+def elapsed(times: pd.Index) -> np.ndarray:
+    """Times as numbers that can be compared between two indexes of one kind."""
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return times.as_unit("us").asi8.astype(float)
+    return np.asarray(times.codes if isinstance(times, pd.CategoricalIndex) else times, dtype=float)
+
+
 def _date_positions(stamps: pd.DatetimeIndex) -> tuple[np.ndarray, str]:
     """Positions, and their unit: months, trading days or days."""
     local = stamps.tz_localize(None)

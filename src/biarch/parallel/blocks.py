@@ -41,7 +41,7 @@ def merge(tallies: Sequence[Tally]) -> Tally:
         return tallies[0]
     sums, per_row, leaders = (list(zip(*field, strict=True)) for field in zip(*tallies, strict=True))
     return Tally(
-        tuple(_add(parts) for parts in sums),
+        tuple(sum(parts[1:], start=parts[0]) for parts in sums),
         tuple(np.concatenate(parts, axis=-1) for parts in per_row),
         leading(*(np.concatenate(parts, axis=1) for parts in leaders)) if leaders else (),
     )
@@ -62,8 +62,7 @@ class Rows:
         step = _chunk_rows(n, m) * max(1, n // _chunk_rows(n, m) // TASKS)
 
         def task(first: int) -> Tally:
-            rows = slice(first, first + step)
-            return _fold(function, self.values[rows], self.weights[rows], first, _chunk_rows(n, m))
+            return _fold(function, self.values, self.weights, 0, range(first, min(first + step, n), _chunk_rows(n, m)))
 
         return merge(run_all(task, range(0, n, step)))
 
@@ -71,7 +70,8 @@ class Rows:
         from dask.delayed import delayed
 
         shared = delayed(function, traverse=False, pure=False)
-        level = [delayed(_fold)(shared, *block, _chunk_rows(*self.values.shape)) for block in self._dask_blocks]
+        step = _chunk_rows(*self.values.shape)
+        level = [delayed(_fold_block)(shared, *block, step) for block in self._dask_blocks]
         while len(level) > 1:  # merged on the workers, so that the caller receives one tally
             level = [delayed(merge)(level[i : i + 8]) for i in range(0, len(level), 8)]
         return level[0].compute()
@@ -94,15 +94,26 @@ def _chunk_rows(n: int, m: int) -> int:
     return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // m, 4096))
 
 
-def _fold(function: ChunkFunction, block: np.ndarray, weights: np.ndarray, first: int, step: int) -> Tally:
-    block, weights = np.asarray(block), np.array(weights)
-    starts = range(0, len(block), step)
-    return merge([function(block[i : i + step], weights[i : i + step], first + i) for i in starts])
+def _fold(function: ChunkFunction, values: Any, weights: np.ndarray, offset: int, starts: range) -> Tally:
+    chunks = [slice(start, min(start + starts.step, starts.stop)) for start in starts]
+    return merge([function(np.asarray(values[rows]), np.array(weights[rows]), offset + rows.start) for rows in chunks])
 
 
-def _add(parts: Sequence[np.ndarray]) -> np.ndarray:
-    """A chunk without gaps reports what they take as an empty array."""
-    return sum((part for part in parts if part.size), start=np.zeros(max(part.shape for part in parts)))
+def _fold_block(function: ChunkFunction, block: Any, weights: np.ndarray, first: int, step: int) -> Tally:
+    return _fold(function, block, weights, first, range(0, len(block), step))
+
+
+def fetch(values: Any, rows: Any) -> np.ndarray:
+    """These rows, in memory."""
+    return np.asarray(values[rows], dtype=np.float64)
+
+
+def sample_of(values: Any, weights: np.ndarray, cells: int) -> np.ndarray:
+    """About this many cells, from rows that have weight: all of a small matrix, and always the same of a large one."""
+    rows, m, rng = np.flatnonzero(weights), values.shape[1], np.random.default_rng(0)
+    if len(rows) > (count := max(cells // m, 32)):
+        rows = np.sort(rng.choice(rows, count, replace=False))
+    return fetch(values, rows)[:, np.sort(rng.choice(m, min(m, max(cells // len(rows), 1)), replace=False))]
 
 
 def by_longer_side(values: Any) -> tuple[Any, bool]:

@@ -1,6 +1,7 @@
 """Figures of curves through time: the archetypes among the data, and the fit of single curves."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from biarch.errors import unknown_name
-from biarch.model.result import Result
+from biarch.model.result import MOSTLY, Result, as_result
 from biarch.plot.label_positions import spread
 from biarch.plot.sampling import (
     MOST_VECTOR_POINTS,
@@ -27,6 +28,7 @@ from biarch.plot.style import (
     legend_above,
     prepare,
     round_ticks,
+    scale_like,
     size_in_points,
 )
 from biarch.plot.text import LINE_HEIGHT, decimals_for, literal, number, shorten
@@ -36,8 +38,9 @@ MOST_BACKGROUND_CURVES = 300
 _LANE_FILLED = 0.72  # the rest of a lane holds its title
 
 
-def archetypes(result: Result, ax: Axes | None = None) -> Axes:
+def archetypes(result: Any, ax: Axes | None = None) -> Axes:
     """The curve archetypes in colour, over the curves (or a sample of them) in grey."""
+    result = as_result(result)
     ax = prepare(ax, plot_size("archetypes", result))
     timeline = Timeline(result)
     if result.cells is not None:
@@ -45,20 +48,25 @@ def archetypes(result: Result, ax: Axes | None = None) -> Axes:
         traces = [trace(timeline.x, values) for values in result.observed(rows).to_numpy(dtype=float)]
         opacity = float(np.clip(3 / np.sqrt(len(rows)), 0.2, 0.7))
         _draw(ax, traces, [GREY], width=0.55, opacity=opacity)
-    curves, colours = result.arrays.archetype_curves, curve_colours(result.k)
-    _draw(ax, [trace(timeline.x, values) for values in curves], colours, width=1.7 if result.k < 8 else 1.2)
+    curves, colours = result.archetype_curves.to_numpy(), curve_colours(result.k)
+    filled, width = result.arrays.filled > MOSTLY, 1.7 if result.k < 8 else 1.2
+    if filled.any():
+        _draw(ax, [trace(timeline.x, values) for values in curves], colours, width=0.6 * width, style=":")
+        legend_above(ax, [Line2D([], [], color=INK, linewidth=1, linestyle=":")], ["rests mostly on filled gaps"])
+    _draw(ax, [trace(timeline.x, values, join=False) for values in np.where(filled, np.nan, curves)], colours, width)
+    scale_like(result, ax)
     ax.autoscale_view()
-    ax.yaxis.set_major_locator(round_ticks(6))
     timeline.label(ax)
-    _name_line_ends(ax, curves[:, -1], result.curve_archetypes, colours)
+    _name_line_ends(ax, curves[:, -1], result.curve_titles, colours)
     return ax
 
 
-def fitted(result: Result, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
+def fitted(result: Any, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
     """Observed against fitted values, one curve under another, each on its own scale.
 
     `curves` are labels. The default is the best-fitted curve, the median one and the worst.
     """
+    result = as_result(result)
     roles = _typical_rows(result) if curves is None else {_row_of(result, label): "" for label in curves}
     ax = prepare(ax, plot_size("fitted", result), spines=["bottom"])
     timeline = Timeline(result)
@@ -106,12 +114,16 @@ def _row_of(result: Result, label: Hashable) -> int:
     return int(result.curves.get_indexer_for([label])[0])
 
 
-def _draw(ax: Axes, traces: list[Trace], colours: list[str], width: float, opacity: float = 1.0) -> None:
+def _draw(
+    ax: Axes, traces: list[Trace], colours: list[str], width: float, opacity: float = 1.0, style: str = "-"
+) -> None:
     """One collection for all the lines, as an image if vectors would make the file heavy."""
     heavy = sum(len(line) + 5 * len(dots) for line, dots in traces) > MOST_VECTOR_POINTS
     lines = [line for line, _ in traces]
-    ax.add_collection(LineCollection(lines, colors=colours, linewidths=width, alpha=opacity, rasterized=heavy))
-    if counts := [len(dots) for _, dots in traces if len(dots)]:
+    ax.add_collection(
+        LineCollection(lines, colors=colours, linewidths=width, linestyles=style, alpha=opacity, rasterized=heavy)
+    )
+    if any(counts := [len(dots) for _, dots in traces]):
         x, y = np.concatenate([dots for _, dots in traces]).T
         shades = colours if len(colours) == 1 else np.repeat(colours, counts).tolist()
         ax.scatter(x, y, s=12 * width, color=shades, linewidths=0, alpha=opacity, rasterized=heavy, zorder=2)
@@ -120,8 +132,9 @@ def _draw(ax: Axes, traces: list[Trace], colours: list[str], width: float, opaci
 def _name_line_ends(ax: Axes, ends: np.ndarray, names: Sequence[str], colours: list[str]) -> None:
     """Names in the right margin, each joined to its line, so that no colour has to be looked up."""
     width, height = size_in_points(ax)
-    low, high = ax.get_ylim()
-    wanted = (ends - low) / (high - low)
+    scaled = ax.yaxis.get_transform().transform
+    low, high = scaled(np.array(ax.get_ylim()))
+    wanted = (scaled(ends) - low) / (high - low)
     placed = spread(wanted, LINE_HEIGHT / height)
     x = 1 + np.array([2, 11, 18, 21]) / width
     joins = [[(x[0], end), (x[1], y), (x[2], y)] for end, y in zip(wanted, placed, strict=True)]

@@ -1,18 +1,18 @@
 """Figures that colour a grid of numbers: Z, the residuals and the RSS surface."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
-from matplotlib.colors import Normalize, PowerNorm
+from matplotlib.colors import FuncNorm, Normalize, PowerNorm
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from biarch.model.result import Result
+from biarch.model.result import FILLED_KEY, as_result
 from biarch.plot.sampling import (
     bin_bounds,
     bin_means,
@@ -37,7 +37,7 @@ from biarch.plot.style import (
     size_in_points,
     time_colours,
 )
-from biarch.plot.text import FONT_SIZE, decimals_for, number, shorten, text_width
+from biarch.plot.text import FONT_SIZE, decimals_for, number, shorten, text_width, value_texts
 from biarch.plot.timeline import Timeline, slant_names
 
 if TYPE_CHECKING:
@@ -49,34 +49,46 @@ _K_LABEL, _C_LABEL = "Curve archetypes (k)", "Time archetypes (c)"
 _RSS_LABEL = "Residual sum of squares"
 
 
-def heatmap(result: Result, ax: Axes | None = None) -> Axes:
+def heatmap(result: Any, ax: Axes | None = None) -> Axes:
     """Z: the value of each curve archetype in each time archetype, or at each time if there are none."""
+    result = as_result(result)
     ax = prepare(ax, plot_size("heatmap", result), spines=[])
-    values = result.arrays.archetypes
+    values, marks, taming = result.archetypes.to_numpy(), result.archetypes_marks, result.settings.steps.taming
     low, high = value_range(values)
     reach = max(-low, high)
     # Values of both signs are coloured about zero, which then means something.
     norm, colours = (Normalize(-reach, reach), "RdBu_r") if low < 0 < high else (Normalize(low, high), "YlOrBr")
+    if taming:
+        norm, colours = FuncNorm((taming, taming.undo), low, high), "YlOrBr"
+    key = ""
     if result.c is None:
-        _colour_bar(ax, _through_time(ax, Timeline(result), values, norm, colours), "Value")
+        ax.set_facecolor("#cfcfcf")
+        _colour_bar(
+            ax, _through_time(ax, Timeline(result), np.where(marks == "", values, np.nan), norm, colours), "Value"
+        )
+        key = "Grey rests mostly on filled gaps"
     else:
-        mesh = ax.pcolormesh(values, norm=norm, cmap=colours, edgecolors="white", linewidth=1)
-        if not _print_cells(ax, mesh, values, decimals_for(values.ravel())):
+        mesh, key = ax.pcolormesh(values, norm=norm, cmap=colours, edgecolors="white", linewidth=1), FILLED_KEY
+        if not _print_cells(ax, mesh, values, value_texts(result) + marks.astype(object)):
             _colour_bar(ax, mesh, "Value")
-        _name_archetypes(ax.xaxis, result.time_archetypes, time_colours(result.c))
-        if max(text_width(shorten(name)) + 4 for name in result.time_archetypes) * result.c > size_in_points(ax)[0]:
+            ax.plot(*np.argwhere(marks != "").T[::-1] + 0.5, "*", color=INK, markersize=3)
+        _name_archetypes(ax.xaxis, result.time_titles, time_colours(result.c))
+        if max(text_width(shorten(name)) + 4 for name in result.time_titles) * result.c > size_in_points(ax)[0]:
             slant_names(ax)
         ax.set_xlabel("Time archetype")
-    _name_archetypes(ax.yaxis, result.curve_archetypes, curve_colours(result.k))
+    _name_archetypes(ax.yaxis, result.curve_titles, curve_colours(result.k))
+    if (marks != "").any():
+        ax.set_title(key, loc="right", fontsize=FONT_SIZE)
     ax.set(ylim=(result.k, 0), ylabel="Curve archetype")
     return ax
 
 
-def residuals(result: Result, ax: Axes | None = None) -> Axes:
+def residuals(result: Any, ax: Axes | None = None) -> Axes:
     """Observed minus fitted, by curve and time, with gaps in grey.
 
     A result without its data shows the typical error at each time instead.
     """
+    result = as_result(result)
     timeline = Timeline(result)
     if result.cells is None:
         ax = prepare(ax, plot_size("residuals", result))
@@ -87,7 +99,7 @@ def residuals(result: Result, ax: Axes | None = None) -> Axes:
     ax = prepare(ax, plot_size("residuals", result), spines=[])
     rows = rows_to_read(result, MOST_RESIDUAL_ROWS, keep=worst_rows(result, 5))
     order = order_by_archetype(result.arrays.alpha[rows])
-    fit, data = fit_and_data(result, rows)
+    fit, data = map(result.settings.steps.taming or np.asarray, fit_and_data(result, rows))
     errors = (data - fit)[order]
     # A few huge errors must not bleach the rest, nor rounding pass for a pattern.
     reach = max(float(np.nanquantile(np.abs(errors), 0.995)), 1e-9 * np.abs(fit).max()) or 1.0
@@ -134,7 +146,7 @@ def _surface_grid(ax: Axes, choice: "Choice") -> None:
     norm = PowerNorm(0.5, np.nanmin(values), 1.6 * np.nanmax(values) or 1.0)
     mesh = ax.pcolormesh(values, norm=norm, cmap="Blues", edgecolors="white", linewidth=1)
     decimals = decimals_for([0, np.nanmedian(values) or np.nanmax(values)])
-    if _print_cells(ax, mesh, values, decimals):
+    if _print_cells(ax, mesh, values, [[number(value, decimals) for value in row] for row in values]):
         ax.text(1.02, 0.5, _RSS_LABEL, transform=ax.transAxes, rotation=90, va="center", size=FONT_SIZE)
     else:
         _colour_bar(ax, mesh, _RSS_LABEL)
@@ -170,10 +182,9 @@ def _through_time(ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normal
     return image
 
 
-def _print_cells(ax: Axes, mesh: QuadMesh, values: np.ndarray, decimals: int) -> bool:
+def _print_cells(ax: Axes, mesh: QuadMesh, values: np.ndarray, texts: Any) -> bool:
     """Write each value in its cell, if they all fit. Says whether they did."""
     width, height = size_in_points(ax)
-    texts = [[number(value, decimals) for value in row] for row in values]
     widest = max(text_width(text, 1) for row in texts for text in row)
     size = min(FONT_SIZE, (width / len(texts[0]) - 6) / widest, height / len(texts) - 4)
     if size < 6.5:

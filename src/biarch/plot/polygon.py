@@ -1,10 +1,12 @@
 """The simplex: each curve as a point between the archetypes that it mixes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from biarch.model.result import Result
+from biarch.model.result import as_result
 from biarch.plot.label_positions import beside
 from biarch.plot.sampling import sample
 from biarch.plot.sizes import plot_size
@@ -16,11 +18,12 @@ MOST_NAMED_POINTS = 40
 _MARGIN = 0.12
 
 
-def simplex(result: Result, ax: Axes | None = None) -> Axes:
-    """Curves placed by their alpha among the corners of a regular polygon, coloured by leading archetype.
+def simplex(result: Any, ax: Axes | None = None) -> Axes:
+    """Curves placed by alpha among the corners of a polygon, coloured by leading archetype, or grey if open.
 
     With more than three archetypes this is a projection: different mixtures can share a point.
     """
+    result = as_result(result)
     ax = prepare(ax, plot_size("simplex", result), spines=[])
     ax.set_axis_off()
     corners, colours = _corners(result.k), np.array(curve_colours(result.k))
@@ -45,7 +48,7 @@ def simplex(result: Result, ax: Axes | None = None) -> Axes:
     weights = result.arrays.alpha[rows]
     points, many = weights @ corners, len(rows) > 500
     area = float(np.clip(200 / np.sqrt(len(rows)), 3, 22))
-    shades = colours[weights.argmax(axis=1)]
+    shades = np.where(result.open_curves[rows], GREY, colours[weights.argmax(axis=1)])
     ax.scatter(
         points[:, 0],
         points[:, 1],
@@ -56,7 +59,7 @@ def simplex(result: Result, ax: Axes | None = None) -> Axes:
         rasterized=many,
         zorder=3,
     )
-    taken = _name_corners(ax, corners, result.curve_archetypes, scale)
+    taken = _name_corners(ax, corners, result.curve_titles, scale)
     if len(rows) <= MOST_NAMED_POINTS:
         # A namesake that sits on its corner is already named there.
         named = [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]

@@ -72,12 +72,12 @@ def bin_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return sums / np.where(counts, counts, np.nan)
 
 
-def trace(x: np.ndarray, values: np.ndarray, most: int = MOST_TIMES) -> Trace:
-    """About `most` points of a curve. Gaps break the line, unless the curve is mostly gaps."""
+def trace(x: np.ndarray, values: np.ndarray, most: int = MOST_TIMES, join: bool = True) -> Trace:
+    """About `most` points of a curve. Gaps break the line, unless the curve is mostly gaps and may `join` them."""
     seen = np.flatnonzero(~np.isnan(values))
     shown = seen[_peaks(values[seen], most)]
     points = np.column_stack([x[shown], values[shown]])
-    if 2 * len(seen) < len(values):
+    if not len(seen) or (join and 2 * len(seen) < len(values)):
         return Trace(points, points if len(points) <= 50 else points[:0])
     # Once the curve is thinned, a gap narrower than the thinning could not be seen.
     missed = np.diff(shown) - np.diff(np.searchsorted(seen, shown))

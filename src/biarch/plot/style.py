@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
+from biarch.model.result import Result
 from biarch.plot.text import FONT_SIZE, literal, shorten, text_width
 
 INK = "#222222"
@@ -125,3 +126,15 @@ def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object], l
     )
     for artist, text in zip(legend.get_texts(), texts, strict=True):
         artist.set(text=text, **literal([text]))
+
+
+def scale_like(result: Result, ax: Axes) -> None:
+    """Give the vertical axis the scale that was fitted, with round ticks in the data's units."""
+    if (taming := result.settings.steps.taming) is None:
+        ax.yaxis.set_major_locator(round_ticks(6))
+        return
+    ax.set_yscale("function", functions=(taming, taming.undo))
+    powers = 10.0 ** np.arange(np.ceil(np.log10(abs(taming.level) + taming.width)), 101)
+    ax.yaxis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    ax.set_ylabel("On the tamed scale")

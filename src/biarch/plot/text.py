@@ -6,7 +6,10 @@ from functools import cache
 from typing import Any
 from unicodedata import east_asian_width
 
+import numpy as np
 from matplotlib import font_manager, rcParams
+
+from biarch.model.result import Result
 
 FONT_SIZE = 9.0
 SMALL_FONT_SIZE = 8.0
@@ -81,3 +84,10 @@ def _family_with(character: str) -> str | None:
     ]
     upright.sort(key=lambda font: ("Sans" not in font.name, font.name))
     return next((font.name for font in upright if _has_glyph(font.fname, character)), None)
+
+
+def value_texts(result: Result, values: Any = None) -> np.ndarray:
+    """Z, or values like it, as text. They share their decimals unless the scale was tamed."""
+    core = result.archetypes.to_numpy()
+    decimals = None if result.settings.steps.taming else decimals_for(core.ravel())
+    return np.frompyfunc(lambda value: number(value, decimals), 1, 1)(core if values is None else np.asarray(values))

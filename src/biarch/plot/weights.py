@@ -1,18 +1,22 @@
 """Figures of the mixing weights: alpha by curve, and gamma through time."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from biarch.analysis.regimes import find_spells, has_regimes
+from biarch.analysis.regimes import Spells, find_spells, has_regimes
 from biarch.errors import InputError
-from biarch.model.result import Result
+from biarch.model.result import as_result
 from biarch.panel.times import format_times
 from biarch.plot.label_positions import spread
 from biarch.plot.sampling import MOST_TIMES, MOST_VECTOR_POINTS, bin_bounds, bin_means, order_by_archetype
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import (
+    GREY,
     INK,
     curve_colours,
     legend_above,
@@ -29,12 +33,14 @@ from biarch.plot.timeline import Timeline
 MOST_BARS = 300
 MOST_DATED_CHANGES = 30
 _WEIGHT_TICKS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
+_OPEN = "left open by gaps"
 # The band of spells lies over the weights, in their units.
 _BAND = (1.04, 1.11)
 
 
-def alpha(result: Result, ax: Axes | None = None) -> Axes:
+def alpha(result: Any, ax: Axes | None = None) -> Axes:
     """Each curve's weights as a stacked bar, sorted by leading archetype. Many curves share a bar."""
+    result = as_result(result)
     n = len(result.curves)
     ax = prepare(ax, plot_size("alpha", result), spines=[])
     order, bounds = order_by_archetype(result.arrays.alpha), bin_bounds(n, MOST_BARS)
@@ -49,12 +55,14 @@ def alpha(result: Result, ax: Axes | None = None) -> Axes:
         ax.set_ylabel("Curves, by leading archetype")
     ax.set_xticks(*_WEIGHT_TICKS)
     ax.set(xlim=(0, 1), ylim=(n, 0), xlabel="Weight on each curve archetype (α)")
-    legend_above(ax, swatches(colours), result.curve_archetypes)
+    keys = _veil(ax, bounds, bin_means(result.open_curves[None, order], bounds)[0], upright=False)
+    legend_above(ax, swatches(colours) + keys, [*result.curve_titles, *[_OPEN] * len(keys)])
     return ax
 
 
-def gamma(result: Result, ax: Axes | None = None) -> Axes:
+def gamma(result: Any, ax: Axes | None = None) -> Axes:
     """Each time's weights, stacked, under a band that shows the spells and dates their starts."""
+    result = as_result(result)
     weights = result.arrays.gamma
     if weights is None:
         raise InputError("There is no gamma to draw: plain archetype analysis has no time archetypes.")
@@ -65,9 +73,23 @@ def gamma(result: Result, ax: Axes | None = None) -> Axes:
     ax.set_yticks(*_WEIGHT_TICKS)
     ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
     timeline.label(ax)
-    dates_height = _draw_spells(ax, weights, timeline, colours) if has_regimes(result) else 0
-    legend_above(ax, swatches(colours), result.time_archetypes, lift=dates_height + 2)
+    dates_height = (
+        _draw_spells(ax, find_spells(weights, result.open_times), timeline, colours) if has_regimes(result) else 0
+    )
+    keys = _veil(ax, timeline.edges[bounds], bin_means(result.open_times[None], bounds)[0], upright=True)
+    legend_above(ax, swatches(colours) + keys, [*result.time_titles, *[_OPEN] * len(keys)], lift=dates_height + 2)
     return ax
+
+
+def _veil(ax: Axes, edges: np.ndarray, shares: np.ndarray, upright: bool) -> list[Any]:
+    """Hatch the bars whose weights the gaps mostly leave open, and return the legend's key, if there are any."""
+    starts, ends = np.flatnonzero(np.diff(shares > 0.5, prepend=False, append=False)).reshape(-1, 2).T
+    boxes = [np.array([(a, 0), (a, 1), (b, 1), (b, 0)]) for a, b in zip(edges[starts], edges[ends], strict=True)]
+    style: dict[str, Any] = {"facecolor": (1, 1, 1, 0.55), "edgecolor": GREY, "hatch": "////", "linewidth": 0}
+    if not boxes:
+        return []
+    ax.add_collection(PolyCollection([box if upright else box[:, ::-1] for box in boxes], **style), autolim=False)
+    return [Patch(**style)]
 
 
 def _stack(edges: np.ndarray, weights: np.ndarray, leader_first: bool = False) -> list[np.ndarray]:
@@ -88,9 +110,9 @@ def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
     ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False)
 
 
-def _draw_spells(ax: Axes, weights: np.ndarray, timeline: Timeline, colours: list[str]) -> float:
+def _draw_spells(ax: Axes, spells: Spells, timeline: Timeline, colours: list[str]) -> float:
     """Draw the band of spells, and return the height in points of the dates that stand on it."""
-    spells, edges = find_spells(weights), timeline.edges
+    edges = timeline.edges
     starts, ends = edges[spells.first], edges[spells.last + 1]
     bottom, top = _BAND
     boxes = [[(a, bottom), (a, top), (b, top), (b, bottom)] for a, b in zip(starts, ends, strict=True)]

@@ -1,195 +1,208 @@
-"""Filling gaps once, so that archetypes have whole curves to be built from.
+"""Filling gaps before the fit, and in the same way in new curves and new times.
 
-A gap gets its conditional expectation under a mean curve and a few factors, fitted by variational Bayes so
-that nothing needs tuning, plus what its observed neighbours say about the residual. With few points on each
-curve, the mean and the factors are smooth.
+A gap gets its expectation under a factor model, plus what its neighbours say about the residual. The model is
+learnt on a scale that is logarithmic in the tails, so that a hyperinflation does not throw it.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import CHUNK_CELLS, is_dask, map_rows
+from biarch.parallel.blocks import CHUNK_CELLS, Rows, Tally, fetch, is_dask, map_rows
+from biarch.parallel.patched import Patched
 from biarch.parallel.threads import run_all
-from biarch.prepare.basis import bspline_basis
-from biarch.prepare.factors import Belief, evidence, first_guess, free_loadings, scores_of, smooth_loadings
+from biarch.prepare import factors
+from biarch.prepare.factors import Evidence, Factors
 from biarch.prepare.gaps import Gaps
-from biarch.prepare.interpolation import bridge, interpolated, persistence_of
-from biarch.solver.data import fetch
+from biarch.prepare.taming import median_and_deviation
 
-FACTORS, SMOOTH_FACTORS, SPLINES = 8, 4, 12
 SAMPLE = 1000  # curves, and times, from which the factors are learnt
 SPARSE_POINTS, SPARSE_SHARE = 20, 1 / 3
-ROUNDS, SMOOTH_ROUNDS = 8, 60
+LINEAR_RANGE = 6  # median deviations, or four standard deviations of normal data
+MOST_PATCHED = 0.03  # of the cells: with more gaps, a copy is quicker
 
 
-@dataclass(frozen=True)
+class CurveScores(NamedTuple):
+    """What completing a new time needs to know of the model's curves."""
+
+    scores: Factors
+    noise: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Completer:
-    """Fills the gaps of any curves on some times. Works in units of `scale` about `level`."""
-
     level: float
-    scale: float
-    loadings: Belief
+    width: float  # of the range about `level` in which the scale is linear
+    loadings: Factors  # led by the mean curve
     noise: float
     persistence: float  # of residuals, from one time to the next
+    leverage: float  # of a curve, for each unit of its squared scores; 0 if the columns are not times
     steps: np.ndarray  # the times, in typical steps
-    limits: tuple[np.ndarray, np.ndarray]  # the least and the greatest value seen at each time
+    low: np.ndarray  # the least value seen at each time
+    high: np.ndarray
+    smooth: bool  # the curves are sparse, so their few noisy values are replaced too
 
-    def __call__(self, chunk: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
-        out = np.array(chunk, dtype=np.float64)
-        if len(gappy := np.flatnonzero(np.isnan(out).any(axis=1))):
-            curves = out[gappy]
-            values, observed = _split(curves, self.level, self.scale)
-            own = scores_of(values, observed, self.loadings, self.noise).mean if scores is None else scores[gappy]
-            guess = own @ self.loadings.mean.T
-            guess += bridge(values - guess, observed, self.steps, self.persistence)
-            # A guess must not become an extreme that neither its curve nor its time has shown.
-            rows, columns = np.nonzero(observed == 0)
-            low = np.fmin(np.fmin.reduce(curves, axis=1)[rows], self.limits[0][columns])
-            high = np.fmax(np.fmax.reduce(curves, axis=1)[rows], self.limits[1][columns])
-            out[gappy[rows], columns] = np.fmin(np.fmax(self.level + self.scale * guess[rows, columns], low), high)
+    def __call__(self, chunk: np.ndarray) -> np.ndarray:
+        """These curves, completed."""
+        from biarch.prepare import gap_kernels
+
+        out = np.array(chunk, dtype=np.float64, order="C")
+        gappy = np.isnan(out).any(axis=1) | self.smooth
+        if not gappy.any():
+            return out
+        curves = out if gappy.all() else out[gappy]
+        values, observed = self._split(curves)
+        scores = self._scores(values, observed).scores.mean
+        # A curve with a leverage near 1 has a factor to itself, which the other curves say little about.
+        guess, alone = scores @ self._own.mean.T, np.minimum(np.vecdot(scores, scores) * self.leverage, 1) ** 2
+        values -= guess
+        guess += self.loadings.mean[:, 0]
+        if self.smooth:
+            curves[:], observed[:] = self.level, 0
+        gap_kernels.fill(curves, values, observed, guess, alone, self.steps, self.persistence, *self._bounds)
+        if curves is not out:
+            out[gappy] = curves
         return out
 
+    def matrix(self, values: Any, gaps: Gaps) -> Any:
+        """A whole panel, completed: an array, or for a large one something that reads like it."""
+        n, m = values.shape
+        if not (gaps.total or self.smooth):
+            return values
+        on_disk = isinstance(getattr(values, "base", None), np.memmap)
+        if (
+            self.smooth
+            or is_dask(values)
+            or n * m <= CHUNK_CELLS
+            or (gaps.total > MOST_PATCHED * n * m and not on_disk)
+        ):
+            return map_rows(self, values)
+        gappy = np.flatnonzero(gaps.in_rows)
+        patches = run_all(
+            lambda rows: self._patch(values, rows), np.array_split(gappy, len(gappy) * m // CHUNK_CELLS + 1)
+        )
+        return Patched(values, *map(np.concatenate, zip(*patches, strict=True)))
 
-@dataclass(frozen=True)
-class CompletedRows:
-    """A tall matrix whose rows are completed as they are asked for, to spare a copy."""
+    def curve_scores(self, values: Any) -> CurveScores:
+        tally = Rows(values).reduce(self._score_chunk)
+        return CurveScores(Factors(tally.per_row[0].T, tally.sums[0] / values.shape[0]), tally.per_row[1])
 
-    values: Any
-    completer: Callable[[np.ndarray], np.ndarray]
+    def times(self, chunk: np.ndarray, curves: CurveScores, nearest: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        """New times, in rows, completed. Each leans on the `nearest` of the model's, `distance` steps away."""
+        from biarch.prepare import gap_kernels
 
-    def __getitem__(self, rows: Any) -> np.ndarray:
-        return map_rows(self.completer, fetch(self.values, rows))
+        out, known = np.array(chunk, dtype=np.float64, order="C"), self.loadings.mean
+        values, observed = gap_kernels.rescale(out, self.level, self.width, np.zeros(out.shape[1]))
+        usual, design = known.mean(axis=0), curves.scores.with_constant()
+        kept = np.array([factors.persistence_of(line[None]) for line in (known - usual).T]) ** distance[:, None]
+        precision = 1 / ((1 - kept**2) * known.var(axis=0) + self.loadings.spread.diagonal() + 1e-12)
+        linear = values / curves.noise @ design.mean + precision * (usual + kept * (known[nearest] - usual))
+        found = factors.posterior(observed / curves.noise @ design.squares(), linear, precision).factors
+        # A fill is an extreme neither among this time's values nor among those that it leans on.
+        dated = np.isfinite(distance)
+        low = np.fmin(np.fmin.reduce(out, axis=1), np.where(dated, self.low[nearest], self.low.min()))
+        high = np.fmax(np.fmax.reduce(out, axis=1), np.where(dated, self.high[nearest], self.high.max()))
+        guess, free = found.mean @ design.mean.T, np.full(out.shape[1], np.inf)
+        gap_kernels.fill(
+            out, values, observed, guess, np.zeros(len(out)), free, 0.0, self.level, self.width, -free, free
+        )
+        return out.clip(low[:, None], high[:, None])
+
+    @cached_property
+    def _own(self) -> Factors:
+        own = self.loadings.without_constant()
+        return own._replace(mean=np.ascontiguousarray(own.mean))
+
+    @cached_property
+    def _products(self) -> np.ndarray:
+        return self._own.squares()
+
+    @property
+    def _bounds(self) -> tuple[float, float, np.ndarray, np.ndarray]:
+        return self.level, self.width, self.low, self.high
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Arrays can arrive read-only, which the kernels do not take."""
+        self.__dict__.update(state, **{name: np.array(state[name]) for name in ("steps", "low", "high")})
+
+    def _split(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from biarch.prepare import gap_kernels
+
+        return gap_kernels.rescale(curves, self.level, self.width, self.loadings.mean[:, 0].copy())
+
+    def _scores(self, values: np.ndarray, observed: np.ndarray, with_spread: bool = False) -> CurveScores:
+        evidence, noise = (
+            Evidence.of(values, observed, self._own.mean, self._products),
+            np.full(len(values), self.noise),
+        )
+        if not self.smooth:
+            noise = evidence.own_noise(evidence.scores(noise)[1], self.noise)
+        return CurveScores(evidence.scores(noise, with_spread)[0], noise)
+
+    def _score_chunk(self, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
+        scores, noise = self._scores(*self._split(np.array(chunk, dtype=np.float64, order="C")), with_spread=True)
+        return Tally((scores.spread * len(chunk),), (scores.mean.T, noise))
+
+    def _patch(self, values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        chunk = fetch(values, rows)
+        lines, columns = np.nonzero(np.isnan(chunk))
+        return rows[lines], columns, self(chunk)[lines, columns]
 
 
 def is_sparse(gaps: Gaps, positions: np.ndarray | None) -> bool:
-    m = len(gaps.in_columns)
-    return positions is not None and m > 5 and m - gaps.in_rows.mean() <= min(SPARSE_POINTS, SPARSE_SHARE * m)
+    n, used = len(gaps.in_rows), int((gaps.in_columns < len(gaps.in_rows)).sum())
+    points = len(gaps.in_columns) - gaps.total / n
+    return positions is not None and used > 5 and bool(points <= min(SPARSE_POINTS, SPARSE_SHARE * used))
 
 
-def are_strays(gaps: Gaps, positions: np.ndarray | None) -> bool:
-    """Whether the gaps are so few and short that straight lines fill them well enough."""
-    n, m = len(gaps.in_rows), len(gaps.in_columns)
-    return positions is not None and m >= 20 and gaps.in_rows.max() == 1 and gaps.total <= max(1, n * m / 10_000)
+def learn_completer(values: Any, positions: np.ndarray | None, weights: np.ndarray, smooth: bool) -> Completer:
+    """From the curves that have weight, or a sample of them."""
+    from biarch.prepare import gap_kernels
 
-
-def complete(values: Any, positions: np.ndarray | None, gaps: Gaps) -> Any:
-    """The matrix without gaps: an array, or for a large input something that yields its rows."""
-    n, m = values.shape
-    if are_strays(gaps, positions):
-        return _applied(partial(_with_lines, positions), values)
-    sparse = is_sparse(gaps, positions)
+    rng, m = np.random.default_rng(0), values.shape[1]
+    rows = np.flatnonzero(weights)[_some(int(np.count_nonzero(weights)), rng)]
+    sample, columns = fetch(values, rows if len(rows) < len(weights) else slice(None)), _some(m, rng)
+    sample = np.require(sample, requirements=["C", "W"])
+    low, high = np.fmin.reduce(sample, axis=0), np.fmax.reduce(sample, axis=0)
+    seen = ~np.isnan(low)
+    if smooth or not seen[columns].any():
+        columns = slice(None)
     at = np.arange(m, dtype=float) if positions is None else positions
-    steps, guided = at / (np.median(np.diff(at)) if m > 1 else 1), positions is not None and not sparse
-    rng = np.random.default_rng(0)  # the completion belongs to the data, not to the seed of a fit
-    sample = fetch(values, _some(n, rng))
-    columns = slice(None) if sparse else _some(m, rng)
-    completer, scores, prior = _learn(sample[:, columns], steps[columns], guided, sparse, rng)
+    steps = at / (np.median(np.diff(at)) if m > 1 else 1)
+    level, deviation = median_and_deviation(sample[:, columns][:: len(sample) // 100 + 1])
+    width = LINEAR_RANGE * deviation
 
-    def extended(part: slice) -> Completer:
-        """The same factors, on other times."""
-        piece = sample[:, part]
-        hints = _hints(*_split(piece, completer.level, completer.scale), steps[part], guided)
-        return _on_times(
-            completer,
-            piece,
-            steps[part],
-            scores,
-            free_loadings(*hints, scores, completer.noise, prior),
-            guided,
-        )
+    def split(part: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        piece = np.ascontiguousarray(sample[:, part])
+        scaled, observed = gap_kernels.rescale(piece, level, width, np.zeros(piece.shape[1]))
+        return scaled, observed, None if positions is None else steps[part]
 
-    pieces = [slice(first, first + SAMPLE) for first in range(0, m, SAMPLE)]
-    if not isinstance(columns, slice) and n <= SAMPLE:  # every curve's scores are known already
-        out = np.array(sample)
+    def loadings_at(first: int) -> np.ndarray:
+        hinted, variance = factors.hints(*split(slice(first, first + piece)))
+        terms = factors.loading_terms(hinted, variance, learnt.scores, learnt.noise)
+        return factors.posterior(*terms, learnt.prior).factors.mean
 
-        def fill(part: slice) -> None:
-            if np.isnan(out[:, part]).any():
-                out[:, part] = extended(part)(sample[:, part], scores.mean)
-
-        run_all(fill, pieces)
-        return out
-    if not isinstance(columns, slice):
-        loadings = zip(*(piece.loadings for piece in run_all(extended, pieces)), strict=True)
-        completer = _on_times(completer, sample, steps, scores, Belief(*map(np.concatenate, loadings)), guided)
-    return _applied(completer, values)
-
-
-def _applied(completer: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:
-    n, m = values.shape
-    if n >= m and n * m > CHUNK_CELLS and not is_dask(values):
-        return CompletedRows(values, completer)
-    return map_rows(completer, values)
-
-
-def _with_lines(positions: Any, chunk: np.ndarray) -> np.ndarray:
-    if not (gappy := np.isnan(chunk).any(axis=1)).any():
-        return chunk
-    out = np.array(chunk, dtype=np.float64)
-    out[gappy] = interpolated(*_split(out[gappy], 0.0, 1.0), positions)[0]
-    return out
+    learnt, piece = factors.learn(*split(columns), smooth), max(CHUNK_CELLS // 4 // len(sample), 256)
+    loadings = learnt.loadings
+    if len(loadings.mean) < m:
+        loadings = loadings._replace(mean=np.concatenate(run_all(loadings_at, range(0, m, piece))))
+    low, high = (np.interp(at, at[seen], limit[seen]) for limit in (low, high))
+    if smooth:  # the few values of one time are no limit, and would put their noise back
+        low, high = np.full(m, low.min()), np.full(m, high.max())
+    completer = Completer(level, width, loadings, learnt.pooled, 0.0, 0.0, steps, low, high, smooth)
+    if positions is None or smooth:
+        return completer
+    few = slice(None, None, sample.size // 50_000 + 1)
+    residuals, observed = completer._split(np.ascontiguousarray(sample[few]))
+    residuals = np.where(observed > 0, residuals - learnt.scores.mean[few] @ loadings.mean[:, 1:].T, np.nan)
+    persistence = factors.persistence_of(residuals)
+    return replace(completer, persistence=persistence if persistence > 0.05 else 0.0, leverage=1 / len(sample))
 
 
 def _some(count: int, rng: np.random.Generator) -> np.ndarray | slice:
     return slice(None) if count <= SAMPLE else np.sort(rng.choice(count, SAMPLE, replace=False))
-
-
-def _learn(
-    sample: np.ndarray, steps: np.ndarray, guided: bool, sparse: bool, rng: np.random.Generator
-) -> tuple[Completer, Belief, np.ndarray]:
-    """A completer for the sample's times, its curves' scores, and the prior precision of each loading."""
-    known = sample[~np.isnan(sample)]
-    level, scale = (float(known.mean()), float(known.std()) or 1.0) if known.size else (0.0, 1.0)
-    values, observed = _split(sample, level, scale)
-    rank = min(SMOOTH_FACTORS, len(values) // 2) if sparse else min(FACTORS, (min(values.shape) + 2) // 5)
-    scores, noise = first_guess(values, observed, steps, rank, guided or sparse, rng)
-    hints, prior, fills = _hints(values, observed, steps, guided), np.ones(rank + 1), np.array(np.inf)
-    for _ in range(SMOOTH_ROUNDS if sparse else ROUNDS):
-        if sparse:
-            splines = bspline_basis(steps, steps[0], steps[-1], SPLINES)
-            loadings, prior = smooth_loadings(*evidence(values.T, observed.T, scores, noise), prior, splines)
-        else:
-            loadings = free_loadings(*hints, scores, noise, prior)
-            prior = 1 / (loadings.square.mean(axis=0)[:: rank + 2] + 1e-12)
-        scores = scores_of(values, observed, loadings, noise)
-        fitted = scores.mean @ loadings.mean.T
-        misfit = np.vdot(values, values - 2 * fitted) + np.vdot(scores.square, observed @ loadings.square)
-        noise = max(float(misfit / max(observed.sum(), 1)), 1e-8)
-        fills, before = fitted[observed == 0], fills
-        if not fills.size or np.mean((fills - before) ** 2) < (1e-4 if sparse else 0.05) * noise:
-            break
-    bare = Completer(level, scale, loadings, noise, 0.0, steps, (steps, steps))
-    return _on_times(bare, sample, steps, scores, loadings, guided), scores, prior
-
-
-def _on_times(
-    completer: Completer,
-    sample: np.ndarray,
-    steps: np.ndarray,
-    scores: Belief,
-    loadings: Belief,
-    guided: bool,
-) -> Completer:
-    few = slice(None, None, sample.size // 50_000 + 1)
-    residuals = (sample[few] - completer.level) / completer.scale - scores.mean[few] @ loadings.mean.T
-    limits = np.fmin.reduce(sample, axis=0), np.fmax.reduce(sample, axis=0)
-    persistence = persistence_of(residuals) if guided else 0.0
-    return replace(completer, loadings=loadings, persistence=persistence, steps=steps, limits=limits)
-
-
-def _hints(values: np.ndarray, observed: np.ndarray, steps: np.ndarray, guided: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The values with each gap interpolated, and the variance of each cell as evidence.
-
-    A curve unlike all others has a factor to itself, about which its gaps would otherwise say nothing.
-    """
-    if not guided:
-        return values, np.where(observed > 0, 0, np.inf)
-    return interpolated(values, observed, steps)
-
-
-def _split(chunk: np.ndarray, level: float, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    observed = ~np.isnan(chunk)
-    return np.where(observed, (chunk - level) / scale, 0), observed.astype(float)

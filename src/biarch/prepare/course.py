@@ -1,4 +1,4 @@
-"""Check the input, and turn every functional feature into weights, gaps and values for the solver."""
+"""The course from a table to the solver's input: transform, screen, tame, complete and smooth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,31 +8,88 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.panel.labelled import Panel, as_panel
-from biarch.prepare.completion import are_strays, complete, is_sparse
+from biarch.panel.long_table import refuse_strays
+from biarch.panel.matching import within
+from biarch.panel.times import time_positions
+from biarch.parallel.blocks import fetch, map_rows
+from biarch.parallel.patched import patched
+from biarch.prepare import notes as wording
+from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.gaps import Gaps, find_gaps, require_values
 from biarch.prepare.quadrature import quadrature_weights
+from biarch.prepare.screening import REASONS, Cells, Screen, faulty_curves
 from biarch.prepare.smoothing import Smoother, choose_smoother
+from biarch.prepare.taming import Taming, taming_for
 from biarch.prepare.transforms import Transform
-from biarch.solver.data import Data
-from biarch.solver.solve import Shape
+from biarch.prepare.weights import sample_weights
+from biarch.solver.data import Data, Shape
 
 MOST_ARCHETYPES = 500
 COPIED_CELLS = 1 << 20  # a result keeps its own copy of data up to this size
 ARCHETYPOIDS = {None: (False, False), "curves": (True, False), "times": (False, True), "both": (True, True)}
+NO_CELLS = Cells(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What was asked for. The estimators and `analyse` document each."""
+
+    grid: Any = None
+    sample_weight: Any = None
+    transforms: Sequence[str] | None = None
+    smoothing: str | None = None
+    exclude: Any = None
+    robust: bool = False
+    screen: bool = False  # set gross cells aside, and tame a dominated panel
+    min_coverage: float | None = None  # curves with no more are left out; with None, an empty one is an error
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What the course learnt, to be repeated on new data. A completer is learnt from any panel, when first needed."""
+
+    transforms: tuple[Transform, ...] = ()
+    screen: Screen | None = None
+    taming: Taming | None = None
+    smoother: Smoother | None = None
+    binned: bool = False  # the curves have times of their own, and each value moves to the nearest of the model's
+
+    def transformed(self, panel: Panel, times: pd.Index) -> Panel:
+        """New data on the scale of the model's, whose times are `times`."""
+        for place, step in enumerate(self.transforms):
+            panel, _ = step.apply(panel, times, sum(later.lag for later in self.transforms[place:]))
+        return panel
+
+    def screened(self, panel: Panel) -> tuple[Panel, Cells]:
+        """New data, transformed already, without their faulty cells and on the scale that is fitted."""
+        cells = self.screen.faulty_cells(panel.values, np.ones(len(panel.curves))) if self.screen else NO_CELLS
+        return _tamed(_without(panel, cells), self.taming), cells
+
+    def in_brief(self, faults: Cells) -> list[str]:
+        """What screening did, for the head of a summary."""
+        cells, curves = int((faults.columns >= 0).sum()), int((faults.columns < 0).sum())
+        counts = [
+            f"{count:,} {kind}{'s' * (count > 1)}" for count, kind in ((cells, "cell"), (curves, "curve")) if count
+        ]
+        tamed = "A few cells dominate, so the fit is on a tamed scale."
+        return [f"Set aside: {' and '.join(counts)}."] * bool(counts) + [tamed] * bool(self.taming)
+
+    def smoothed(self, values: Any, positions: np.ndarray | None) -> Any:
+        return values if self.smoother is None or positions is None else self.smoother.smooth(values, positions)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    panel: Panel  # with ascending times
-    order: np.ndarray | slice  # the input's columns that put them so
-    data: Data
+    panel: Panel  # the observed cells on the scale that is fitted, with ascending times
+    data: Data  # the same, completed and smoothed
     gaps: Gaps
-    time_weights: np.ndarray
-    smoother: Smoother | None
-    transforms: tuple[Transform, ...]
+    steps: Steps
+    completer: Completer | None
+    set_aside: Cells  # a whole curve has the column -1
     notes: tuple[str, ...]
+    given_times: pd.Index  # of the input's columns, in its order
 
     def shape(self, k: Any, c: Any, archetypoids: str | None) -> Shape:
         """What to ask of the solver, checked against the panel. `c` is None for plain archetype analysis."""
@@ -45,83 +102,119 @@ class Prepared:
         return Shape(int(k), int(c or 0), *ARCHETYPOIDS[archetypoids])
 
 
-def prepare(
-    table: Any,
-    *,
-    grid: Any = None,
-    sample_weight: Any = None,
-    smoothing: str | None = None,
-    transforms: Sequence[str] = (),
-    drop_empty: bool = False,
-) -> Prepared:
-    """`drop_empty` leaves out curves without values, with a note, where they would be an error."""
-    panel = as_panel(table, grid)
-    order = panel.time_order()
-    panel, notes, steps = panel.with_columns(order), list(panel.notes), []
-    gaps = find_gaps(panel)
-    for text in transforms:
-        panel, step = Transform.parse(text).apply(panel)
+def prepare(table: Any, recipe: Recipe) -> Prepared:
+    given = as_panel(table, recipe.grid)
+    panel, notes = given.with_columns(given.time_order()), list(given.notes)
+    weights, gaps, transforms = sample_weights(recipe.sample_weight, panel.curves), find_gaps(panel), []
+    if panel.positions is not None and gaps.total and recipe.grid is None:
+        refuse_strays(panel.times, len(weights) - gaps.in_columns, len(weights))
+    if recipe.min_coverage is not None:
+        panel, weights, gaps = _covered(panel, weights, gaps, recipe.min_coverage, notes)
+    for text in [recipe.transforms] if isinstance(recipe.transforms, str) else recipe.transforms or ():
+        panel, step = Transform.parse(text).apply(panel, weights=weights)
         gaps = find_gaps(panel)
-        steps.append(step)
+        transforms.append(step)
         notes.append(step.describe())
-    weights = sample_weights(sample_weight, panel.curves)
-    if drop_empty and 0 < (empty := gaps.in_rows == len(panel.times)).sum() < len(empty):
-        notes.append(f"Dropped curves with no value: {listing(panel.curves[empty])}.")
-        panel, weights = (
-            replace(panel, values=panel.values[~empty], curves=panel.curves[~empty]),
-            weights[~empty],
-        )
-        gaps = find_gaps(panel)
+    if recipe.min_coverage is not None:
+        panel, weights, gaps = _covered(panel, weights, gaps, 0, notes)
     n, m = panel.values.shape
     require_values(gaps.in_rows, m, panel.curves, "curve")
     if panel.positions is None:
         require_values(gaps.in_columns, n, panel.times, "column")
-
-    smoother = None if smoothing is None else choose_smoother(smoothing, panel.values, panel.positions)
-    if smoother and panel.positions is not None:
-        panel = replace(panel, values=smoother.smooth(panel.values, panel.positions))
-        notes.append(smoother.describe())
-    elif n * m <= COPIED_CELLS and isinstance(panel.values, np.ndarray):
+    if n * m <= COPIED_CELLS and isinstance(panel.values, np.ndarray):
         panel = replace(panel, values=np.array(panel.values, dtype=np.float64, order="C"))
 
-    time_weights = quadrature_weights(panel.positions, m)
-    if (time_weights != 1).any():
-        notes.append("The times are unevenly spaced, so each was weighted by the width of its cell.")
-    if sample_weight is not None:
-        notes.append("The curves were weighted.")
+    screen, taming, cells, first = None, None, NO_CELLS, []
+    if recipe.screen or recipe.robust:
+        screen = Screen.of(panel.values, weights, recipe.robust)
+        panel, weights, cells = _screened(panel, weights, screen)
+        gaps = gaps.with_cells(cells.rows[cells.columns >= 0], cells.columns[cells.columns >= 0])
+    if recipe.screen:
+        taming, share = taming_for(panel.values, weights)
+        panel, first = _tamed(panel, taming), [wording.taming(taming, share)] if taming else []
+    first += wording.set_aside(panel, cells)
+
+    time_weights = _time_weights(panel, gaps, weights, recipe, notes)
+    sparse = is_sparse(gaps, panel.positions)
+    completer, complete = None, panel.values
     if gaps.total:
-        notes.append(_gap_note(panel, gaps))
-    completed = complete(panel.values, panel.positions, gaps) if gaps.total else None
-    data = Data(
-        panel.values, completed, weights, time_weights * (gaps.in_columns < n), are_strays(gaps, panel.positions)
-    )
-    return Prepared(panel, order, data, gaps, time_weights, smoother, tuple(steps), tuple(notes))
+        completer = learn_completer(panel.values, panel.positions, weights, sparse)
+        complete = completer.matrix(panel.values, gaps)
+        notes.append(wording.gaps(panel, gaps, sparse))
+    steps = Steps(tuple(transforms), screen, taming, None, bool(given.notes) or sparse)
+    if recipe.smoothing is not None:
+        smoother = choose_smoother(recipe.smoothing, panel.values, complete, panel.positions, weights)
+        steps = replace(steps, smoother=smoother)
+        notes.append(smoother.describe())
+    if recipe.sample_weight is not None:
+        notes.append("The curves were weighted.")
+    data = Data(steps.smoothed(complete, panel.positions), weights, time_weights)
+    return Prepared(panel, data, gaps, steps, completer, cells, (*first, *notes), given.times)
 
 
-def sample_weights(given: Any, curves: pd.Index) -> np.ndarray:
-    """One weight for each curve. A Series or a dict is matched by label, anything else by position."""
-    if given is None:
-        return np.ones(len(curves))
-    if isinstance(given, dict | pd.Series) and not pd.Series(given).index.equals(curves):
-        given = pd.Series(given)
-        numbered = isinstance(curves, pd.RangeIndex) or isinstance(given.index, pd.RangeIndex)
-        if not numbered or curves.isin(given.index).all():
-            if given.index.has_duplicates:
-                raise InputError(f"There are two weights for {listing(given.index[given.index.duplicated()])}.")
-            given = given.reindex(curves)
-    try:
-        weights = np.array(np.asarray(given), dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("The sample weights must be numbers.") from None
-    if weights.shape != curves.shape:
-        raise InputError(f"There must be one sample weight for each of the {len(curves)} curves.")
-    if (lacking := np.isnan(weights)).any():
-        raise InputError(f"There is no weight for {listing(curves[lacking])}.")
-    if (bad := np.isinf(weights) | (weights < 0)).any():
-        raise InputError(f"Weights must be finite and not negative, unlike that of {listing(curves[bad])}.")
-    if not weights.any():
-        raise InputError("Every sample weight is zero.")
-    return weights
+def _covered(
+    panel: Panel, weights: np.ndarray, gaps: Gaps, least: float, notes: list[str]
+) -> tuple[Panel, np.ndarray, Gaps]:
+    """Without the curves that have no value, or have values at less than this share of the times."""
+    if not 0 <= least <= 1:
+        raise InputError(f"{option('min_coverage', least)} is not a share from 0 to 1.")
+    counts = len(panel.times) - gaps.in_rows
+    kept = (counts > 0) & (counts >= least * np.count_nonzero(gaps.in_columns < len(weights)) - 1e-9)
+    if kept.all() or not counts.any():
+        return panel, weights, gaps
+    lacking = f"values at under {100 * least:g}% of the times" if least else "no value"
+    if not weights[kept].any():
+        raise InputError(f"Every curve that has weight has {lacking}.")
+    notes.append(f"Dropped curves with {lacking}: {listing(panel.curves[~kept])}.")
+    panel = panel.with_rows(kept)
+    return panel, weights[kept], find_gaps(panel)
+
+
+def _screened(panel: Panel, weights: np.ndarray, screen: Screen) -> tuple[Panel, np.ndarray, Cells]:
+    """Faulty cells become gaps. A faulty curve keeps its values and loses its weight, so that it is still placed."""
+    cells = screen.faulty_cells(panel.values, weights)
+    counts = np.bincount(cells.rows, minlength=len(weights))
+    suspects = np.flatnonzero(counts)
+    counts[suspects] -= (~np.isnan(fetch(panel.values, suspects))).sum(axis=1)
+    cells = Cells(*(part[counts[cells.rows] < 0] for part in cells))  # no curve loses its last value
+    panel = _without(panel, cells)
+    if not screen.robust:
+        return panel, weights, cells
+    faulty = faulty_curves(panel.values, weights)
+    whole = np.flatnonzero(faulty), *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1))
+    return panel, weights * ~faulty, Cells(*map(np.concatenate, zip(cells, whole, strict=True)))
+
+
+def _without(panel: Panel, cells: Cells) -> Panel:
+    return replace(panel, values=patched(panel.values, cells.rows, cells.columns, np.full(len(cells.rows), np.nan)))
+
+
+def _tamed(panel: Panel, taming: Taming | None) -> Panel:
+    return panel if taming is None else replace(panel, values=map_rows(taming, panel.values))
+
+
+def _time_weights(panel: Panel, gaps: Gaps, weights: np.ndarray, recipe: Recipe, notes: list[str]) -> np.ndarray:
+    """A time without values has no weight, and the others have what they would have if it were absent."""
+    used = gaps.in_columns < len(weights)
+    if not weights.all() and gaps.total:  # a curve of weight 0 has no effect
+        used = gaps.in_columns - np.isnan(fetch(panel.values, weights == 0)).sum(axis=0) < np.count_nonzero(weights)
+    positions = panel.positions
+    if positions is not None and not used.all():
+        even = isinstance(recipe.grid, str)
+        positions = np.arange(used.sum(), dtype=float) if even else time_positions(panel.times[used])
+    widths = np.zeros(len(used))
+    widths[used] = quadrature_weights(positions, int(used.sum()))
+    if (widths[used] != 1).any():
+        notes.append("The times are unevenly spaced, so each was weighted by the width of its cell.")
+    spans = recipe.exclude if isinstance(recipe.exclude, list) else [recipe.exclude]
+    for span in [] if recipe.exclude is None else spans:
+        if not (inside := within(panel.times, span)).any():
+            raise InputError(f"{option('exclude', span)} holds none of the panel's times.")
+        widths[inside] = 0
+        notes.append(wording.excluded(panel.times[inside]))
+    if not widths.any():
+        raise InputError(f"{option('exclude')} leaves no time to fit.")
+    return widths
 
 
 def _check_count(name: str, count: Any, items: str, alias: str, available: int) -> None:
@@ -131,16 +224,3 @@ def _check_count(name: str, count: Any, items: str, alias: str, available: int) 
         raise InputError(f"{name} = {count} is more than the number of {items} ({alias}={available}).")
     if int(count) > MOST_ARCHETYPES:
         raise InputError(f"{name} = {count} is beyond the limit of {MOST_ARCHETYPES} archetypes.")
-
-
-def _gap_note(panel: Panel, gaps: Gaps) -> str:
-    (n, m), count = panel.values.shape, gaps.total
-    source = "the other curves" + ("" if panel.positions is None else " and from neighbouring times")
-    if are_strays(gaps, panel.positions):
-        source = "the neighbouring times, linearly"
-    elif is_sparse(gaps, panel.positions):
-        source = "a smooth mean and covariance of all curves"
-    return (
-        f"{count:,} of the {n * m:,} cells {'is a gap' if count == 1 else 'are gaps'}. Only observed cells count "
-        f"in the fit; to build archetypes from, gaps were filled from {source}."
-    )

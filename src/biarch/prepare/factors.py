@@ -1,86 +1,188 @@
-"""The variational updates of a factor model with gaps: curves = scores x loadings + noise.
+"""A factor model with gaps, by variational Bayes: curves = mean curve + scores x loadings + each curve's own noise.
 
-`values` has zeros in the gaps, and `observed` is 1 or 0. The first factor is the mean curve.
+`values` has zeros in the gaps, and `observed` is 1 or 0. The priors are learnt too, so nothing needs tuning.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from biarch.prepare.basis import bspline_penalty
-from biarch.prepare.interpolation import bridge
+FACTORS, SMOOTH_FACTORS, SPLINES = 10, 4, 12
+ROUNDS, SMOOTH_ROUNDS = 4, 60
+OWN_NOISE = 0.9  # the rest is pooled, so that a curve which happens to fit well is not trusted without limit
+LEAST_NOISE = 1e-9
 
 
-class Belief(NamedTuple):
-    """For each curve or time: the mean of its factors, and their flattened second moments."""
+class Factors(NamedTuple):
+    """The factors of each curve, or of each time, and the covariance of their errors on average."""
 
     mean: np.ndarray
-    square: np.ndarray
+    spread: np.ndarray
+
+    def squares(self) -> np.ndarray:
+        """Each line's expected outer product, as a packed lower triangle."""
+        a, b = triangle(len(self.spread))
+        return self.mean[:, a] * self.mean[:, b] + self.spread[a, b]
+
+    def with_constant(self) -> "Factors":
+        """Led by a factor that is 1, whose loadings are the mean curve."""
+        spread = np.zeros((len(self.spread) + 1,) * 2)
+        spread[1:, 1:] = self.spread
+        return Factors(np.column_stack([np.ones(len(self.mean)), self.mean]), spread)
+
+    def without_constant(self) -> "Factors":
+        return Factors(self.mean[:, 1:], self.spread[1:, 1:])
 
 
-def free_loadings(values: np.ndarray, variance: np.ndarray, scores: Belief, noise: float, prior: np.ndarray) -> Belief:
-    trust = (noise / (noise + variance)).T
-    return _posterior(*evidence(values.T * trust, trust, scores, noise), prior, trust)
+class Learnt(NamedTuple):
+    scores: Factors
+    loadings: Factors  # led by the mean curve
+    noise: np.ndarray  # of each curve
+    pooled: float
+    prior: np.ndarray  # the precision of each loading
 
 
-def first_guess(
-    values: np.ndarray,
-    observed: np.ndarray,
-    steps: np.ndarray,
-    rank: int,
-    ordered: bool,
-    rng: np.random.Generator,
-) -> tuple[Belief, float]:
-    """Principal components of the panel, filled crudely."""
-    mean = values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
-    filled = (values - mean) * observed
-    if ordered:
-        filled += bridge(filled, observed, steps, 0.999)
-    left = filled @ rng.standard_normal((filled.shape[1], rank + 2))
-    left = np.linalg.qr(filled @ (filled.T @ left))[0]
+class Posterior(NamedTuple):
+    factors: Factors
+    variances: np.ndarray
+
+
+@cache
+def triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    a, b = np.tril_indices(size)
+    return a, b
+
+
+def posterior(gram: np.ndarray, linear: np.ndarray, prior: np.ndarray, weights: np.ndarray | None = None) -> Posterior:
+    """Each line's mean. With `weights` also its variances, and the weighted mean of the covariances."""
+    from biarch.prepare import gap_kernels
+
+    size = linear.shape[1]
+    variances, covariance = np.zeros((0 if weights is None else len(linear), size)), np.zeros((size, size))
+    if weights is not None:
+        variances[:, 0] = weights / (weights.sum() or 1)
+    inputs = np.ascontiguousarray(gram), np.ascontiguousarray(linear), prior + np.zeros(linear.shape)
+    return Posterior(Factors(gap_kernels.posterior(*inputs, variances, covariance), covariance), variances)
+
+
+class Evidence(NamedTuple):
+    """What each curve's observed cells, less the mean curve, say about its scores."""
+
+    gram: np.ndarray
+    linear: np.ndarray
+    squares: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, observed: np.ndarray, loadings: np.ndarray, products: np.ndarray) -> "Evidence":
+        """`products` are the loadings' `Factors.squares`."""
+        return cls(observed @ products, values @ loadings, np.vecdot(values, values), observed.sum(axis=1))
+
+    def scores(self, noise: np.ndarray, with_spread: bool = False) -> tuple[Factors, np.ndarray]:
+        """The scores at this noise, and the sum of squares that each curve is then expected to leave."""
+        rank, weights = self.linear.shape[1], self.counts if with_spread else None
+        found = posterior(self.gram / noise[:, None], self.linear / noise[:, None], np.ones(rank), weights)
+        mean = found.factors.mean
+        freedom = rank - found.variances.sum(axis=1) if with_spread else np.minimum(rank, self.counts / 2)
+        left = self.squares - np.vecdot(mean, self.linear) + noise * (freedom - np.vecdot(mean, mean))
+        return found.factors, np.maximum(left, 0)
+
+    def own_noise(self, left: np.ndarray, pooled: float) -> np.ndarray:
+        return OWN_NOISE * left / np.maximum(self.counts, 1) + (1 - OWN_NOISE) * pooled
+
+
+def learn(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, smooth: bool) -> Learnt:
+    """`steps` are the times, if the columns are times. With `smooth`, the loadings are splines in them."""
+    n, m = values.shape
+    rank = min(SMOOTH_FACTORS, n // 2) if smooth else min(FACTORS, (min(n, m) + 2) // 3)
+    scores, pooled = _first_guess(values, observed, steps, max(rank, 1))
+    noise, prior, counts = np.full(n, pooled), np.ones(scores.mean.shape[1] + 1), observed.sum(axis=0)
+    hinted, variance = hints(values, observed, None if smooth else steps)
+    splines = _splines(steps) if smooth and steps is not None else None
+    for _ in range(SMOOTH_ROUNDS if smooth else ROUNDS):
+        gram, linear = loading_terms(hinted, variance, scores, noise)
+        if splines is None:
+            loadings = posterior(gram, linear, prior, counts).factors
+            prior = 1 / ((loadings.mean**2).mean(axis=0) + loadings.spread.diagonal() + 1e-12)
+        else:
+            loadings, prior = _smooth_loadings(gram, linear, prior, splines, counts)
+        own = loadings.without_constant()
+        evidence = Evidence.of(values - observed * loadings.mean[:, 0], observed, own.mean, own.squares())
+        scores, left = evidence.scores(noise, with_spread=True)
+        before, pooled = pooled, max(float(left.sum() / counts.sum()), LEAST_NOISE)
+        noise = np.full(n, pooled) if smooth else evidence.own_noise(left, pooled)
+        if smooth and abs(pooled - before) < 2e-4 * pooled:
+            break
+    return Learnt(scores, loadings, noise, pooled, prior)
+
+
+def hints(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The values with each gap interpolated, and the variance of each cell as evidence.
+
+    A curve unlike all others has a factor to itself, about which its gaps would otherwise say nothing.
+    """
+    from biarch.prepare import gap_kernels
+
+    if steps is None:
+        return values, np.where(observed > 0, 0, np.inf)
+    lines = values.copy()
+    return lines, gap_kernels.interpolate(lines, observed, np.array(steps))
+
+
+def loading_terms(
+    values: np.ndarray, variance: np.ndarray, scores: Factors, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `posterior` needs to find each time's mean and loadings."""
+    trust, design = 1 / (noise[:, None] + variance), scores.with_constant()
+    return trust.T @ design.squares(), (trust * values).T @ design.mean
+
+
+def persistence_of(residuals: np.ndarray) -> float:
+    """The correlation of neighbouring residuals. NaN marks a gap."""
+    both = ~np.isnan(residuals[:, 1:] + residuals[:, :-1])
+    now, before = residuals[:, 1:][both], residuals[:, :-1][both]
+    return float(np.clip(2 * (now @ before) / (now @ now + before @ before or 1), 0, 0.999))
+
+
+def _first_guess(
+    values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, rank: int
+) -> tuple[Factors, float]:
+    """Principal components of the panel, filled crudely, and the noise that they leave."""
+    centred = (values - values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)) * observed
+    filled = hints(centred, observed, steps)[0]
+    # The completion belongs to the data, not to the seed of a fit.
+    left = filled @ np.random.default_rng(0).standard_normal((filled.shape[1], rank + 4))
+    left = np.linalg.qr(filled @ (filled.T @ np.linalg.qr(left)[0]))[0]
     reduced = left.T @ filled
     left = left @ np.linalg.eigh(reduced @ reduced.T)[1][:, ::-1][:, :rank]
-    noise = (((filled - left @ (left.T @ filled)) * observed) ** 2).sum() / max(observed.sum(), 1)
-    scores = np.column_stack([np.ones(len(left)), left * np.sqrt(len(left))])
-    return Belief(scores, _outer(scores)), max(noise, 1e-8)
+    noise = (((filled - left @ (left.T @ filled)) * observed) ** 2).sum() / observed.sum()
+    return Factors(left * np.sqrt(len(left)), np.zeros((rank, rank))), max(float(noise), LEAST_NOISE)
 
 
-def evidence(values: np.ndarray, observed: np.ndarray, other: Belief, noise: float) -> tuple[np.ndarray, np.ndarray]:
-    """What each line's observed cells say about its factors: a flattened precision, and a linear term."""
-    return observed @ other.square / noise, values @ other.mean / noise
+def _splines(steps: np.ndarray) -> np.ndarray:
+    from biarch.prepare.bases import Splines
+
+    return Splines.even(steps[0], steps[-1], SPLINES).functions(steps).toarray()
 
 
-def _posterior(precision: np.ndarray, linear: np.ndarray, prior: np.ndarray, observed: np.ndarray) -> Belief:
-    size, own = len(prior), observed.min(axis=1) < 1
-    source = np.where(own, np.arange(len(own)), own.argmin())  # lines without gaps share one inverse
-    distinct, source = np.unique(source, return_inverse=True)
-    covariance = np.linalg.inv(precision[distinct].reshape(-1, size, size) + np.diag(prior))[source]
-    mean = np.einsum("iab,ib->ia", covariance, linear)
-    return Belief(mean, covariance.reshape(len(mean), -1) + _outer(mean))
-
-
-def scores_of(values: np.ndarray, observed: np.ndarray, loadings: Belief, noise: float) -> Belief:
-    precision, linear = evidence(values, observed, loadings, noise)
-    prior = np.ones(linear.shape[1])
-    prior[0] = 1e20  # the first score is held at 1, so that its loadings are the mean curve
-    linear[:, 0] += prior[0]
-    return _posterior(precision, linear, prior, observed)
-
-
-def smooth_loadings(
-    precision: np.ndarray, linear: np.ndarray, stiffness: np.ndarray, splines: np.ndarray
-) -> tuple[Belief, np.ndarray]:
+def _smooth_loadings(
+    gram: np.ndarray, linear: np.ndarray, stiffness: np.ndarray, splines: np.ndarray, counts: np.ndarray
+) -> tuple[Factors, np.ndarray]:
     """Loadings that are penalised splines, and the stiffness that each then seems to have."""
     size, count = len(stiffness), splines.shape[1]
-    penalty = bspline_penalty(count) + 1e-3 * np.eye(count)
-    joint = (precision.T @ _outer(splines)).reshape(size, size, count, count).transpose(0, 2, 1, 3)
-    covariance = np.linalg.inv(joint.reshape(size * count, -1) + np.kron(np.diag(stiffness), penalty))
-    coefficients = covariance @ (linear.T @ splines).ravel()
-    square = (covariance + np.outer(coefficients, coefficients)).reshape(size, count, size, count)
-    at_times = _outer(splines) @ square.transpose(1, 3, 0, 2).reshape(count * count, -1)
-    belief = Belief(splines @ coefficients.reshape(size, count).T, at_times)
-    return belief, count / (np.einsum("aiaj,ij->a", square, penalty) + 1e-12)
-
-
-def _outer(lines: np.ndarray) -> np.ndarray:
-    return np.einsum("ia,ib->iab", lines, lines).reshape(len(lines), -1)
+    bends = np.diff(np.eye(count), 2, axis=0)
+    penalty, (a, b) = bends.T @ bends + 1e-3 * np.eye(count), triangle(size)
+    joint = np.zeros((size, count, size, count))
+    joint[a, :, b] = joint[b, :, a] = (splines.T * gram.T[:, None]) @ splines
+    joint = joint.reshape(size * count, -1) + np.kron(np.diag(stiffness), penalty)
+    found = posterior(
+        joint[triangle(len(joint))][None], (linear.T @ splines).reshape(1, -1), np.array(1e-9), np.ones(1)
+    )
+    coefficients, covariance = (
+        found.factors.mean.reshape(size, count),
+        found.factors.spread.reshape(size, count, size, -1),
+    )
+    spread = np.einsum("aibj,ij->ab", covariance, (splines.T * counts) @ splines / counts.sum())
+    roughness = np.einsum("aiaj,ij->a", covariance, penalty) + np.vecdot(coefficients @ penalty, coefficients)
+    return Factors(splines @ coefficients.T, spread), count / (roughness + 1e-12)

@@ -6,7 +6,7 @@ import numpy as np
 
 from biarch.errors import InputError, listing
 from biarch.panel.labelled import Panel
-from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
 
 LARGEST = 1e100  # squares of larger numbers, summed, could overflow
 
@@ -21,6 +21,12 @@ class Gaps(NamedTuple):
     def total(self) -> int:
         return int(self.in_rows.sum())
 
+    def with_cells(self, rows: np.ndarray, columns: np.ndarray) -> "Gaps":
+        """These observed cells have become gaps too."""
+        return Gaps(
+            *(old + np.bincount(new, minlength=len(old)) for old, new in zip(self, (rows, columns), strict=True))
+        )
+
 
 def find_gaps(panel: Panel) -> Gaps:
     values, flipped = by_longer_side(panel.values)
@@ -29,7 +35,7 @@ def find_gaps(panel: Panel) -> Gaps:
     if (too_large >= 0).any():
         line = int((too_large >= 0).argmax())
         row, column = (int(too_large[line]), line) if flipped else (line, int(too_large[line]))
-        value = float(panel.values[row, column])
+        value = float(fetch(panel.values, [row])[0, column])
         cause = "is infinite" if np.isinf(value) else f"({value:.3g}) is beyond the limit of {LARGEST:g}"
         raise InputError(f"The value at {panel.place(row, column)} {cause}. Use NaN for a gap.")
     return Gaps(across, along) if flipped else Gaps(along, across)

@@ -1,21 +1,22 @@
-"""Penalised smoothing of each curve, with one penalty for all, chosen by generalised cross-validation."""
+"""Penalised smoothing of whole curves, with one penalty for all, chosen by generalised cross-validation."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from biarch.errors import InputError
-from biarch.parallel.blocks import map_rows
-from biarch.prepare import basis
-from biarch.solver.data import fetch
+from biarch.errors import InputError, option
+from biarch.parallel.blocks import fetch, map_rows
+
+if TYPE_CHECKING:
+    from biarch.prepare.bases import Fourier, Splines
 
 KINDS = ("bspline", "fourier")
-MOST_FUNCTIONS = 65
-JUDGED_CURVES = 64
-PENALTIES = 10.0 ** np.arange(-6, 8.1, 0.25)
-RIDGE = 1e-9  # gives a curve of one point a level line
+MOST_FOURIER, MOST_FOURIER_CELLS = 1025, 1 << 25  # that basis is dense
+JUDGED_CURVES, JUDGED_CELLS = 64, 200_000
+MOST_PROBES = 128
 
 
 @dataclass(frozen=True)
@@ -25,86 +26,120 @@ class Smoother:
     penalty: float
     low: float
     high: float  # for the Fourier basis, one period after `low`
+    breaks: tuple[float, ...] = ()  # the knots of the splines, from `low` to `high`
 
-    def functions(self, at: np.ndarray) -> np.ndarray:
+    @property
+    def basis(self) -> "Splines | Fourier":
+        from biarch.prepare.bases import Fourier, Splines  # SciPy's splines are slow to import
+
         if self.kind == "fourier":
-            return basis.fourier_basis(at, self.low, self.high - self.low, self.size)
-        return basis.bspline_basis(at, self.low, self.high, self.size)
-
-    def roughness(self) -> np.ndarray:
-        return (basis.fourier_penalty if self.kind == "fourier" else basis.bspline_penalty)(self.size)
+            return Fourier(self.low, self.high - self.low, self.size)
+        return Splines.at(np.array(self.breaks))
 
     def smooth(self, values: Any, positions: np.ndarray) -> Any:
-        """Each curve's smooth at its observed times. Gaps stay gaps."""
-        functions = self.functions(positions)
-        penalty = self.penalty * self.roughness() + RIDGE * np.eye(self.size)
-        to_coefficients = np.linalg.solve(functions.T @ functions + penalty, functions.T)
-        return map_rows(partial(_smooth_chunk, functions, penalty, to_coefficients), values)
+        """Complete curves, smoothed."""
+        return map_rows(partial(_smooth_chunk, _Regression(self.basis, positions), self.penalty), values)
 
-    def coefficients(self, curves: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """The coefficients of curves that are smooth already. Where several fit, the least rough."""
-        functions, level = self.functions(positions), curves.mean(axis=1, keepdims=True)
-        gram = functions.T @ functions + 1e-7 * min(self.penalty, 1) * self.roughness()
-        constant = np.eye(self.size)[0] if self.kind == "fourier" else np.ones(self.size)
-        return np.linalg.lstsq(gram, functions.T @ (curves - level).T)[0].T + level * constant
+    def evaluate(self, curves: np.ndarray, positions: np.ndarray, at: np.ndarray, derivative: int) -> np.ndarray:
+        """Curves that are smooth already, at other times. Where several in the basis fit, the least rough."""
+        level = curves.mean(axis=1, keepdims=True)
+        coefficients = _Regression(self.basis, positions).coefficients(curves - level, 1e-7 * min(self.penalty, 1))
+        return self.basis.evaluate(coefficients, at, derivative) + level * (derivative == 0)
 
     def describe(self) -> str:
         name = "Fourier functions" if self.kind == "fourier" else "cubic B-splines"
-        return (
-            f"Each curve was smoothed with {self.size} {name}. "
-            f"Generalised cross-validation chose the penalty {self.penalty:.3g}."
-        )
+        return f"Each curve was smoothed with {self.size:,} {name} and a penalty of {self.penalty:.3g}."
 
 
-def choose_smoother(kind: str, values: Any, positions: np.ndarray | None) -> Smoother:
-    if kind not in KINDS:
-        raise InputError(f"Smoothing must be 'bspline' or 'fourier', not {kind!r}.")
+class _Regression:
+    """Least squares on a basis at some times, for any penalty."""
+
+    def __init__(self, basis: "Splines | Fourier", positions: np.ndarray) -> None:
+        self.functions, self.roughness = basis.functions(positions), basis.roughness()
+        self.gram = self.functions.T @ self.functions
+        self.last: tuple[float, Any] = (np.nan, None)
+
+    def coefficients(self, curves: np.ndarray, penalty: float) -> np.ndarray:
+        if self.last[0] != penalty:
+            self.last = penalty, _solver(self.gram + penalty * self.roughness)
+        return self.last[1](self.functions.T @ curves.T).T
+
+    def fitted(self, curves: np.ndarray, penalty: float) -> np.ndarray:
+        return (self.functions @ self.coefficients(curves, penalty).T).T
+
+
+def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """Splines give a matrix of seven diagonals, so their cost is linear in the number of times."""
+    from scipy import linalg
+
+    if isinstance(matrix, np.ndarray):
+        return partial(np.matmul, np.linalg.inv(matrix + 1e-12 * np.diag(matrix.diagonal() + 1)))
+    bands = np.array([np.pad(matrix.diagonal(-offset), (0, offset)) for offset in range(4)])
+    bands[0] += 1e-15 * bands[0] + 1e-14
+    return partial(linalg.cho_solve_banded, (linalg.cholesky_banded(bands, lower=True), True), check_finite=False)
+
+
+def _smooth_chunk(regression: _Regression, penalty: float, chunk: np.ndarray) -> np.ndarray:
+    level = chunk.mean(axis=1, keepdims=True, dtype=np.float64)
+    return regression.fitted(chunk - level, penalty) + level
+
+
+def choose_smoother(
+    asked: str, observed: Any, complete: Any, positions: np.ndarray | None, weights: np.ndarray
+) -> Smoother:
+    """`asked` is a kind, or for instance "bspline:size=20,penalty=0.5". What it leaves open follows the data."""
+    kind, size, penalty = _parse(asked)
     if positions is None or len(positions) < 4:
         raise InputError("Smoothing needs at least four columns, and their labels must be times.")
-    n, m = values.shape
-    size, low, high = min(m + 2, MOST_FUNCTIONS), float(positions[0]), float(positions[-1])
+    m, low, high = len(positions), float(positions[0]), float(positions[-1])
+    most = m + 2 if kind == "bspline" else min(m, MOST_FOURIER, MOST_FOURIER_CELLS // m)
+    if size is not None and not 3 + (kind == "bspline") <= size <= most:
+        raise InputError(f"These times take a basis of {3 + (kind == 'bspline')} to {most:,} functions, not {size}.")
+    size, breaks = size or most, np.zeros(0)
     if kind == "fourier":  # the cycle closes one mean step after the last time
-        size, high = min(m - 1 + m % 2, MOST_FUNCTIONS), high + (high - low) / (m - 1)
-    smoother = Smoother(kind, size, 1.0, low, high)
-    judged = fetch(values, np.unique(np.linspace(0, n - 1, JUDGED_CURVES).astype(int)))
-    scores = _gcv(judged, smoother.functions(positions), smoother.roughness() + RIDGE * np.eye(size))
-    return replace(smoother, penalty=float(PENALTIES[scores.argmin()]))
+        size, high = size - 1 + size % 2, high + (high - low) / (m - 1)
+    else:  # the knots are as dense as the times
+        breaks = np.interp(np.linspace(0, m - 1, size - 2), np.arange(m), positions)
+    smoother = partial(Smoother, kind, size, low=low, high=high, breaks=tuple(breaks.tolist()))
+    if penalty is None:
+        rows = np.flatnonzero(weights)
+        count = int(np.clip(JUDGED_CELLS // m, 2, JUDGED_CURVES))
+        rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).astype(int))]
+        regression = _Regression(smoother(1.0).basis, positions)
+        penalty = _best_penalty(regression, fetch(complete, rows), ~np.isnan(fetch(observed, rows)))
+    return smoother(penalty)
 
 
-def _gcv(curves: np.ndarray, functions: np.ndarray, roughness: np.ndarray) -> np.ndarray:
-    """The pooled score of each of PENALTIES. One decomposition serves all penalties."""
-    centred, observed, _ = _centred(curves)
-    rss, freedom = np.full(len(PENALTIES), (centred**2).sum()), np.full(len(PENALTIES), float(observed.sum()))
-    patterns: dict[bytes, list[int]] = {}
-    for row, seen in enumerate(observed):
-        patterns.setdefault(seen.tobytes(), []).append(row)
-    for rows in patterns.values():
-        seen = functions[observed[rows[0]]]
-        gram = seen.T @ seen
-        whiten = np.linalg.inv(np.linalg.cholesky(gram + roughness))
-        fit, directions = np.linalg.eigh(whiten @ gram @ whiten.T)
-        fit = fit.clip(0, 1)
-        gains = 1 / (fit + PENALTIES[:, None] * (1 - fit))
-        energy = ((centred[rows] @ functions @ whiten.T @ directions) ** 2).sum(axis=0)
-        rss -= (2 * gains - gains**2 * fit) @ energy
-        freedom -= len(rows) * gains @ fit
-    # Near interpolation both terms are rounding, so such penalties are not judged.
-    return np.where(freedom > 0.02 * observed.sum(), np.maximum(rss, 0) / np.maximum(freedom, 1e-9) ** 2, np.inf)
+def _parse(asked: str) -> tuple[str, int | None, float | None]:
+    kind, _, rest = str(asked).partition(":")
+    if kind not in KINDS:
+        raise InputError(f"Smoothing must be 'bspline' or 'fourier', not {asked!r}.")
+    try:
+        given = {name.strip(): text for name, text in (item.split("=") for item in rest.split(",") if rest)}
+        size = int(given.pop("size")) if "size" in given else None
+        penalty = float(given.pop("penalty")) if "penalty" in given else None
+        if not given and (penalty is None or 0 <= penalty <= 1e12):
+            return kind, size, None if penalty is None else max(penalty, 1e-9)
+    except ValueError:
+        pass
+    example = option("smoothing", f"{kind}:size=20,penalty=0.5")
+    raise InputError(f"{asked!r} is not understood. Give a size, a penalty from 0 to 1e12, or both, as in {example}.")
 
 
-def _centred(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    observed = ~np.isnan(chunk)
-    filled = np.where(observed, chunk, np.float64(0))
-    level = (filled.sum(axis=1) / np.maximum(observed.sum(axis=1), 1))[:, None]
-    return (filled - level) * observed, observed, level
+def _best_penalty(regression: _Regression, curves: np.ndarray, observed: np.ndarray) -> float:
+    """By decades, then by quarters of one."""
+    m, curves = curves.shape[1], curves - curves.mean(axis=1, keepdims=True)
+    probes = np.eye(m) if m <= MOST_PROBES else np.zeros(0)
+    if m > MOST_PROBES:  # Hutchinson's estimate of the trace, whose error is small beside so many times
+        count = int(np.clip(JUDGED_CELLS // m, 2, 32))
+        probes = np.random.default_rng(0).choice([-1, 1], (count, m)) / np.sqrt(count)
+    both = np.vstack([curves, probes])
 
+    def score(power: float) -> float:
+        fitted = regression.fitted(both, 10.0**power)
+        free = 1 - np.vdot(probes, fitted[len(curves) :]) / m
+        # Near interpolation both terms are rounding, so such penalties are not judged.
+        return float(((curves - fitted[: len(curves)])[observed] ** 2).sum() / free**2) if free > 0.02 else np.inf
 
-def _smooth_chunk(
-    functions: np.ndarray, penalty: np.ndarray, to_coefficients: np.ndarray, chunk: np.ndarray
-) -> np.ndarray:
-    centred, observed, level = _centred(chunk)
-    coefficients = centred @ to_coefficients.T
-    if len(gappy := np.flatnonzero(~observed.all(axis=1))):
-        grams = np.stack([(seen := functions[observed[row]]).T @ seen for row in gappy])
-        coefficients[gappy] = np.linalg.solve(grams + penalty, (centred[gappy] @ functions)[:, :, None])[:, :, 0]
-    return np.where(observed, coefficients @ functions.T + level, np.nan)
+    best = min(np.arange(-8.0, 12), key=score)
+    return float(10.0 ** min(best + np.arange(-0.75, 1, 0.25), key=score))

@@ -9,7 +9,7 @@ import pandas as pd
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot.sampling import worst_rows
-from biarch.plot.text import decimals_for, number, shorten
+from biarch.plot.text import decimals_for, number, shorten, value_texts
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
@@ -24,13 +24,13 @@ _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "d
 def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stability | None") -> list[str]:
     """A short paragraph for each finding."""
     paragraphs = [
-        _overview(result),
+        " ".join([*result.settings.steps.in_brief(result.faults), _overview(result)]),
         _curves(result),
         _times(result),
         "" if spells is None else _spells(result, spells),
         _misfit(result),
         "" if stability is None else _recurrence(stability),
-        " ".join(result.cautions),
+        " ".join([*result.remarks, *result.cautions]),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
 
@@ -74,7 +74,8 @@ def _overview(result: Result) -> str:
     if result.c:
         model += f", and {_blend(_column_noun(result), result.c)},"
     variation = "the variation in the data" if result.c else "the differences between the curves"
-    return f"{panel} Describing {model} accounts for {max(result.explained, 0):.1%} of {variation}."
+    share = f"{max(result.explained, 0):.1%}"
+    return f"{panel} Describing {model} accounts for {share} of {variation}. {result.typical}".strip()
 
 
 def _blend(noun: str, archetypes: int) -> str:
@@ -86,18 +87,21 @@ def _blend(noun: str, archetypes: int) -> str:
 def _curves(result: Result) -> str:
     if result.k == 1 or result.tss <= 0:
         return ""
-    arrays, names = result.arrays, result.curve_archetypes
-    levels = np.average(arrays.archetype_curves, axis=1, weights=arrays.time_weights)
-    decimals = decimals_for([arrays.archetype_curves.min(), arrays.archetype_curves.max()])
+    arrays, names = result.arrays, result.curve_titles
+    curves = result.archetype_curves.to_numpy()
+    levels = np.average(curves, axis=1, weights=arrays.time_weights)
+    decimals = None if result.settings.steps.taming else decimals_for([curves.min(), curves.max()])
     low, high = (number(level, decimals) for level in (levels.min(), levels.max()))
-    members = np.bincount(arrays.alpha.argmax(axis=1), minlength=result.k)
-    text = f"The extreme curves, or archetypes, most resemble {_names(names)}, and are named after them. "
+    members = result.archetype_summary["leads"].to_numpy()
+    text = f"The extreme curves, or archetypes, are built from {_names(names)}. "
     if low != high:
         text += (
             f"{_name(names[levels.argmin()])} is the lowest on average ({low}) "
             f"and {_name(names[levels.argmax()])} the highest ({high}). "
         )
     groups = [f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]]
+    if not groups:
+        return text.strip()
     groups[0] = groups[0].replace(" to ", f" {'leans' if members.max() == 1 else 'lean'} most to ", 1)
     shown = groups if len(groups) <= MOST_NAMED else [*groups[:3], "the rest to the others"]
     return f"{text}Of the curves, {_series(shown)}."
@@ -106,20 +110,20 @@ def _curves(result: Result) -> str:
 def _times(result: Result) -> str:
     if (result.c or 1) == 1 or result.tss <= 0:
         return ""
-    values, names = result.arrays.archetypes, result.time_archetypes
+    values, names, texts = result.archetypes.to_numpy(), result.time_titles, value_texts(result)
     text = f"The extreme {_column_noun(result)}s are typified by {_names(names)}."
-    decimals = decimals_for(values.ravel())
-    levels = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ values
-    low, high = number(levels.min(), decimals), number(levels.max(), decimals)
+    levels = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ result.arrays.archetypes
+    low, high = value_texts(result, result.in_units(np.array([levels.min(), levels.max()])))
     if low != high:
         text += (
-            f" The average curve is lowest in {_name(names[levels.argmin()])} ({low}) "
+            f" In the model, the average curve is lowest in {_name(names[levels.argmin()])} ({low}) "
             f"and highest in {_name(names[levels.argmax()])} ({high})."
         )
     widest = np.ptp(values, axis=0).argmax()
     ends = [values[:, widest].argmin(), values[:, widest].argmax()]
     if ends[0] != ends[1]:
-        first, last = (f"{number(values[i, widest], decimals)} for {_name(result.curve_archetypes[i])}" for i in ends)
+        filled = np.where(result.archetypes_marks[:, widest] != "", ", mostly from filled gaps,", "")
+        first, last = (f"{texts[i, widest]}{filled[i]} for {_name(result.curve_titles[i])}" for i in ends)
         text += f" The archetypes lie furthest apart in {_name(names[widest])}, from {first} to {last}."
     return text
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from biarch.analysis.regimes import has_regimes, regimes
-from biarch.model.result import Result
+from biarch.model.result import as_result
 from biarch.report import findings, tables
 from biarch.report.figures import draw_figures
 from biarch.report.viewer import curve_listing
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def render_report(
-    result: Result,
+    result: Any,
     *,
     title: str | None = None,
     choice: "Choice | None" = None,
@@ -36,6 +36,7 @@ def render_report(
     `command`, `source` and `sha256` say how to reproduce the fit. `notes` join `result.notes` under what was
     done to the data. Each of `extra` is a (heading, table, paragraph) section that follows the findings.
     """
+    result = as_result(result)
     spells = regimes(result) if has_regimes(result) else None
     method = "Biarchetype analysis" if result.c else "Archetype analysis"
     return _template().render(

@@ -9,7 +9,7 @@ import pandas as pd
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
-from biarch.plot.text import decimals_for, number, shorten
+from biarch.plot.text import decimals_for, number, shorten, value_texts
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
@@ -42,13 +42,13 @@ def from_frame(frame: pd.DataFrame, colours: Mapping[str, list[str]] | None = No
 
 
 def curve_archetypes(result: Result) -> Table:
-    summary = result.archetype_summary
+    summary = result.archetype_summary.set_axis(result.curve_titles)
     columns = {"Its weight (α)": summary["alpha"].to_numpy()}
     return _archetypes(summary, columns, "Built from these curves (β)", curve_colours(result.k))
 
 
 def time_archetypes(result: Result) -> Table:
-    summary = result.time_archetype_summary
+    summary = result.time_archetype_summary.set_axis(result.time_titles)
     return _archetypes(summary, {}, "Built from these times (θ)", time_colours(len(summary)))
 
 
@@ -73,7 +73,11 @@ def recurrence(result: Result, stability: "Stability") -> Table:
     c = result.c or 0
     return Table(
         [
-            Column("Archetype", list(shares.index), colours=curve_colours(result.k) + time_colours(c)),
+            Column(
+                "Archetype",
+                [*result.curve_titles, *result.time_titles],
+                colours=curve_colours(result.k) + time_colours(c),
+            ),
             Column("Kind", ["curve"] * result.k + ["time"] * c),
             Column("Found again in", [f"{share:.0%}" for share in shares], is_number=True),
         ]
@@ -84,21 +88,20 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
     """Z with its intervals; None without time archetypes, where Z has a column for every time."""
     if not result.c:
         return None
-    values = result.arrays.archetypes
-    decimals = decimals_for(values.ravel())
-    cells = np.stack([values, stability.archetypes.low, stability.archetypes.high], axis=-1)
-    columns = [Column("", list(result.curve_archetypes), colours=curve_colours(result.k))]
-    for name, column in zip(result.time_archetypes, cells.swapaxes(0, 1), strict=True):
-        texts = ["{} ({} to {})".format(*(number(value, decimals) for value in cell)) for cell in column]
+    values = value_texts(result) + result.archetypes_marks.astype(object)
+    cells = np.stack([values, *(value_texts(result, end) for end in stability.archetypes)], axis=-1)
+    columns = [Column("", list(result.curve_titles), colours=curve_colours(result.k))]
+    for name, column in zip(result.time_titles, cells.swapaxes(0, 1), strict=True):
+        texts = ["{} ({} to {})".format(*cell) for cell in column]
         columns.append(Column(name, texts, is_number=True))
     return Table(columns)
 
 
 def _archetypes(summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]) -> Table:
-    frame = pd.DataFrame({"Named after": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
+    frame = pd.DataFrame({"Name": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
     if summary["completed"].max() >= 0.005:
         frame["Share from filled gaps"] = summary["completed"].to_numpy()
-    return from_frame(frame, {"Named after": colours})
+    return from_frame(frame, {"Name": colours})
 
 
 def _column(heading: str, values: pd.Series, colours: list[str] | None) -> Column:

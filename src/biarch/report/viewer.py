@@ -26,7 +26,7 @@ CANVAS = 999
 
 class Row(NamedTuple):
     label: str
-    leader: int
+    leader: str
     weights: list[str]
     error: str
     error_rank: int  # sorts exactly, where the rounded error would tie
@@ -45,7 +45,9 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
     """As many curves as the page has room for, always with the namesakes and the worst-fitted."""
     arrays = result.arrays
     worst = worst_rows(result, 5 * WORST_SHOWN if len(result.times) < 10_000 else WORST_SHOWN)
-    fixed_bytes = 220 + result.k * (14 if stability is None else 30) + _label_bytes(result)
+    fixed_bytes = (
+        220 + result.k * (14 + 16 * (stability is not None) + 12 * int(result.open_curves.any())) + _label_bytes(result)
+    )
     most = BYTES_FOR_CURVES // (fixed_bytes + BYTES_PER_POINT * min(len(result.times), FEWEST_POINTS))
     rows = rows_to_read(result, most, keep=[*result.namesakes, *worst])
     points = int(np.clip((BYTES_FOR_CURVES / len(rows) - fixed_bytes) / BYTES_PER_POINT, FEWEST_POINTS, MOST_TIMES))
@@ -54,8 +56,10 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
     listed = [
         Row(
             label=shorten(label, LONGEST_LABEL),
-            leader=int(arrays.alpha[row].argmax()),
-            weights=[f"{weight:z.2f}" for weight in arrays.alpha[row]],
+            leader="(left open by gaps)"
+            if result.open_curves[row]
+            else result.curve_titles[arrays.alpha[row].argmax()],
+            weights=_weights(result, row),
             error=number(arrays.curve_rmse[row], decimals),
             error_rank=int(rank),
             observed=_percent(arrays.curve_observed[row]),
@@ -67,9 +71,19 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
     return Listing(listed, shown, curve_colours(result.k), bool((arrays.curve_observed < 1).any()), drawing)
 
 
+def _weights(result: Result, row: int) -> list[str]:
+    """Alpha or, where the gaps leave it open, its range."""
+    weights, margins = result.arrays.alpha[row], result.digest.alpha_margin[row]
+    if not result.open_curves[row]:
+        return [f"{weight:z.2f}" for weight in weights]
+    return [
+        f"{max(at - margin, 0):z.2f} to {min(at + margin, 1):.2f}" for at, margin in zip(weights, margins, strict=True)
+    ]
+
+
 def _label_bytes(result: Result) -> int:
     """A row holds its own label and its leading archetype's, and escaping can make a character five bytes."""
-    labels = [*result.curves[rows_to_read(result, 200)], *result.curve_archetypes]
+    labels = [*result.curves[rows_to_read(result, 200)], *result.curve_titles]
     return 2 * max(len(escape(shorten(label, LONGEST_LABEL)).encode()) for label in labels)
 
 

@@ -7,44 +7,48 @@ from math import comb
 import numpy as np
 
 from biarch.solver import search
-from biarch.solver.starts import Landscape, Side, copies, fresh, one_hot, shaken
-from biarch.solver.state import Fits, Problem
-
-ENUMERATION_WORK = 2e9  # see `search.step_work`
-MOST_ENUMERATED = 50_000
-SWAP_WORK = 1e8
-BATCH_CELLS = 1 << 19
+from biarch.solver.problem import Fits, Problem
+from biarch.solver.starts import Geometry, Side, copies, fresh, one_hot, shaken
+from biarch.solver.tuning import (
+    BATCH_CELLS,
+    ENUMERATION_WORK,
+    MOST_ENUMERATED,
+    MOST_SEARCH_STEPS,
+    ROUGH,
+    SAME,
+    SWAP_WORK,
+)
 
 # The rows and the columns that are pinned. A side that is free to move has none.
 Subsets = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-def pin(land: Landscape, free: Fits, effort: search.Effort, rng: np.random.Generator, keep: int) -> Fits:
+def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator, keep: int) -> Fits:
     """The best fits in which each side that the problem holds still is made of single items."""
-    problem = land.problem
-    k, c = free.beta.shape[1], free.theta.shape[1]
-    sizes = (0 if problem.move_rows else k), (0 if problem.move_columns else c)
-    items = [np.flatnonzero(side.weights > 0).tolist() for side in land.sides]
-    starts = Fits.joined([free.take([0]), fresh(land, k, c, effort.starts, rng)])
+    problem = geometry.problem
+    k, c = free.size
+    sizes = (0 if problem.allowed_rows.any() else k), (0 if problem.allowed_columns.any() else c)
+    items = [np.flatnonzero(side.weights > 0).tolist() for side in geometry.sides]
+    starts = Fits.joined([free.take([0]), fresh(geometry, k, c, budget.starts, rng)])
     if sizes[0]:
-        starts.beta[0] = one_hot(_nearest_items(land.rows, free.beta[0]), starts.beta.shape[2])
+        starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
     if sizes[1]:
-        starts.theta[0] = one_hot(_nearest_items(land.columns, free.theta[0]), starts.theta.shape[2])
+        starts.theta[0] = one_hot(_nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2])
     starts = search.race(problem, Fits.begin(*starts[:3]), keep=3)
 
-    work = search.step_work(problem, k, c) * (1 if effort.patience else 30)
+    work = problem.step_work(k, c) * (1 if budget.patience else 30)
     if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(MOST_ENUMERATED, ENUMERATION_WORK / work):
         every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
-        best = _best_of(problem, _exchange(land, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
+        best = _best_of(problem, _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
         return search.finalists(problem, best, keep)
     reach = max(8, int(SWAP_WORK / work / sum(sizes)))
-    ends = [_exchange(land, starts.take([i]), sizes, reach, rng) for i in range(len(starts.rss))]
+    ends = [_exchange(geometry, starts.take([i]), sizes, reach, rng) for i in range(len(starts.rss))]
     return search.finalists(problem, Fits.joined(ends), keep)
 
 
-def _exchange(land: Landscape, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator) -> Fits:
+def _exchange(geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator) -> Fits:
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
-    problem = land.problem
+    problem = geometry.problem
     loose = best.beta.shape[1] + best.theta.shape[1] - sum(sizes)
     while True:
         before = best.rss[0]
@@ -52,13 +56,13 @@ def _exchange(land: Landscape, best: Fits, sizes: tuple[int, int], reach: int, r
             for slot in range(size):
                 now = [best[s][0].argmax(axis=1).tolist()[: sizes[s]] for s in (0, 1)]
                 trials = []
-                for item in _candidates(land.sides[side], now[side], slot, reach, rng):
+                for item in _candidates(geometry.sides[side], now[side], slot, reach, rng):
                     now[side][slot] = item
                     trials.append((tuple(now[0]), tuple(now[1])))
                 best = _best_of(problem, best, trials)
         if loose:  # the side that is free has local minima of its own
-            best = _better(problem, best, shaken(land, best, 4 * loose, rng))
-        if best.rss[0] >= before * (1 - search.SAME) - 1e-12 * problem.total:
+            best = _better(problem, best, shaken(geometry, best, 4 * loose, rng))
+        if best.rss[0] >= before * (1 - SAME) - 1e-14 * problem.total:
             return best
 
 
@@ -78,8 +82,8 @@ def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
 
 def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
     # With alpha as the only free block, the first step is exact.
-    steps = search.MOST_SEARCH_STEPS if best.theta.size else 1
-    search.run(problem, trials, search.ROUGH / 10, steps, best.rss[0])
+    steps = MOST_SEARCH_STEPS if best.theta.size else 1
+    search.run(problem, trials, ROUGH / 10, steps, best.rss[0])
     return search.finalists(problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1)
 
 

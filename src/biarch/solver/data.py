@@ -1,31 +1,25 @@
-"""The solver's input."""
+"""What goes into the solver, and what comes out."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import Rows
+from biarch.parallel.blocks import Rows, fetch
 
 
 @dataclass(frozen=True)
 class Data:
-    """`values` has NaN in the gaps. `completed` is the same without them, or None if there are no gaps."""
+    """A complete matrix, in memory or not, and the weights r and w. No archetype is built from an item of weight 0."""
 
     values: Any
-    completed: Any
     row_weights: np.ndarray
     column_weights: np.ndarray
-    few_gaps: bool = False  # so few that the completed matrix has the same minimum, for any practical purpose
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape
-
-    @property
-    def has_gaps(self) -> bool:
-        return self.completed is not None
 
     @property
     def usable(self) -> tuple[int, int]:
@@ -40,22 +34,44 @@ class Data:
         return {name: value for name, value in self.__dict__.items() if name != "rows"}
 
     def transposed(self) -> "Data":
-        completed = self.completed.T if self.has_gaps else None
-        return Data(self.values.T, completed, self.column_weights, self.row_weights)
+        return Data(self.values.T, self.column_weights, self.row_weights)
 
-    def complete_rows(self, rows: np.ndarray) -> np.ndarray:
-        return fetch(self.completed if self.has_gaps else self.values, rows)
+    def subset(self, rows: np.ndarray, counts: np.ndarray | int = 1) -> "Data":
+        """These rows, in memory, each standing for `counts` like it."""
+        return Data(fetch(self.values, rows), self.row_weights[rows] * counts, self.column_weights)
 
-    def subset(self, rows: np.ndarray, weights: np.ndarray) -> "Data":
-        """These rows, in memory, with new weights."""
-        completed = fetch(self.completed, rows) if self.has_gaps else None
-        return Data(fetch(self.values, rows), completed, weights, self.column_weights)
+    def mixed(self, beta: np.ndarray) -> np.ndarray:
+        """βX, reading only the rows that it needs."""
+        used = np.flatnonzero(beta.any(axis=0))
+        return beta[:, used] @ fetch(self.values, used)
 
     def centre(self, per_column: bool) -> np.ndarray:
         """The weighted mean of data in memory: by column, or the grand mean in every column."""
-        means = self.row_weights @ (self.completed if self.has_gaps else self.values) / self.row_weights.sum()
+        means = self.row_weights @ self.values / self.row_weights.sum()
         return means if per_column else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
 
 
-def fetch(values: Any, rows: Any) -> np.ndarray:
-    return np.asarray(values[rows], dtype=np.float64)
+class Shape(NamedTuple):
+    """What is asked for. `c` is 0 in plain archetype analysis. A real side is made of single items."""
+
+    k: int
+    c: int
+    real_rows: bool = False
+    real_columns: bool = False
+
+
+class Solution(NamedTuple):
+    """Weights as (archetypes x items) on both sides. `theta` and `gamma` have no rows if c is 0."""
+
+    alpha: np.ndarray
+    beta: np.ndarray
+    theta: np.ndarray
+    gamma: np.ndarray
+    core: np.ndarray  # Z
+    n_iter: int
+    converged: bool
+
+    @property
+    def profiles(self) -> np.ndarray:
+        """The fitted curve of each row archetype: Zγ, or βX."""
+        return self.core @ self.gamma if len(self.gamma) else self.core

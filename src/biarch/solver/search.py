@@ -1,51 +1,51 @@
 """The global search: race spread-out starts, then swap archetypes until that stops helping."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from biarch.parallel.threads import run_all
-from biarch.solver import kernels
-from biarch.solver.starts import Landscape, fresh, shaken
-from biarch.solver.state import GAIN, HORIZON, STATUS, Fits, Problem, Status
-
-ROUGH = 1e-5  # the tolerance at which minima can be told apart
-SAME = 1e-4  # fits this close in RSS count as one minimum
-SHORT, LONG = 20, 100  # horizons
-NEAR = 2e-3  # how far above the best a near miss lies
-ROUND, MOST_ROUNDS = 16, 40
-MOST_SEARCH_STEPS = 200
-CALL_WORK = 2e8  # multiplications in one kernel call, during which Ctrl-C has to wait
+from biarch.solver import kernels, tuning
+from biarch.solver.problem import GAIN, RUNNING, STATUS, Fits, Problem
+from biarch.solver.starts import Geometry, fresh, shaken
+from biarch.solver.tuning import LONG_HORIZON, MOST_SEARCH_STEPS, NEAR, ROUGH, SAME, SHORT_HORIZON
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     starts: int  # fresh starts in the first race
     patience: int  # changes in a row that may find nothing
-    horizon: int = SHORT  # steps at its present pace that a fit is granted to get below the bar
+    horizon: int = SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
+
+    @classmethod
+    def of(cls, problem: Problem, k: int, c: int) -> "Budget":
+        """Local minima multiply with the archetypes, and with the items that could be one."""
+        choices = max(1, np.log2(min(problem.rows.shape)) / 5) ** 2
+        trials = 0.75 * choices * (k + c - 2) ** 2 if c else 4 * k
+        trials = min(trials, tuning.MOST_TRIALS, tuning.SEARCH_WORK / problem.step_work(k, c))
+        horizon = LONG_HORIZON if trials > 15 else SHORT_HORIZON
+        return cls(2 * round(min(max(trials / 2, 4), 12)), 2 * round(trials / 2), horizon)
+
+    def times(self, effort: float) -> "Budget":
+        return Budget(ceil(self.starts * effort), round(self.patience * effort), self.horizon)
 
 
-def step_work(problem: Problem, k: int, c: int) -> float:
-    """Roughly the multiplications in one step of one fit."""
-    n, m = problem.rows.shape
-    return n * m * k + 10 * (n * (k + 2) ** 2 + m * (c + 2) ** 2)
-
-
-def run(problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT) -> Fits:
+def run(
+    problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT_HORIZON
+) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
-    work = step_work(problem, fits.beta.shape[1], fits.theta.shape[1])
-    at_once = max(1, min(int(CALL_WORK / work), steps))
+    at_once = max(1, min(int(tuning.CALL_WORK / problem.step_work(*fits.size)), steps))
     status = fits.record[:, STATUS]
-    status[:] = Status.RUNNING
-    fits.record[:, HORIZON] = horizon
+    status[:] = RUNNING
     for _ in range(0, steps, at_once):
-        running = np.flatnonzero(status == Status.RUNNING).tolist()
+        running = np.flatnonzero(status == RUNNING).tolist()
         if not running:
             break
-        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, kernels.NO_SUMMARY), running)
+        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, horizon), running)
     return fits
 
 
-def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT) -> Fits:
+def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT_HORIZON) -> Fits:
     """The best `keep` distinct minima of these starts, best first. The early leaders set the bar."""
     if len(fits.rss) > 2:
         run(problem, fits, ROUGH, 4)
@@ -57,20 +57,20 @@ def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT) -> F
 
 
 def search(
-    land: Landscape, k: int, c: int, effort: Effort, rng: np.random.Generator, known: list[Fits], keep: int
+    geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits], keep: int
 ) -> Fits:
     """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
-    problem = land.problem
-    best = race(problem, Fits.joined([*known, fresh(land, k, c, effort.starts, rng)]), keep, effort.horizon)
-    patience, horizon, failures = effort.patience, effort.horizon, 0
-    for _ in range(MOST_ROUNDS):
-        if failures >= patience or best.rss[0] <= 1e-12 * problem.total:
+    problem = geometry.problem
+    best = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), keep, budget.horizon)
+    patience, horizon, failures = budget.patience, budget.horizon, 0
+    for _ in range(tuning.MOST_ROUNDS):
+        if failures >= patience or best.rss[0] <= 1e-14 * problem.total:
             break
-        before, count = best.rss[0], min(ROUND, patience - failures)
-        trials = run(problem, shaken(land, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon)
+        before, count = best.rss[0], min(tuning.ROUND, patience - failures)
+        trials = run(problem, shaken(geometry, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon)
         best, failures = finalists(problem, Fits.joined([best, trials]), keep), failures + count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
-            patience, horizon, failures = 2 * effort.patience, LONG, 0
+            patience, horizon, failures = 2 * budget.patience, LONG_HORIZON, 0
     return best
 
 
@@ -81,7 +81,7 @@ def _bar(best: Fits, keep: int) -> float:
 
 def ranking(problem: Problem, rss: np.ndarray) -> np.ndarray:
     """Best first. Near ties keep their order, so that rounding in the data does not pick the winner."""
-    floor = 1e-12 * problem.total + 1e-300
+    floor = 1e-14 * problem.total + 1e-300
     ratios = np.maximum(rss, floor) / max(rss.min(), floor)
     return np.argsort(np.floor(np.log(ratios) / 1e-6), kind="stable")
 

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.solver.state import Fits, Problem
-
-GROWN = 3
-EVEN_CHANCE = 0.3  # beside a chance of 1 on average that goes by misfit
+from biarch.solver.problem import Fits, Problem
+from biarch.solver.tuning import EVEN_CHANCE, GROWN
 
 
 class Side(NamedTuple):
@@ -17,7 +15,9 @@ class Side(NamedTuple):
     weights: np.ndarray
 
 
-class Landscape(NamedTuple):
+class Geometry(NamedTuple):
+    """A problem, with its rows and its columns as the points that starts are drawn from."""
+
     problem: Problem
     rows: Side
     columns: Side
@@ -27,20 +27,23 @@ class Landscape(NamedTuple):
         return self.rows, self.columns
 
 
-def fresh(land: Landscape, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
-    beta = one_hot(_spread_out(land.rows, k, count, rng), len(land.rows.points))
-    theta = one_hot(_spread_out(land.columns, c, count, rng), land.problem.rows.shape[1])
-    return Fits.begin(beta, theta, land.problem.rows[beta.argmax(axis=2)])
+def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
+    beta = one_hot(_spread_out(geometry.rows, k, count, rng), len(geometry.rows.points))
+    theta = one_hot(_spread_out(geometry.columns, c, count, rng), geometry.problem.rows.shape[1])
+    return Fits.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
 
 
-def shaken(land: Landscape, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
+def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
     """Copies of a fit, changed on the sides that may move. No one kind of change escapes every minimum.
 
     Of every five, two move one archetype to a badly fitted item, one moves an archetype on each side, one
     starts a side afresh, and one starts both afresh.
     """
     beta, theta, profiles = copies(fit, count)
-    sizes = [beta.shape[1] * land.problem.move_rows, theta.shape[1] * land.problem.move_columns]
+    sizes = [
+        beta.shape[1] * geometry.problem.allowed_rows.any(),
+        theta.shape[1] * geometry.problem.allowed_columns.any(),
+    ]
     kind, owner = np.arange(count) % 5, np.resize(rng.permutation(sum(sizes)), count)
     for side, (weights, mixtures) in enumerate(((beta, fit.alpha[0]), (theta, fit.gamma[0]))):
         if not (size := sizes[side]):
@@ -52,29 +55,37 @@ def shaken(land: Landscape, fit: Fits, count: int, rng: np.random.Generator) -> 
             np.flatnonzero((owned & (kind == 3)) | (kind == 4)),
         )
         slots = np.where(owned, slot, rng.integers(size, size=count))[moved]
-        items = _badly_fitted(land.sides[side], weights[0], mixtures, len(moved), rng)
-        spread = _spread_out(land.sides[side], size, len(afresh), rng)
+        items = _badly_fitted(geometry.sides[side], weights[0], mixtures, len(moved), rng)
+        spread = _spread_out(geometry.sides[side], size, len(afresh), rng)
         weights[moved, slots], weights[afresh] = (
             one_hot(items, weights.shape[2]),
             one_hot(spread, weights.shape[2]),
         )
         if side == 0:
-            profiles[moved, slots], profiles[afresh] = land.problem.rows[items], land.problem.rows[spread]
+            profiles[moved, slots], profiles[afresh] = geometry.problem.rows[items], geometry.problem.rows[spread]
     return Fits.begin(beta, theta, profiles)
 
 
-def grown(land: Landscape, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
+def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
     """Starts of size (k, c) that keep all the archetypes of a fit, and add badly fitted items."""
     more_rows, more_columns = k - fit.beta.shape[1], c - fit.theta.shape[1]
     count = GROWN if more_rows or more_columns else 1
     beta, theta, _ = copies(fit, count)
     if more_rows:
-        rows = _badly_fitted(land.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
+        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
         beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
     if more_columns:
-        columns = _badly_fitted(land.columns, theta[0], fit.gamma[0], count * more_columns, rng)
+        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count * more_columns, rng)
         theta = np.concatenate([theta, one_hot(columns.reshape(count, -1), theta.shape[2])], axis=1)
-    return Fits.begin(beta, theta, beta @ land.problem.rows)
+    return Fits.begin(beta, theta, beta @ geometry.problem.rows)
+
+
+def inherited(built: np.ndarray, mixed: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """β or θ without the items that are not allowed. An archetype left with none starts from its likeliest heir."""
+    kept = built * allowed
+    gone = np.flatnonzero(kept.sum(axis=1) == 0)
+    kept[gone, np.where(allowed, mixed[gone], -1).argmax(axis=1)] = 1
+    return kept / kept.sum(axis=1, keepdims=True)
 
 
 def copies(fits: Fits, count: int) -> list[np.ndarray]:

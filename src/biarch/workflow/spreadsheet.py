@@ -1,5 +1,6 @@
 """Tables as CSV, in which labels stay text."""
 
+from collections.abc import Sequence
 from io import BytesIO
 
 import pandas as pd
@@ -17,15 +18,21 @@ def csv_bytes(table: pd.DataFrame, label: str) -> bytes:
     """The table, with its index under `label`. The byte order mark tells Excel that it is UTF-8."""
     columns = [_inert(format_times(table.index))]
     for _, column in table.items():
-        numeric = column.dtype.kind in "fiu"
-        columns.append(pa.array(column) if numeric else _inert(format_times(pd.Index(column))))
+        numeric = column.dtype.kind in "fiub"
+        columns.append(pa.array(column) if numeric else _inert(texts_of(column)))
     out = BytesIO()
     out.write("\ufeff".encode())
     csv.write_csv(pa.table(columns, names=_inert([label, *format_times(table.columns)]).to_pylist()), out)
     return out.getvalue()
 
 
-def _inert(texts: list[str]) -> pa.Array:
+def texts_of(column: pd.Series) -> list[str | None]:
+    """Times and other labels as text, and None where there is none."""
+    texts = iter(format_times(pd.Index(column.dropna())))
+    return [None if absent else next(texts) for absent in column.isna()]
+
+
+def _inert(texts: Sequence[str | None]) -> pa.Array:
     """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
     array = pa.array(texts, pa.string())
     risky = pc.and_not(pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER))

@@ -5,32 +5,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from biarch.analysis.regimes import has_regimes, regimes
+from biarch.model.ranges import Interval
 from biarch.model.result import Result
 from biarch.panel.times import format_times
+from biarch.workflow.files import HEADINGS
 from biarch.workflow.spreadsheet import csv_bytes
 
 if TYPE_CHECKING:
     from biarch.analysis.size import Choice
-    from biarch.analysis.stability import Interval, Stability
+    from biarch.analysis.stability import Stability
 
-# Each file, and the heading of its first column.
-TABLE_FILES = {
-    "alpha.csv": "curve",
-    "beta.csv": "curve",
-    "curves.csv": "curve",
-    "archetype_curves.csv": "time",
-    "theta.csv": "time",
-    "gamma.csv": "time",
-    "times.csv": "time",
-    "archetypes.csv": "archetype",
-    "regimes.csv": "start",
-    "completed.csv": "time",
-    "selection.csv": "k",
-    "recurrence.csv": "archetype",
-    "alpha_intervals.csv": "curve",
-    "gamma_intervals.csv": "time",
-    "archetypes_intervals.csv": "archetype",
-}
 MOST_COMPLETED_CURVES = 10_000
 MOST_COMPLETED_CELLS = 2_000_000
 
@@ -41,6 +25,7 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
         "beta": result.beta.T,
         "curves": result.curve_summary,
         "archetype_curves": result.archetype_curves.T,
+        "archetype_summary": result.archetype_summary.assign(title=result.curve_titles),
     }
     if result.c:
         tables |= {
@@ -52,8 +37,15 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
     if has_regimes(result):
         tables["regimes"] = regimes(result).set_index("start")
     n, m = len(result.curves), len(result.times)
-    if result.arrays.curve_observed.min() < 1 and n <= MOST_COMPLETED_CURVES and n * m <= MOST_COMPLETED_CELLS:
-        tables["completed"] = result.completed().T
+    if result.arrays.curve_observed.min() < 1:
+        tables["archetypes_filled"] = result.archetypes_filled if result.c else result.archetypes_filled.T
+        tables["alpha_ranges"] = side_by_side(result.alpha_range)
+        if result.c:
+            tables["gamma_ranges"] = side_by_side(result.gamma_range, transpose=True)
+        if n <= MOST_COMPLETED_CURVES and n * m <= MOST_COMPLETED_CELLS:
+            tables["completed"] = result.completed().T
+    if len(result.faults.rows):
+        tables["set_aside"] = result.set_aside.set_index("curve")
     if choice:
         tables["selection"] = choice.rss
     if stability:
@@ -61,14 +53,15 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
         tables["recurrence"] = pd.concat(
             pd.DataFrame({"side": side, "recurrence": shares}) for side, shares in sides.items() if shares is not None
         )
-        tables["alpha_intervals"] = _side_by_side(stability.alpha)
+        tables["alpha_intervals"] = side_by_side(stability.alpha)
         if stability.gamma:
-            tables["gamma_intervals"] = _side_by_side(stability.gamma, transpose=True)
-            tables["archetypes_intervals"] = _side_by_side(stability.archetypes)
-    return {f"{name}.csv": csv_bytes(table, TABLE_FILES[f"{name}.csv"]) for name, table in tables.items()}
+            tables["gamma_intervals"] = side_by_side(stability.gamma, transpose=True)
+            tables["archetypes_intervals"] = side_by_side(stability.archetypes)
+    headings = HEADINGS if result.c else HEADINGS | {"archetypes_filled.csv": "time"}
+    return {f"{name}.csv": csv_bytes(table, headings[f"{name}.csv"]) for name, table in tables.items()}
 
 
-def _side_by_side(interval: "Interval", transpose: bool = False) -> pd.DataFrame:
+def side_by_side(interval: Interval, transpose: bool = False) -> pd.DataFrame:
     low, high = (end.T if transpose else end for end in interval)
     columns = {
         f"{name} {which}": end.iloc[:, place].to_numpy()

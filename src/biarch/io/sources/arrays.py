@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from biarch.errors import InputError
+from biarch.errors import InputError, listing
 
 BLOCK_BYTES = 32 << 20
 
 
 def is_array_file(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".zarr") or any((path / name).is_file() for name in ("zarr.json", ".zarray"))
+    return path.suffix.lower() in (".npy", ".zarr") or any(
+        (path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup")
+    )
 
 
 def open_array(path: Path, on_dask: bool = False) -> Any:
@@ -21,11 +23,7 @@ def open_array(path: Path, on_dask: bool = False) -> Any:
         raise InputError(f"There is no file {path}.")
     try:
         if path.is_dir():
-            import dask.array as da
-            import zarr
-
-            stored = zarr.open_array(path.resolve(), mode="r")
-            return da.from_zarr(stored, chunks=_blocks(stored))
+            return _open_zarr(path.resolve())
         mapped = np.lib.format.open_memmap(path, mode="r")
         if not on_dask:
             return mapped
@@ -33,9 +31,28 @@ def open_array(path: Path, on_dask: bool = False) -> Any:
 
         return da.from_array(_NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False)
     except ImportError:
-        raise InputError("Zarr input needs Dask and Zarr: install biarch with its dask extra.") from None
+        raise InputError("Zarr input needs Dask, xarray and Zarr: install biarch with its dask extra.") from None
+    except InputError:
+        raise
     except (OSError, ValueError, EOFError, TypeError) as error:
         raise InputError(f"{path} cannot be read as an array: {error}") from None
+
+
+def _open_zarr(path: Path) -> Any:
+    """A store that xarray wrote is read by xarray, which knows its fill value, its scale and its labels."""
+    import dask.array as da
+    import xarray
+    import zarr
+
+    stored = zarr.open(path, mode="r")
+    if isinstance(stored, zarr.Group):
+        variables = xarray.open_zarr(path, consolidated=False).data_vars
+        if len(tables := [name for name, variable in variables.items() if variable.ndim == 2]) != 1:
+            raise InputError(f"{path} holds {listing(variables) or 'nothing'}. Name one table, as in {path / 'NAME'}.")
+        return variables[tables[0]]
+    if "_ARRAY_DIMENSIONS" in stored.attrs or all(getattr(stored.metadata, "dimension_names", None) or [None]):
+        return xarray.open_zarr(path.parent, consolidated=False)[path.name]
+    return da.from_zarr(stored, chunks=_blocks(stored))
 
 
 def sha256_of(path: Path) -> str:

@@ -54,12 +54,12 @@ function show(index) {
   );
   const cells = rows[index].cells;
   const leader = archetypes.find((heading) => heading.textContent === cells[1].textContent);
-  byId("fitted-line").style.stroke = leader?.querySelector(".swatch").style.backgroundColor;
+  byId("fitted-line").style.stroke = leader?.querySelector(".swatch").style.backgroundColor ?? "grey";
   const intervals = drawing.intervals?.[index];
   const weights = archetypes.flatMap((heading, i) => {
     const weight = cells[heading.cellIndex].textContent;
     const text = `${weight} on “${heading.textContent}”`;
-    return intervals ? `${text} (${intervals[i]})` : Number(weight) > 0 ? text : [];
+    return intervals ? `${text} (${intervals[i]})` : Number(weight) !== 0 ? text : [];
   });
   byId("with-intervals").hidden = !intervals;
   byId("blend").textContent = `${weights.join(", ")}.`;

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
+
+Vector, Matrix = numba.float64[::1], numba.float64[:, ::1]
 
 # Reassociation lets sums use SIMD. The other fast-math flags would assume that NaN never occurs.
 _OPTIONS: dict[str, Any] = {
@@ -41,6 +44,8 @@ def entry(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
     """A kernel that Python calls. It has one signature, so no later input can cause another compilation."""
 
     def compile_now(function: Callable[..., Any]) -> Any:
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return np.errstate(all="ignore")(function)
         try:
             kernel = numba.njit(cache=True, **_OPTIONS)(function)
         except RuntimeError:  # neither the install nor the user's cache folder can be written

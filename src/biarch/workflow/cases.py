@@ -1,36 +1,27 @@
 """The two built-in analyses."""
 
-from pathlib import Path
+from dataclasses import replace
 
 from biarch.analysis.regimes import regimes
-from biarch.cli.inputs import Source
-from biarch.cli.run import Plan, Section, run
 from biarch.datasets import demo, paper
 from biarch.io.sources.arrays import sha256_of
 from biarch.model.result import Result
-
-THREE = range(3, 4)
-
-
-def run_demo(seed: int, folder: Path | None, as_json: bool) -> None:
-    notes = (
-        "Year-on-year growth of employment, in per cent: 17 US industries, 1985-01 to 2019-09.",
-        demo.CREDIT,
-    )
-    source = Source(demo.employment(), demo.FILE.name, notes, lambda: sha256_of(demo.FILE))
-    run(source, Plan(THREE, THREE, seed, title="US employment growth by industry"), folder, as_json, _slumps)
+from biarch.workflow.course import Analysis, Section, analyse
+from biarch.workflow.source import Source
 
 
-def run_paper(file: str | None, seed: int, folder: Path | None, as_json: bool) -> None:
+def analyse_demo(seed: int) -> Analysis:
+    notes = "Year-on-year growth of employment, in per cent: 17 US industries, 1985-01 to 2019-09.", demo.CREDIT
+    source = Source(demo.employment(), str(demo.FILE), notes, lambda: sha256_of(demo.FILE))
+    analysis = analyse(source, 3, 3, title="US employment growth by industry", random_state=seed)
+    return replace(analysis, sections=(_slumps(analysis.result),))
+
+
+def analyse_paper(file: str | None, seed: int) -> Analysis:
     source = Source.of(paper.load_paper_panel(file or paper.SOURCE))
     source = source._replace(notes=(*source.notes, "Source: Eurostat, irt_lt_mcby_m."))
-    run(
-        source,
-        Plan(THREE, THREE, seed, title="European 10-year government bond yields"),
-        folder,
-        as_json,
-        _conclusions,
-    )
+    analysis = analyse(source, 3, 3, title="European 10-year government bond yields", random_state=seed)
+    return replace(analysis, sections=(_conclusions(analysis.result),))
 
 
 def _slumps(result: Result) -> Section:

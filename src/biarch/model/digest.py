@@ -1,0 +1,91 @@
+"""What a fit keeps of its data in order to judge gaps and to meet new data. A model file holds all of it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from biarch.model.ranges import margins
+from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
+from biarch.prepare.completion import Completer, CurveScores, learn_completer
+from biarch.prepare.factors import persistence_of
+
+
+@dataclass(frozen=True, eq=False)
+class StoredDigest:
+    completer: Completer
+    curve_scores: CurveScores
+    error: float  # the mean square over the observed cells
+    persistence: float  # of those errors, from one time to the next
+    alpha_margin: np.ndarray  # n x k
+    gamma_margin: np.ndarray  # m x c
+    checksums: tuple[np.ndarray, np.ndarray]  # of each curve, and of each time
+
+
+@dataclass(frozen=True, eq=False)
+class LiveDigest:
+    """The same, each part worked out from the data when first asked for, so that a fit does not pay for it."""
+
+    observed: Any
+    arrays: Any
+    profiles: np.ndarray
+    error: float
+    learnt: Completer | None  # None if the data have no gaps
+
+    @cached_property
+    def completer(self) -> Completer:
+        return self.learnt or learn_completer(self.observed, self.arrays.positions, self.arrays.sample_weights, False)
+
+    @cached_property
+    def curve_scores(self) -> CurveScores:
+        return self.completer.curve_scores(self.observed)
+
+    @cached_property
+    def persistence(self) -> float:
+        rows = np.flatnonzero(self.arrays.sample_weights)
+        rows = rows[:: len(rows) * self.profiles.shape[1] // 200_000 + 1]
+        residuals = fetch(self.observed, rows) - self.arrays.alpha[rows] @ self.profiles
+        sparse = self.learnt is not None and self.learnt.smooth  # its values lie too far apart to share errors
+        return 0.0 if self.arrays.positions is None or sparse else persistence_of(residuals)
+
+    @cached_property
+    def alpha_margin(self) -> np.ndarray:
+        if self.learnt is None:
+            return np.broadcast_to(0.0, self.arrays.alpha.shape)
+        return margins(self.observed, self.profiles, self.arrays.time_weights, self.error, self.persistence)
+
+    @cached_property
+    def gamma_margin(self) -> np.ndarray:
+        arrays = self.arrays
+        if self.learnt is None or arrays.gamma is None:
+            return np.broadcast_to(0.0, (self.profiles.shape[1], 0 if arrays.gamma is None else len(arrays.gamma)))
+        return margins(self.observed.T, (arrays.alpha @ arrays.archetypes).T, arrays.sample_weights, self.error, 0)
+
+    @cached_property
+    def checksums(self) -> tuple[np.ndarray, np.ndarray]:
+        return checksums(self.observed)
+
+
+Digest = StoredDigest | LiveDigest
+
+
+def checksums(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each row, and for each column, that changes if any of its values changes in seven digits."""
+    oriented, flipped = by_longer_side(values)
+    tally = Rows(oriented).reduce(partial(_checksum_chunk, _keys(0, oriented.shape[1])))
+    along, across = ((sums >> np.uint64(11)).astype(float) for sums in (tally.per_row[0], tally.sums[0]))
+    return (across, along) if flipped else (along, across)
+
+
+def _checksum_chunk(keys: np.ndarray, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+    bits = (np.where(np.isnan(chunk), np.inf, chunk) + np.float64(0)).view(np.uint64)  # adding 0 turns -0 into 0
+    bits += np.uint64(1 << 27)
+    bits >>= np.uint64(28)
+    return Tally((_keys(first, len(chunk)) @ bits,), (bits @ keys,))
+
+
+def _keys(first: int, count: int) -> np.ndarray:
+    """An odd, scrambled multiplier for each position."""
+    keys = np.arange(first + 1, first + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (keys ^ keys >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) | np.uint64(1)

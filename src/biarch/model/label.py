@@ -1,0 +1,135 @@
+"""Labels go back on here: a solution is put in its order, named, and becomes a result."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from biarch.errors import InputError, listing, option
+from biarch.model import names
+from biarch.model.continuing import order_like
+from biarch.model.digest import LiveDigest
+from biarch.model.filled import Measured
+from biarch.model.misfit import Misfit
+from biarch.model.result import MOSTLY, Arrays, FittedCells, Result, Settings
+from biarch.parallel.blocks import fetch, sample_of
+from biarch.prepare.course import Prepared
+from biarch.prepare.taming import median_and_deviation
+from biarch.solver.data import Shape, Solution
+
+COMPARED_CELLS = 1 << 22
+
+
+def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, earlier: Result | None) -> Result:
+    panel, data, gaps, (solution, misfit, filled) = prepared.panel, prepared.data, prepared.gaps, found
+    n, m = data.shape
+    by_level = np.argsort(solution.profiles @ data.column_weights, kind="stable")
+    by_time = np.lexsort((solution.theta @ np.arange(m), solution.theta.round(6).argmax(axis=1)))
+    if earlier is not None:
+        by_level, by_time = order_like(earlier, prepared, solution)
+    alpha, beta, core = solution.alpha, solution.beta, solution.core[by_level]
+    alpha[:], beta[:] = alpha[by_level], beta[by_level]  # in place, since for many curves they are large
+    theta, gamma, curves = None, None, core
+    if shape.c:
+        theta, gamma, core = solution.theta[by_time].T, solution.gamma[by_time], core[:, by_time]
+        curves = data.mixed(beta)
+        if (empty := gaps.in_columns == n).any() and panel.positions is not None:
+            for line in gamma:
+                line[empty] = np.interp(panel.positions[empty], panel.positions[~empty], line[~empty])
+    arrays = Arrays(
+        alpha=alpha.T,
+        beta=beta,
+        theta=theta,
+        gamma=gamma,
+        archetypes=core,
+        archetype_curves=curves,
+        sample_weights=data.row_weights,
+        time_weights=data.column_weights,
+        curve_rmse=misfit.rows.root_mean(misfit.rows.rss),
+        curve_spread=misfit.rows.root_mean(misfit.rows.squares),
+        time_rmse=misfit.columns.root_mean(misfit.columns.rss),
+        curve_observed=1 - gaps.in_rows / m,
+        filled=filled[by_level],
+        time_archetype_completed=None if theta is None else gaps.in_columns / n @ theta,
+        positions=None if panel.positions is None else np.array(panel.positions),
+    )
+    curve_names = [str(panel.curves[row]) for row in names.namesakes(arrays.alpha, beta, panel.curves)]
+    time_names = [] if theta is None else names.time_names(theta, panel.times)
+    if earlier is not None:
+        curve_names[: earlier.k], time_names[: earlier.c or 0] = earlier.curve_archetypes, earlier.time_archetypes
+    rss, tss = misfit.rss, misfit.tss(misfit.centre(grand_mean=bool(shape.c)))
+    _require_resolved(prepared, rss, tss, misfit)
+    seed = int(random_state) if isinstance(random_state, int | np.integer) else None
+    profiles = core if gamma is None else core @ gamma
+    result = Result(
+        curves=panel.curves,
+        times=panel.times,
+        curve_archetypes=names.distinct(curve_names),
+        time_archetypes=names.distinct(time_names),
+        arrays=arrays,
+        digest=LiveDigest(panel.values, arrays, profiles, rss / misfit.mass, prepared.completer),
+        faults=prepared.set_aside,
+        rss=rss,
+        tss=tss,
+        converged=solution.converged,
+        stop_reason=_stop_reason(solution, rss, tss),
+        n_iter=solution.n_iter,
+        settings=Settings(shape.real_rows, shape.real_columns, seed, prepared.steps),
+        cells=FittedCells(panel.values, data),
+    )
+    cautions = tuple(_cautions(result))
+    return replace(result, notes=prepared.notes + cautions, cautions=cautions)
+
+
+def _require_resolved(prepared: Prepared, rss: float, tss: float, misfit: Misfit) -> None:
+    """Refuse a fit in which a value lies so far out that the structure of the rest is lost in its rounding."""
+    lines = [side.squares[:: len(side.squares) // 1000 + 1] for side in (misfit.rows, misfit.columns)]
+    if all(np.median(squares) * np.prod(prepared.data.shape) > 1e-6 * tss for squares in lines) and rss > 1e-9 * tss:
+        return
+    panel, weights = prepared.panel, prepared.data.row_weights
+    level, deviation = median_and_deviation(sample_of(panel.values, weights, 10_000))
+    rest = misfit.mass * deviation**2
+    if rest < 1e-6 * tss and rss > 1e-9 * rest and (rss < 4e-13 * tss or rest < 1e-12 * tss):
+        row = int((weights * (misfit.rows.squares + misfit.rows.mass * (misfit.rows.mean - level) ** 2)).argmax())
+        values = fetch(panel.values, [row])[0]
+        column = int(np.nanargmax(np.abs(values - level) * misfit.column_weights))
+        raise InputError(
+            f"The value at {panel.place(row, column)} ({values[column]:g}) lies so far from the others that their "
+            f"structure is lost in its rounding. Correct it, make it a gap, or use {option('robust', True)}."
+        )
+
+
+def _stop_reason(solution: Solution, rss: float, tss: float) -> str:
+    if not solution.converged:
+        return "the limit on steps was reached while the RSS was still falling"
+    return "the fit is exact" if rss <= 1e-13 * tss else "the RSS stopped falling"
+
+
+def _cautions(result: Result) -> Iterator[str]:
+    arrays = result.arrays
+    if not result.converged:
+        yield f"The fit did not converge: {result.stop_reason}."
+    sides = [("curve", result.curve_archetypes, arrays.alpha.T, arrays.filled.mean(axis=1))]
+    if arrays.gamma is not None and arrays.time_archetype_completed is not None:
+        sides.append(("time", result.time_archetypes, arrays.gamma, arrays.time_archetype_completed))
+    for side, labels, weights, completed in sides:
+        if (distinct := _distinct_items(result, side, weights)) < len(labels):
+            yield f"There are only {distinct} distinct {side}s, so some {side} archetypes are redundant."
+        elif (idle := weights.max(axis=1) < 1e-6).any():
+            yield f"No {side} uses the archetype {listing(np.array(labels)[idle])}. Fewer would fit as well."
+        if (flagged := completed > MOSTLY).any():
+            yield f"These {side} archetypes rest mostly on filled gaps: {listing(np.array(labels)[flagged])}."
+
+
+def _distinct_items(result: Result, side: str, weights: np.ndarray) -> int:
+    """How many curves or times differ, counted only as far as the number of archetypes."""
+    size, count = weights.shape
+    # Equal items have equal weights, so the data need a look only if few weights differ.
+    marks = np.sqrt(np.arange(2, size + 2)) @ weights
+    if len(np.unique(marks[:: count // 4096 + 1].round(6))) >= size or result.cells is None:
+        return size
+    if np.prod(result.cells.data.shape) > COMPARED_CELLS:
+        return len(np.unique(marks.round(6))) if result.rss <= 1e-13 * result.tss else size
+    values = np.nan_to_num(fetch(result.cells.observed, slice(None)), nan=np.inf) + 0.0
+    return len({line.tobytes() for line in (values if side == "curve" else values.T)})

@@ -1,0 +1,72 @@
+"""What archetypes are called. A reader takes a row of Z for the figures of the curve that it is named for."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from biarch.panel.times import format_times
+
+REAL_SHARE = 0.1  # of beta
+
+
+def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tuple[str, ...] = ()) -> tuple[int, ...]:
+    """For each curve archetype, the row with the largest alpha among those that it is really built from.
+
+    A curve whose name it has already comes first, and one that another archetype took comes last.
+    """
+    chosen: list[int] = []
+    for place, built in enumerate(beta):
+        rows = np.flatnonzero(built >= min(REAL_SHARE, built.max()) - 1e-6)
+        named = np.array([names[place : place + 1] == (str(curves[row]),) for row in rows])
+        chosen.append(
+            int(rows[np.lexsort((built[rows], alpha[rows, place].round(6), ~np.isin(rows, chosen), named))[-1]])
+        )
+    return tuple(chosen)
+
+
+def time_names(theta: np.ndarray, times: pd.Index) -> list[str]:
+    texts = format_times(times)
+    return [texts[column] for column in theta.round(6).argmax(axis=0)]
+
+
+def curve_title(name: str, built: np.ndarray, namesake: int, curves: pd.Index) -> str:
+    """The name, with whatever else the archetype is made of: "HU with PL", or "Core (DE)"."""
+    own = str(curves[namesake])
+    others = [row for row in _by_weight(built, REAL_SHARE) if row != namesake][:2]
+    parts = [str(curves[row]) for row in others]
+    parts += ["others"] * bool(1 - built[[namesake, *others]].sum() >= REAL_SHARE)
+    rest = f" with {', '.join(parts[:-1])}{' and ' * (len(parts) > 1)}{parts[-1]}" if parts else ""
+    return name + rest if _is_named_for(name, own) else f"{name} ({own}{rest})"
+
+
+def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
+    """The name, with the time that counts most in the archetype, unless it is named for a real part of it."""
+    parts = [texts[column] for column in _by_weight(built, min(REAL_SHARE, built.max()))]
+    return name if any(_is_named_for(name, part) for part in parts) else f"{name} ({parts[0]})"
+
+
+def recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:
+    shown = _by_weight(weights, 0.005)[:most]
+    parts = [f"{labels[i]} {weights[i]:.2f}" for i in shown]
+    if (rest := 1 - weights[shown].sum()) >= 0.01:
+        parts.append(f"others {rest:.2f}")
+    return " + ".join(parts)
+
+
+def distinct(names: list[str]) -> tuple[str, ...]:
+    """Number the repeats, since two archetypes can have the same namesake."""
+    taken: list[str] = []
+    for name in names:
+        candidates = (name if count == 1 else f"{name} ({count})" for count in range(1, len(names) + 2))
+        taken.append(next(candidate for candidate in candidates if candidate not in taken))
+    return tuple(taken)
+
+
+def _is_named_for(name: str, label: str) -> bool:
+    return bool(re.fullmatch(re.escape(label) + r"( \(\d+\))?", name))
+
+
+def _by_weight(weights: np.ndarray, least: float) -> np.ndarray:
+    used = np.flatnonzero(weights >= least)
+    return used[np.argsort(-weights[used], kind="stable")]

@@ -1,0 +1,46 @@
+"""The same descent on data too large to copy: one pass per step, with β chosen from a working set of rows."""
+
+import numpy as np
+
+from biarch.parallel.blocks import fetch
+from biarch.solver import kernels, passes, tuning
+from biarch.solver.data import Data
+from biarch.solver.problem import RUNNING, STATUS, Fits, Problem, WorkingSet
+
+
+def directions_of(problem: Problem, fits: Fits) -> np.ndarray:
+    """The direction, over the columns, in which each row archetype of the first fit would like to leave the hull."""
+    fit = fits.take([0])
+    kernels.place(*kernels.row_terms(problem.targets, fit.next_profiles[0]), fit.alpha[0], kernels.TIES_LEFT)
+    return _step(problem, fit, kernels.summarise_rows(problem.targets, fit.alpha[0]), 0.0)
+
+
+def descend(
+    data: Data,
+    centre: np.ndarray,
+    total: float,
+    start: WorkingSet,
+    directions: np.ndarray,
+    allowed: tuple[np.ndarray, np.ndarray],
+    tol: float,
+) -> WorkingSet:
+    """Descend on all of `data`, whose sum of squares about `centre` is `total`, using the allowed rows and columns."""
+    working = start.trimmed()
+    values = fetch(data.values, working.rows)
+    for _ in range(tuning.MOST_PASSES):
+        summary, nominees = passes.nominate(data, centre, working.fits.next_profiles[0], directions, allowed[0])
+        if len(new := np.setdiff1d(nominees, working.rows)):
+            rows = np.concatenate([working.rows, new])
+            values = np.concatenate([values, fetch(data.values, new)])[np.argsort(rows)]
+            working = working.over(np.sort(rows))
+        problem = Problem.of(Data(values, data.row_weights[working.rows], data.column_weights), centre)
+        problem = problem.allowing(allowed[0][working.rows], allowed[1])._replace(total=total)
+        directions = _step(problem, working.fits, summary, tol)
+        if working.fits.record[0, STATUS] != RUNNING:
+            break
+    return working
+
+
+def _step(problem: Problem, fit: Fits, summary: tuple[np.ndarray, ...], tol: float) -> np.ndarray:
+    descent = kernels.step(problem, fit, 0, *summary, tol)
+    return descent @ fit.theta[0] if fit.theta.size else descent

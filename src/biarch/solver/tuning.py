@@ -1,0 +1,33 @@
+"""Every constant that trades time for a better minimum. The tolerances of arithmetic are in `kernels`.
+
+"Work" is roughly a count of multiplications: see `Problem.step_work`.
+"""
+
+# A descent stops once two steps in a row gain less than this share of the RSS.
+TIGHT = 1e-10  # in memory, where steps are cheap
+ROUGH = 1e-5  # in the search: enough to tell minima apart
+STREAMED = 2.5e-4  # where each step reads all of the data
+MOST_STEPS, MOST_SEARCH_STEPS, MOST_PASSES = 10_000, 200, 200  # against stalls, in the same order
+CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
+
+# The search.
+SAME = 1e-4  # fits this close in RSS count as one minimum
+NEAR = 2e-3  # a stand-in ranks minima only roughly, so those this close to its best are followed up
+FINALISTS = 8  # and this many go on to the real problem
+SHORT_HORIZON, LONG_HORIZON = 20, 100  # steps granted at the present pace: more where minima are many
+MOST_TRIALS, SEARCH_WORK = 48, 2e8  # beyond either, further trials seldom paid on real panels
+ROUND, MOST_ROUNDS = 16, 40  # trials that run side by side, and such rounds in one search
+GROWN = 3  # starts made from a smaller fit
+EVEN_CHANCE = 0.3  # of a well fitted item being tried as an archetype, beside 1 on average that goes by misfit
+
+# Making a problem small.
+WHOLE_CELLS = 1 << 20  # up to here a copy of the data stays near the cache, and beyond it they are streamed
+SEARCH_ROWS = 400  # in the sample that is searched
+PILOT_ROWS = 256  # in the rough fit that tells which rows that sample needs
+OUTLYING = 50  # rows that are kept for lying far out, so that a rare extreme group is not lost
+MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs what it saves
+
+# Archetypoids.
+MOST_ENUMERATED, ENUMERATION_WORK = 50_000, 2e9  # about a second of trying every subset
+SWAP_WORK = 1e8  # in one sweep of exchanges
+BATCH_CELLS = 1 << 19  # of subsets held at once

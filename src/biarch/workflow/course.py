@@ -1,0 +1,161 @@
+"""`analyse`: from a panel to everything that is said of it."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from biarch.analysis.size import SIZES, Choice, choose
+from biarch.analysis.stability import Stability, affordable_resamples, check_resampling, stability
+from biarch.errors import InputError, option
+from biarch.model.file import model_bytes
+from biarch.model.fit import fit
+from biarch.model.result import Result, as_result
+from biarch.output import write_folder
+from biarch.parallel.threads import using_threads
+from biarch.prepare.course import Recipe, prepare
+from biarch.progress import progress
+from biarch.workflow.files import ALL_FILES, MODEL, REPORT
+from biarch.workflow.records import describe
+from biarch.workflow.source import Source
+from biarch.workflow.tables import table_files
+
+
+class Section(NamedTuple):
+    """What a built-in case adds to the summary and the report."""
+
+    heading: str
+    table: pd.DataFrame
+    paragraph: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A fit, how its size was chosen, and how stable it is."""
+
+    result: Result
+    choice: Choice | None  # None if the size was given
+    source: Source
+    resampling: dict[str, Any]
+    title: str | None = None
+    sections: tuple[Section, ...] = ()
+
+    @cached_property
+    def stability(self) -> Stability | None:
+        """Worked out when it is first asked for. None if there are to be no resamples."""
+        return stability(self.result, **self.resampling) if self.resampling["n_resamples"] else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, what was read, and why this size."""
+        return *self.result.notes, *self.source.notes, *([self.choice.reason] if self.choice else [])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `biarch fit --json` prints."""
+        return describe(self.result, self.choice)
+
+    def write(self, folder: str | Path, *, command: str | None = None, inputs: Collection[Path] = ()) -> None:
+        """Write the tables, the model and the report. Only files that an earlier run wrote are replaced.
+
+        The report quotes `command` as the way to repeat it. `inputs` are further files to protect.
+        """
+        from biarch.report import render_report
+
+        stable, name = self.stability, self.source.name
+        with progress("Writing"), using_threads(self.resampling["n_jobs"]):
+            page = render_report(
+                self.result,
+                title=self.title,
+                choice=self.choice,
+                stability=stable,
+                command=command,
+                source=name and (name if "://" in name else Path(name).name),
+                sha256=self.source.sha256(),
+                notes=self.source.notes,
+                extra=self.sections,
+            )
+            files = table_files(self.result, self.choice, stable)
+            files |= {MODEL: model_bytes(self.result), REPORT: page.encode(errors="replace")}
+            write_folder(Path(folder), files, ALL_FILES, [*inputs, *([Path(name)] if name else [])])
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, self.result.headline, *self.result.remarks])
+
+    def _repr_html_(self) -> str:
+        return replace(self.result, notes=self.notes)._repr_html_()
+
+
+def analyse(
+    panel: Any,
+    k: int | Iterable[int] | None = None,
+    c: int | Iterable[int] | None = None,
+    *,
+    names: Mapping[str, str] | None = None,
+    as_is: bool = False,
+    robust: bool = False,
+    min_coverage: float = 0,
+    transforms: Sequence[str] | None = None,
+    smoothing: str | None = None,
+    grid: Any = None,
+    exclude: Any = None,
+    sample_weight: Any = None,
+    archetypoids: str | None = None,
+    init: Any = None,
+    effort: float = 1,
+    n_resamples: int | None = None,
+    resample: str = "curves",
+    title: str | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Analysis:
+    """Screen a panel, choose the size, and fit: all that `biarch fit` does, with the same defaults and answer.
+
+    Parameters
+    ----------
+    panel : anything that the estimators take, or the name of a file
+    k, c : a number, a range to choose from, or None for 1 to 6. `c=0` is plain archetype analysis.
+    names : new names for archetypes, as in `Result.rename`
+    as_is : neither set gross cells aside nor tame a panel that a few cells dominate
+    min_coverage : leave out curves with values at less than this share of the times. Empty ones always are.
+    n_resamples, resample : those of `stability`. By default 200, falling to 20 where refits are slow; 0 for none.
+    title : the report's heading
+
+    The other parameters are the estimators'.
+
+    Examples
+    --------
+    >>> analysis = biarch.analyse(biarch.datasets.employment(), k=3, c=3)
+    >>> analysis.write("results")
+    """
+    if as_is and robust:
+        raise InputError(f"{option('as_is', True)} and {option('robust', True)} contradict each other.")
+    check_resampling(n_resamples or 2, resample)
+    if init is not None:
+        k, c = as_result(init).k if k is None else k, as_result(init).c or 0 if c is None else c
+    ks, cs = _sizes(k), _sizes(c)
+    source, choice = Source.of(panel), None
+    recipe = Recipe(grid, sample_weight, transforms, smoothing, exclude, robust, not as_is, min_coverage)
+    with using_threads(n_jobs):
+        with progress("Preparing"):
+            prepared = prepare(source.table, recipe)
+        if len(ks) == len(cs) == 1:
+            with progress("Fitting"):
+                result = fit(prepared, prepared.shape(ks[0], cs[0] or None, archetypoids), random_state, effort, init)
+        elif init is None:
+            choice = choose(prepared, ks, None if cs[:2] in ([0], range(1)) else cs, archetypoids, random_state, effort)
+            result = choice.result
+        else:
+            raise InputError(f"{option('init')} has one size, so {option('k')} and {option('c')} cannot be ranges.")
+    result = replace(result, settings=replace(result.settings, reading=source.reading or {})).rename(names or {})
+    count = affordable_resamples(result) if n_resamples is None else n_resamples
+    resampling = {"n_resamples": count, "resample": resample, "random_state": random_state, "n_jobs": n_jobs}
+    return Analysis(result, choice and replace(choice, result=result), source._replace(table=None), resampling, title)
+
+
+def _sizes(given: Any) -> Sequence[Any]:
+    if given is None or isinstance(given, range):
+        return SIZES if given is None else given
+    return list(given) if isinstance(given, Iterable) else [given]

@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 from biarch.errors import InputError
+from biarch.io import limits
 from biarch.io.panel import read_panel
-from biarch.io.sources import files as source
 
 CSV = "geo,2001,2002\nTürkiye,1.5,2\nEspaña,3,\n"
 CELLS = {"Türkiye": {"2001": 1.5, "2002": 2}, "España": {"2001": 3}}
@@ -124,11 +124,11 @@ def test_jsonstat_sparse_dense_and_bundled(cells):
 
 
 def test_limits(load, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     for content in (b"1," * 6000, gzip.compress(b"1," * 6000), zipped(a="1," * 6000)):
         with pytest.raises(InputError, match=r"larger than the limit of 0\.01 MB"):
             load(content)
-    monkeypatch.setattr(source, "MAX_CELLS", 1000)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 cells"):
         load("1,2\n" * 100 + "1," * 100)
 

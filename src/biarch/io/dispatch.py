@@ -9,12 +9,13 @@ from biarch.io.formats.jsonstat import read_jsonstat
 from biarch.io.formats.parquet import read_parquet
 from biarch.io.formats.workbook import read_workbook
 from biarch.io.layout.across import read_across
+from biarch.io.layout.cube import read_cube
 from biarch.io.layout.down import read_down
 from biarch.io.layout.orientation import Across, find_layout
 from biarch.io.layout.records import Records
 from biarch.io.layout.sample import Sample
 from biarch.io.options import Options
-from biarch.io.sources.files import ZIP, unpack
+from biarch.io.sources.disk import ZIP, unpack
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = {
@@ -38,7 +39,7 @@ def read_records(raw: bytes, options: Options, notes: list[str]) -> Records:
     if not re.search(rb"\S", text):
         raise InputError("The file is empty.")
     if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
-        return read_jsonstat(text, options, notes)
+        return read_cube(read_jsonstat(text), options, notes)
     return _from_grid(read_delimited(text, options.sep), options, notes)
 
 

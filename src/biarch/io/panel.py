@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
+from biarch.io.assembly.curve_names import name_curves
+from biarch.io.assembly.description import remarks, split_curves, summarise
+from biarch.io.assembly.kept_curves import select_curves
+from biarch.io.assembly.pivot import pivot
+from biarch.io.assembly.time_axis import window, with_time_axis
+from biarch.io.assembly.where import apply_where
 from biarch.io.dispatch import read_records
-from biarch.io.layout.assemble import assemble, remarks, split_curves, summarise
-from biarch.io.layout.axis import window, with_time_axis
-from biarch.io.layout.filters import apply_where
-from biarch.io.layout.kept_curves import select_curves
-from biarch.io.layout.labels import name_curves
 from biarch.io.options import Names, Options, Overrides
-from biarch.io.sources.files import read_file
+from biarch.io.sources.disk import read_file
 
 _EUROSTAT = "eurostat:"
 
@@ -103,7 +104,7 @@ def _read(
     records, times = with_time_axis(records, frequency, options)
     curves = name_curves(records, times, filtered, options)
     keep = select_curves(curves, only, drop)
-    panel, present = assemble(records, curves, keep, times, window(times, start, end, options))
+    panel, present = pivot(records, curves, keep, times, window(times, start, end, options))
     if empty := [curves.labels[curve] for curve in np.flatnonzero(keep & ~present) if curves.labels[curve]]:
         within = "" if start is None and end is None else " at the chosen times"
         urgent.append(f"Dropped curves with no value{within}: {listing(empty)}.")

@@ -13,7 +13,7 @@ from pyarrow import csv as arrow_csv
 
 from biarch.errors import InputError
 from biarch.io.formats.grid import Grid
-from biarch.io.sources.files import check_cells
+from biarch.io.limits import check_cells
 
 # Weights on the sniffer's scores: commas and spaces are common within cells, and the others are not.
 _SEPARATORS = {"\t": 4.0, ";": 4.0, "|": 4.0, ",": 1.0, " ": 0.5}

@@ -1,12 +1,12 @@
 """A rectangle of text cells: what every tabular format is turned into."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from biarch.io.text import shown, tidy
 from biarch.parallel.threads import run_all, using_threads
 
 _PART = 1 << 21  # cells that one thread encodes at a time
@@ -55,15 +55,3 @@ class Grid:
 
     def place(self, row: int, column: int, name: str = "") -> str:
         return f"{self.row_name(row)}, column {column + 1}" + (f" ({shown(name)})" if name else "")
-
-
-def tidy(text: str) -> str:
-    """One spelling for texts that look alike, without characters that a terminal would act on."""
-    if not text.isprintable():
-        text = "".join(" " if unicodedata.category(c) == "Cc" else c for c in text).replace("\ufeff", "")
-    return unicodedata.normalize("NFC", " ".join(text.split()) if " " in text else text)
-
-
-def shown(text: str) -> str:
-    """A cell's text, cut to fit in a message."""
-    return text if len(text) <= 60 else text[:57] + "..."

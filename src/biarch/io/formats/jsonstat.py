@@ -1,24 +1,36 @@
-"""A JSON-stat dataset to records."""
+"""JSON-stat to a cube: its values as a grid of one column, and the dimensions that place them."""
 
 import json
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from biarch.errors import InputError, listing, unknown_name
-from biarch.io.formats.grid import Grid, shown
-from biarch.io.layout.names import names_time
-from biarch.io.layout.numbers import BAD, read_numbers
-from biarch.io.layout.records import Key, Records
-from biarch.io.options import Options
-from biarch.panel.time_parsing import time_kind
+from biarch.errors import InputError
+from biarch.io.formats.grid import Grid
 
 
-def read_jsonstat(data: bytes, options: Options, notes: list[str]) -> Records:
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    role: str  # time, geo, metric or ""
+    codes: np.ndarray  # the category of each value
+    ids: list[str]
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Cube:
+    dimensions: list[Dimension]
+    cells: Grid
+    positions: np.ndarray  # of the values in the file
+
+
+def read_jsonstat(data: bytes) -> Cube:
     try:
-        return _records(_dataset(json.loads(data)), options, notes)
+        return _cube(_dataset(json.loads(data)))
     except InputError:
         raise
     except json.JSONDecodeError as error:
@@ -38,9 +50,8 @@ def _dataset(document: Any) -> dict[str, Any]:
     raise InputError("The file is JSON, but not a JSON-stat dataset. Save the table as CSV.")
 
 
-def _records(dataset: dict[str, Any], options: Options, notes: list[str]) -> Records:
-    dimensions = dataset["dimension"]
-    about = dataset if "id" in dataset else dimensions
+def _cube(dataset: dict[str, Any]) -> Cube:
+    about = dataset if "id" in dataset else dataset["dimension"]
     names, sizes, values = about["id"], [int(size) for size in about["size"]], dataset["value"]
     if not values:
         raise InputError("The JSON-stat dataset holds no values.")
@@ -53,30 +64,14 @@ def _records(dataset: dict[str, Any], options: Options, notes: list[str]) -> Rec
     else:
         raise InputError(f"The JSON-stat dataset has {len(values):,} values for {math.prod(sizes):,} cells.")
     cells = Grid.of([pa.array(["" if value is None else str(value) for value in values])])
-    numbers, states = read_numbers(cells, [0], options, notes)
-    if (wrong := np.flatnonzero(states == BAD)).size:
-        raise InputError(f"Value {flat[wrong[0]]} is not a number: {shown(cells.cell(wrong[0], 0))!r}.")
-
-    time = _time_dimension(names, about.get("role") or {}, options.time)
-    keys: list[Key] = []
+    roles = {name: role for role, members in (about.get("role") or {}).items() for name in members or []}
+    dimensions = []
     for name, size, codes in zip(names, sizes, np.unravel_index(flat, sizes), strict=True):
-        ids, labels = _categories(dimensions[name]["category"])
+        ids, labels = _categories(dataset["dimension"][name]["category"])
         if len(ids) != size:
             raise InputError(f"The JSON-stat dimension {name!r} has {len(ids)} categories, not {size}.")
-        if name == time:
-            times = Key.of(name, codes, ids if all(map(time_kind, ids)) and ids[0] != "0" else labels)
-        else:
-            keys += [Key.of(name, codes, ids), Key.of(f"{name} label", codes, labels, only_alias=True)]
-    return Records(keys, numbers[:, 0], times.values, lambda record: f"value {flat[record]}", times.codes)
-
-
-def _time_dimension(names: list[str], roles: dict[str, list[str]], chosen: str | None) -> str:
-    if chosen is not None and chosen not in names:
-        raise unknown_name("dimension", chosen, names)
-    found = [chosen] if chosen else roles.get("time") or sorted(filter(names_time, names), key="time".__ne__)
-    if not found or found[0] not in names:
-        raise InputError(f"None of the dimensions ({listing(names)}) is marked as time. Add --time NAME.")
-    return found[0]
+        dimensions.append(Dimension(str(name), roles.get(name, ""), codes, ids, labels))
+    return Cube(dimensions, cells, flat)
 
 
 def _categories(category: dict[str, Any]) -> tuple[list[str], list[str]]:

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from biarch.errors import InputError
 from biarch.io.formats.grid import Grid
-from biarch.io.sources.files import check_bytes, check_cells
+from biarch.io.limits import check_bytes, check_cells
 from biarch.panel.times import format_times
 
 

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from biarch.errors import InputError, listing, unknown_name
 from biarch.io.formats.grid import Grid
-from biarch.io.layout.numbers import is_number
-from biarch.io.sources.files import ZIP, check_cells
+from biarch.io.limits import check_cells
+from biarch.io.sources.disk import ZIP
 
+_DIGITS = re.compile(r"[-+]?\d[\d.,\s]*(\D{0,3})$")
 _REFERENCE = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c\s(?=[^>]*\bt="e")[^>]*?\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)', re.S)
 
@@ -94,7 +95,7 @@ def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
     starts = {name: [cell for row in rows[:1000] for cell in row[:1000]] for name, rows in sheets.items()}
     counts = {name: sum(type(cell) in (int, float) for cell in cells) for name, cells in starts.items()}
     if not any(counts.values()):
-        counts = {name: sum(is_number(str(cell)) for cell in cells) for name, cells in starts.items()}
+        counts = {name: sum(bool(_DIGITS.match(str(cell))) for cell in cells) for name, cells in starts.items()}
     most = max(counts.values())
     tables = [name for name, count in counts.items() if count == most or count >= max(4, most / 20)]
     if most and len(tables) > 1:

@@ -1,1 +1,1 @@
-"""A grid of cells to curves."""
+"""A grid to records: where the header, the times and the values are."""

@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from biarch.errors import InputError, listing
-from biarch.io.formats.grid import Grid, shown
-from biarch.io.layout import names
-from biarch.io.layout.body import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.formats.grid import Grid
+from biarch.io.layout import headings
+from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
 from biarch.io.layout.numbers import BAD, EMPTY, NUMBER, is_number
 from biarch.io.layout.orientation import Across
 from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_column import from_day_counts
 from biarch.io.options import Options
+from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 
 _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)
@@ -72,7 +73,7 @@ def _split_columns(
         timed = [j for j in everything if is_number(header[j]) or time_kind(header[j])]
         # A mistyped time among the others stays in, to be reported with its place.
         between = [j for j in sample.numeric if timed[0] < j < timed[-1] and header[j]]
-        strays = [j for j in between if not names.names_total(header[j]) and not names.names_remark(header[j])]
+        strays = [j for j in between if not headings.names_total(header[j]) and not headings.names_remark(header[j])]
         columns = sorted({*timed, *strays} - labels)
         left_out = [j for j in sample.numeric if j > timed[0] and header[j] and j not in {*columns, *labels}]
         left_out = [j for j in left_out if not _holds_ids(sample, j, header[j])]
@@ -83,7 +84,7 @@ def _split_columns(
             notes.append(f"Left out columns that are not times: {listing(header[j] for j in left_out)}.")
     else:
         labels |= {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
-        labels |= {0} if names.names_row_number(header[0]) and names.plain(header[0]) != "x" else set()
+        labels |= {0} if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x" else set()
         columns = [j for j in everything if header[j] and j not in labels]
     if not columns:
         raise InputError("The table has no column of values beside its labels.")
@@ -93,7 +94,7 @@ def _split_columns(
 
 def _holds_ids(sample: Sample, column: int, name: str) -> bool:
     numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
-    return names.names_curve(name) and all(map(str.isdecimal, numbers))
+    return headings.names_curve(name) and all(map(str.isdecimal, numbers))
 
 
 def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
@@ -103,7 +104,7 @@ def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str
         return False
     corner = header[others[0]]
     beside = [j for j in sample.numeric if j not in others]
-    return (not corner or names.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
+    return (not corner or headings.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
 
 
 def _curve_rows(
@@ -148,7 +149,7 @@ def _is_dated(header: list[str]) -> bool:
 
 def _is_units(body: Grid, row: int, columns: list[int], named: int) -> bool:
     texts = {body.cell(row, j) for j in columns} - {""}
-    return len(texts) == 1 or not named or any(map(names.names_measure, body.row(row)))
+    return len(texts) == 1 or not named or any(map(headings.names_measure, body.row(row)))
 
 
 def _fill_merged(keys: list[Key], keep: np.ndarray) -> list[Key]:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from biarch.errors import InputError, listing
 from biarch.io.formats.grid import Grid
-from biarch.io.layout import names
-from biarch.io.layout.body import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout import headings
+from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
 from biarch.io.layout.numbers import BAD, NUMBER, is_number
 from biarch.io.layout.orientation import Down
 from biarch.io.layout.records import Key, Records, combine, count_distinct
@@ -55,7 +55,7 @@ def _without_totals(body: Grid, time: int, notes: list[str]) -> Grid:
     for row in range(body.height - 1, max(body.height - 10, 0), -1):
         if time_kind(body.cell(row, time)):
             break
-        if total := next(filter(names.names_total, body.row(row)), None):
+        if total := next(filter(headings.names_total, body.row(row)), None):
             notes.append(f"Left out {body.row_name(row)}, {total!r}, and what follows it.")
             return body.rows(0, row)
     return body
@@ -64,12 +64,12 @@ def _without_totals(body: Grid, time: int, notes: list[str]) -> Grid:
 def _is_long(table: _Table) -> bool:
     """Long tables repeat their times or, where each curve has times of its own, their labels."""
     named = [j for j in table.numeric if _names_key(table.header[j]) and _repeats_codes(table.body, j)]
-    keys = [j for j in [*table.worded, *named] if not names.names_remark(table.header[j])]
+    keys = [j for j in [*table.worded, *named] if not headings.names_remark(table.header[j])]
     counts = np.bincount(table.times.codes)
     repeats = sum(counts[code] - 1 for code in np.flatnonzero(counts > 1) if table.times.values[code])
     if len(table.numeric) > 1 and not keys:
         return 2 * repeats >= table.body.height
-    has_value = any(names.names_value(table.header[j]) for j in table.numeric)
+    has_value = any(headings.names_value(table.header[j]) for j in table.numeric)
     return bool(keys) and (repeats > 0 or has_value or len(table.numeric) - len(named) == 1)
 
 
@@ -81,7 +81,7 @@ def _repeats_codes(body: Grid, column: int) -> bool:
 
 def _names_key(name: str) -> bool:
     """Whether a column of numbers holds codes. "Euro area" or "State 3" may as well be a curve."""
-    return names.names_curve(name) or names.plain(name) in (
+    return headings.names_curve(name) or headings.plain(name) in (
         "age",
         "sex",
         "unit",
@@ -106,23 +106,23 @@ def _long(table: _Table, sample: Sample, options: Options, notes: list[str]) -> 
 
 
 def _holds_codes(sample: Sample, column: int, name: str) -> bool:
-    if column not in sample.columns or names.names_row_number(name):
+    if column not in sample.columns or headings.names_row_number(name):
         return False
     texts = [sample.text[r][column] for r in sample.body if sample.kind[r][column] == "number"]
-    return _names_key(name) or names.names_breakdown(name) or all(map(str.isdecimal, texts)) or len(set(texts)) < 9
+    return _names_key(name) or headings.names_breakdown(name) or all(map(str.isdecimal, texts)) or len(set(texts)) < 9
 
 
 def _value_column(table: _Table, sample: Sample, options: Options) -> int:
     header = table.header
     if options.value is not None:
-        return names.find_column(options.value, header)
+        return headings.find_column(options.value, header)
     asked = (options.label or "").split(",")
     filled = [j for j in table.numeric if j in sample.numeric and header[j] not in asked]
-    named = [j for j in [*filled, *table.worded] if names.names_value(header[j])]
+    named = [j for j in [*filled, *table.worded] if headings.names_value(header[j])]
     if named:
         return named[0]
-    candidates = [j for j in filled if not _names_key(header[j]) and not names.names_remark(header[j])]
-    candidates = [j for j in candidates if not names.names_row_number(header[j])] or filled[-1:]
+    candidates = [j for j in filled if not _names_key(header[j]) and not headings.names_remark(header[j])]
+    candidates = [j for j in candidates if not headings.names_row_number(header[j])] or filled[-1:]
     if len(candidates) == 2 and len(filled) == 2 and not table.worded:
         # With nothing else to tell the curves apart, a first column of whole numbers does.
         codes, texts = table.body.distinct(candidates[0])
@@ -177,7 +177,7 @@ def _columns(table: _Table, grid: Grid, layout: Down, options: Options, notes: l
 def _is_beside_values(table: _Table, column: int) -> bool:
     """Flags, or the row numbers that R and pandas write."""
     name = table.header[column]
-    if column == 0 and names.plain(name) in ("unnamed 0", "index", "row", "rownames"):
+    if column == 0 and headings.plain(name) in ("unnamed 0", "index", "row", "rownames"):
         return True
     return bool(re.search(r"(^|[ _])(flags?|status)$", name, re.IGNORECASE))
 
@@ -191,14 +191,14 @@ def _header_keys(grid: Grid, layout: Down, columns: list[int], header: list[str]
         if row < layout.headers[0]:  # a group's name stands over its first column only
             texts = texts.where(texts.notna(), None).take(np.maximum.accumulate(texts.index * texts.notna()))
         name = cells[layout.time]
-        name = name if name and not names.names_time(name) else f"row{grid.skipped + row + 1}"
+        name = name if name and not headings.names_time(name) else f"row{grid.skipped + row + 1}"
         keys.append(Key.listed(name, [text or "" for text in texts]))
     return keys
 
 
 def _name_keys(titles: list[str], corner: str) -> list[Key]:
     """The columns' names and, where they end in SDMX series keys, the parts of those."""
-    name = corner if corner and not names.names_time(corner) else "name"
+    name = corner if corner and not headings.names_time(corner) else "name"
     found = [match[1] for title in titles if (match := _SERIES_KEY.fullmatch(title))]
     if len(found) < len(titles) or len({key.count(".") for key in found}) > 1 or len(set(found)) < 2:
         return [Key.listed(name, titles)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from biarch.errors import InputError
 from biarch.io.formats.grid import Grid
-from biarch.io.layout import names
+from biarch.io.layout import headings
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample, is_calendar_number
 from biarch.io.options import Options
 from biarch.panel.time_parsing import time_kind
@@ -119,7 +119,7 @@ def _are_header_numbers(sample: Sample, row: int, timed: list[int], corners: lis
         years = all(map(is_calendar_number, labels))
         return counts_up or (ordered and (years or (len(labels) > 4 and not like_the_rest)))
     corner = sample.text[row][corners[0]]
-    named = (names.names_curve, names.names_place, names.names_time, names.names_row_number)
+    named = (headings.names_curve, headings.names_place, headings.names_time, headings.names_row_number)
     if corners[0] in sample.numeric:
         return sample.kind[row][corners[0]] == "text" or (not corner and ordered)
     like_a_label = any(_shape(corner) == _shape(sample.text[r][corners[0]]) for r in below)
@@ -170,7 +170,7 @@ def _down_named(sample: Sample, wanted: str, options: Options) -> Down | None:
     header = next((r for r in sample.top if wanted in sample.text[r].values()), None)
     if header is None:
         header = max(sample.top, key=lambda r: sum(kind == "text" for kind in sample.kind[r].values()))
-    column = sample.columns[names.find_column(wanted, list(sample.text[header].values()))]
+    column = sample.columns[headings.find_column(wanted, list(sample.text[header].values()))]
     return _down_from(sample, column, options) or Down([header], header + 1, column)
 
 
@@ -216,7 +216,7 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     column = down.time
     above = [sample.text[r][column] for r in sample.top if r < down.start]
     name = sample.text[down.headers[0]][column] if down.headers else ""
-    named = names.names_time(name) or any(map(names.names_time, above[-1:]))
+    named = headings.names_time(name) or any(map(headings.names_time, above[-1:]))
     rows = [r for r in sample.rows if r >= down.start and sample.text[r][column]]
     rows = [r for r in rows if r in sample.body] or rows
     texts = [sample.text[r][column] for r in rows]
@@ -224,15 +224,15 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     if dated and column in sample.numeric and not named:
         # Unnamed numbers between 1500 and 2200 are years only ahead of the values, and in some order.
         in_order = _is_monotonic(list(dict.fromkeys(texts))) or 2 * len(set(texts)) <= len(texts)
-        dated = column == sample.numeric[0] and in_order and not names.names_curve(name)
+        dated = column == sample.numeric[0] and in_order and not headings.names_curve(name)
     if not dated and not (named and column in sample.numeric and _runs_like_time(sample, rows, column)):
         return None
     kinds = Counter(time_kind(text) for text in texts)
-    if names.names_remark(name) or (kinds["step"] and not named and not _counts_up(texts)):
+    if headings.names_remark(name) or (kinds["step"] and not named and not _counts_up(texts)):
         return None
     yearless = kinds["clock"] + kinds["month name"] + kinds["weekday"] > 0
     # Statistical offices put the period itself beside a date that only stands for it.
-    period = names.plain(name) == "time period"
+    period = headings.plain(name) == "time period"
     varies = len(set(texts)) > 1
     return varies or named, dated, not yearless, varies, named, period, len(set(texts)), -column
 
@@ -249,11 +249,11 @@ def _runs_like_time(sample: Sample, rows: list[int], column: int) -> bool:
     if not cases and _is_monotonic(list(dict.fromkeys(texts))):
         return True
     header = sample.text[max((r for r in sample.top if r < rows[0]), default=rows[0])]
-    few_values = len(sample.numeric) <= 3 or any(map(names.names_value, header.values()))
+    few_values = len(sample.numeric) <= 3 or any(map(headings.names_value, header.values()))
     for j in sample.columns:
         owners = [sample.text[r][j] for r in rows]
-        is_key = names.names_curve(header[j]) or (j in sample.worded and few_values)
-        if is_key and j != column and (len(set(owners)) < len(owners) or names.names_value(header[max(header)])):
+        is_key = headings.names_curve(header[j]) or (j in sample.worded and few_values)
+        if is_key and j != column and (len(set(owners)) < len(owners) or headings.names_value(header[max(header)])):
             return True
     return False
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from biarch.io.formats.grid import tidy
+from biarch.io.text import tidy
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from biarch.io.formats.grid import Grid, tidy
+from biarch.io.formats.grid import Grid
 from biarch.io.layout.numbers import is_gap, is_number
 from biarch.io.options import Options
+from biarch.io.text import tidy
 from biarch.panel.time_parsing import time_kind
 
 _TOP_ROWS, _OTHER_ROWS, LEFT_COLUMNS, _RIGHT_COLUMNS = 150, 50, 80, 10

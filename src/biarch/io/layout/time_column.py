@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.io.formats.grid import Grid
-from biarch.io.layout import names
+from biarch.io.layout import headings
 from biarch.io.layout.records import Key, combine
 from biarch.io.layout.sample import Sample
 from biarch.io.options import Options
@@ -33,7 +33,7 @@ def read_time_column(
     rows = [r for r in sample.body if r >= body.skipped - sample.skipped]
     cells = {j: [sample.text[r][j] for r in rows if sample.text[r][j]] for j in sample.columns}
     given = (options.time or "").split(",")
-    free = [names.find_column(name, header) for name in given[1:]] if options.time else sample.columns
+    free = [headings.find_column(name, header) for name in given[1:]] if options.time else sample.columns
     asked = (options.label or "").split(",")
     free = [j for j in free if j != column and header[j] not in asked and cells.get(j)]
     while finer := _finer_column(times, header, {j: cells[j] for j in free if j not in used}):
@@ -42,7 +42,7 @@ def read_time_column(
     # A second spelling of the time, or the day of the last update, is neither a curve nor a label.
     for j, texts in cells.items():
         dated = 2 * sum(time_kind(text) in tuple("SQMWD") for text in texts[:20]) > len(texts[:20])
-        part = names.plain(header[j]) in ("year", "month", "quarter", "day", "weekday", "time", "time code")
+        part = headings.plain(header[j]) in ("year", "month", "quarter", "day", "weekday", "time", "time code")
         if (dated or part) and header[j] not in asked and not options.time:
             used.add(j)
     return _from_serial_numbers(times), used
@@ -53,7 +53,7 @@ def _finer_column(times: Key, header: list[str], cells: dict[int, list[str]]) ->
     for name, form, template in _FINER.get(time_kind(example), []) if ":" not in example else []:
         for column, texts in cells.items():
             fitting = sum(bool(re.fullmatch(form, text)) for text in texts)
-            if re.fullmatch(name, names.plain(header[column])) and 5 * fitting >= 4 * len(texts):
+            if re.fullmatch(name, headings.plain(header[column])) and 5 * fitting >= 4 * len(texts):
                 return column, template
     return None
 
@@ -69,7 +69,7 @@ def _join(coarse: Key, fine: Key, template: str) -> Key:
 
 def _from_serial_numbers(times: Key) -> Key:
     """Dates from a spreadsheet's count of days, or from Unix time, in a column whose name says so."""
-    name = names.plain(times.name)
+    name = headings.plain(times.name)
     if not re.search("date|datum|time|period|month", name) or time_kind(times.values[0]) != "number":
         return times
     numbers = pd.to_numeric(pd.Series(times.values), errors="coerce")

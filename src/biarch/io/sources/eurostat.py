@@ -11,9 +11,10 @@ from xml.etree import ElementTree
 import httpx
 
 from biarch.errors import InputError, unknown_name
-from biarch.io.formats.grid import tidy
+from biarch.io.limits import check_bytes
 from biarch.io.sources.cache import Reply, cache_folder, load_reply, store_reply
-from biarch.io.sources.files import check_bytes, unpack
+from biarch.io.sources.disk import unpack
+from biarch.io.text import tidy
 
 BASE_URL = "https://ec.europa.eu/eurostat/api/dissemination"
 CONNECT_SECONDS = 5.0

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
-from biarch.io.formats.grid import shown
-from biarch.io.layout.filters import mixture_error
-from biarch.io.layout.names import find_name, names_frequency
+from biarch.io.assembly.where import mixture_error
+from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
 from biarch.io.options import Options
+from biarch.io.text import shown
 from biarch.panel.time_parsing import read_times, time_kind
 from biarch.panel.times import format_times
 

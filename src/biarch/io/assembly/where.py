@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from biarch.errors import InputError, listing
-from biarch.io.formats.grid import shown
-from biarch.io.layout.names import find_name, names_frequency
+from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Key, Records, determines
 from biarch.io.options import Names
+from biarch.io.text import shown
 
 
 def split_names(given: Names, known: Sequence[str]) -> list[str]:

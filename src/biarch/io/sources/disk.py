@@ -11,10 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from biarch.errors import InputError, listing, unknown_name
-
-MAX_BYTES = 1_000_000_000  # of a file, and of what it unpacks to
-MAX_CELLS = 200_000_000  # of a table, and of the panel made from it
-MAX_COLUMNS = 1_000_000
+from biarch.io.limits import check_bytes
 
 ZIP = b"PK\x03\x04"
 # What the standard library raises for damaged, encrypted or unsupported archives.
@@ -45,19 +42,6 @@ def _read_stream(stream: IO[bytes], what: str) -> bytes:
         size += len(piece)
         check_bytes(size, what)
     return b"".join(pieces)
-
-
-def check_bytes(size: int, what: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / 1e6:,g} MB.")
-
-
-def check_cells(rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
-        raise InputError(
-            f"A table of {rows:,} rows and {columns:,} columns is beyond the limit of "
-            f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
-        )
 
 
 def unpack(data: bytes, member: str | None = None) -> bytes:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.io.layout import names
-from biarch.io.layout.filters import find_key, mixture_error, split_names
+from biarch.io.assembly.where import find_key, mixture_error, split_names
+from biarch.io.layout import headings
 from biarch.io.layout.numbers import is_number
 from biarch.io.layout.records import Key, Records, combine, count_distinct, determines
 from biarch.io.options import Options
@@ -32,7 +32,7 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
             raise InputError("A long table needs a column that names the curves, so --label cannot be none.")
         return _numbered(records, None)
     varying = [key for key in valued.keys if not key.only_alias and count_distinct(key.codes) > 1]
-    varying = [key for key in varying if not names.names_remark(key.name)]
+    varying = [key for key in varying if not headings.names_remark(key.name)]
     if options.label is not None:
         known = [key.name for key in valued.keys]
         chosen = [_label_key(valued.keys, name) for name in split_names(options.label, known)]
@@ -86,19 +86,19 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
     """The key that names the curves: a place or an identifier if there is one, else the most varied."""
     if not varying:
         filled = [key for key in records.keys if not key.only_alias and key.values[key.codes[0]]]
-        named = [key for key in filled if names.names_place(key.name) or names.names_curve(key.name)]
+        named = [key for key in filled if headings.names_place(key.name) or headings.names_curve(key.name)]
         if records.time_codes is None and len(records.values) > 1:
             return named[:1]
         return sorted(named, key=_is_coded, reverse=True)[:1] or filled[-1:]
     if len(varying) == 1:
         return varying
     count = len(records.values)
-    has_place = any(names.names_place(key.name) for key in varying)
+    has_place = any(headings.names_place(key.name) for key in varying)
 
     def merit(key: Key) -> tuple[int, ...]:
-        distinct, place = count_distinct(key.codes), names.names_place(key.name)
-        named = place or names.names_curve(key.name)
-        aside = names.names_measure(key.name) or (has_place and names.names_breakdown(key.name))
+        distinct, place = count_distinct(key.codes), headings.names_place(key.name)
+        named = place or headings.names_curve(key.name)
+        aside = headings.names_measure(key.name) or (has_place and headings.names_breakdown(key.name))
         incidental = not named and (_is_numeric(key) or (records.time_codes is not None and distinct == count))
         complete = "" not in key.present()
         suffices = count_distinct(_cells(records, key.codes)) == count and (named or not has_place)
@@ -116,7 +116,7 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
 
     best = max(varying, key=merit)
     twins = [key for key in varying if determines(best.codes, key.codes) and determines(key.codes, best.codes)]
-    coded = [key for key in twins if _is_coded(key) and not names.names_measure(key.name)]
+    coded = [key for key in twins if _is_coded(key) and not headings.names_measure(key.name)]
     return [min([best, *coded], key=lambda key: sum(map(len, key.present())))]
 
 
@@ -137,20 +137,20 @@ def _check_mixture(
     others = [key for key in varying if key.name not in filtered]
     spliced = [key for key in others if not determines(codes, key.codes)]
     for key in spliced:
-        if names.names_measure(key.name) or names.names_breakdown(key.name) or names.names_place(key.name):
+        if headings.names_measure(key.name) or headings.names_breakdown(key.name) or headings.names_place(key.name):
             raise mixture_error(key, _both(chosen, key))
     if options.label is not None:
         return
-    has_owner = any(names.names_place(key.name) for key in records.keys)
+    has_owner = any(headings.names_place(key.name) for key in records.keys)
     for key in others:
         is_label = any(pick is key for pick in chosen)
         # A column called "unit" may simply number the curves, as it does in econometrics.
-        if names.names_measure(key.name) and (has_owner or not is_label or names.names_frequency(key.name)):
+        if headings.names_measure(key.name) and (has_owner or not is_label or headings.names_frequency(key.name)):
             raise mixture_error(key, f', or compare them anyway with --label "{chosen[0].name}"')
 
 
 def _both(chosen: list[Key], key: Key) -> str:
-    if names.names_measure(key.name) or not chosen or not chosen[0].name:
+    if headings.names_measure(key.name) or not chosen or not chosen[0].name:
         return ""
     return f', or make a curve of each with --label "{",".join(pick.name for pick in [*chosen, key])}"'
 
@@ -164,7 +164,7 @@ def _check_duplicates(
         return
     cells = pd.factorize(cells)[0]
     # A key with a value for nearly every row tells rows apart, but is no dimension to choose from.
-    dimensions = [key for key in varying if key.name and not names.names_row_number(key.name)]
+    dimensions = [key for key in varying if key.name and not headings.names_row_number(key.name)]
     dimensions = [key for key in dimensions if count_distinct(combine(cells, key.codes)) > distinct]
     if dimensions:
         key = min(dimensions, key=lambda key: (_is_numeric(key), count_distinct(key.codes) == len(cells)))

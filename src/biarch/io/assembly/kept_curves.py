@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from biarch.errors import InputError, listing, unknown_name
-from biarch.io.layout.filters import split_names
-from biarch.io.layout.labels import Curves
+from biarch.io.assembly.curve_names import Curves
+from biarch.io.assembly.where import split_names
 from biarch.io.options import Names
 
 AGGREGATES = "aggregates"

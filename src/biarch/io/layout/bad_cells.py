@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from biarch.errors import InputError
-from biarch.io.formats.grid import Grid, shown
+from biarch.io.formats.grid import Grid
 from biarch.io.layout.numbers import BAD, is_number, read_numbers
 from biarch.io.options import Options
+from biarch.io.text import shown
 
 
 def read_body(body: Grid, columns: Sequence[int], options: Options, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Records to the panel: which are kept, what their curves are called, and their times."""

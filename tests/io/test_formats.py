@@ -70,7 +70,7 @@ def test_compressed_files(cells, module):
 
 def test_archives(cells):
     assert cells(zipped(Metadata_Country="a,b\n1,2\n", API_data=CSV)) == CELLS
-    with pytest.raises(InputError, match=r"a\.csv, b\.csv.*--sheet"):
+    with pytest.raises(InputError, match=r"a\.csv, b\.csv.*sheet='a.csv'"):
         cells(zipped(a="x", b=CSV))
     assert cells(zipped(a="x", b=CSV), sheet="b.csv") == CELLS
     assert cells(gzip.compress(workbook(Data=ROWS))) == CELLS

@@ -293,7 +293,7 @@ def test_two_header_rows_are_two_dimensions(cells):
         "Price,Close,Close,Volume,Volume\nTicker,AAPL,MSFT,AAPL,MSFT\nDate,,,,\n"
         "2024-01-17,1.5,-4,10,20\n2024-01-18,2.5,5,11,21\n2024-01-19,3.5,6,12,22\n"
     )
-    with pytest.raises(InputError, match="--where Price=Close"):
+    with pytest.raises(InputError, match=r"where={'Price': 'Close'}"):
         cells(text)
     assert cells(text, where={"Price": "Close"}) == two_curves("AAPL|MSFT", DAYS)
 
@@ -354,14 +354,14 @@ def test_overrides_replace_the_guesses(cells):
         ("date,A,B\n2020-01,1,2\n,3,4\n2020-03,5,6\n", "time is missing in row 3"),
         ("geo,2001,2oo2,2003,2004\nAT,1,2,3,4\nBE,1,2,3,4\n", "'2oo2' in row 1, column 3"),
         ("date,A,B\n2021-02-28,1,2\n2021-02-29,3,4\n", "'2021-02-29' is not a date"),
-        ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,4\n", "--dayfirst"),
+        ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,4\n", "dayfirst='yes'"),
         ("geo,2001,2001\nAT,1,2\nBE,3,4\n", "2001 appears twice"),
         ("date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n", "row 3, column 1 and in row 4"),
         ("geo,2001,2002\nAT,1,2\nBE,1,2\nAT,3,4\n", "'AT' appears twice, in row 2 and row 4"),
         ("date,A,A\n2020-01,1,2\n2020-02,3,4\n", "'A' appears twice, in column 2 and column 3"),
         ("geo,year,value\nAT,2001,1\nBE,2001,2\nAT,2001,3\nAT,2002,1\n", "'AT' has two values at 2001"),
         ("geo,2001,2002\nAT,1,2\n,3,4\nBE,3,4\n", "no name in row 3"),
-        ("geo,year,gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,2,5\n", '--value "gdp"'),
+        ("geo,year,gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,2,5\n", "value='gdp'"),
     ],
 )
 def test_faults_are_named(load, text, message):

@@ -52,12 +52,12 @@ def test_the_other_values_settle_the_decimal_mark(cells, sep, texts, values):
 @pytest.mark.parametrize(("text", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])
 def test_an_unsettled_decimal_mark_needs_a_flag(cells, text, point, comma):
     content = table(text, "987", sep=";")
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal=','"):
         cells(content)
     assert cells(content, decimal=".")["AT"]["2001"] == point
     assert cells(content, decimal=",")["AT"]["2001"] == comma
 
 
 def test_own_codes_for_no_value(load, cells):
-    assert "--missing=-999" in load(table("1", "-999", "3")).notes[0]
+    assert "missing='-999'" in load(table("1", "-999", "3")).notes[0]
     assert cells(table("1", "-999.0", "secret", "3"), missing="-999,secret")["AT"] == {"2001": 1, "2004": 3}

@@ -20,7 +20,7 @@ def test_downloads(reference_data):
         assert list(map(str, found)) == [row.curves, row.times, row.first, row.last, row.observed], row.file
         assert np.nansum(panel) == pytest.approx(float(row.sum), rel=1e-9), row.file
         for dimension in where:
-            with pytest.raises(InputError, match=f'--where "?{dimension}='):
+            with pytest.raises(InputError, match=f"where=.'{dimension}': "):
                 load_panel(path)
 
 

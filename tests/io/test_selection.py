@@ -20,9 +20,9 @@ NAMED = (
 
 
 def test_mixed_frequencies_and_units_are_never_pooled(cells):
-    with pytest.raises(InputError, match=r"values of freq: A, M\..*--where freq=M"):
+    with pytest.raises(InputError, match=r"values of freq: A, M\..*where={'freq': 'M'}"):
         cells(MIXED)
-    with pytest.raises(InputError, match=r"values of unit: PC, THS\..*--where unit=PC"):
+    with pytest.raises(InputError, match=r"values of unit: PC, THS\..*where={'freq': 'M', 'unit': 'PC'}"):
         cells(MIXED, where={"freq": "M"})
     assert cells(MIXED, where={"freq": "A"}) == {"AT": {"2001": 1, "2002": 2}, "BE": {"2001": 3, "2002": 4}}
     assert cells(MIXED, where={"FREQ": "m", "unit": ["THS"]})["BE"] == {"2001-01": 70, "2001-02": 80}
@@ -41,7 +41,7 @@ def test_several_values_of_a_dimension_become_curves(cells):
 
 def test_a_frequency_that_only_the_times_show(cells):
     text = "time,A,B\n2001,1,2\n2002,3,4\n2001 Q1,5,6\n2001 Q2,7,8\n"
-    with pytest.raises(InputError, match=r"mixes frequencies.*--where freq="):
+    with pytest.raises(InputError, match=r"mixes frequencies.*where={'freq'"):
         cells(text)
     assert cells(text, where={"freq": "Q"})["B"] == {"2001-Q1": 6, "2001-Q2": 8}
     assert cells(text, where={"freq": "annual"})["B"] == {"2001": 2, "2002": 4}
@@ -49,7 +49,7 @@ def test_a_frequency_that_only_the_times_show(cells):
 
 def test_curves_in_different_units_need_consent(cells):
     text = "geo,currency,2001,2002\nAT,EUR,1,2\nBE,EUR,3,4\nJP,JPY,500,600\n"
-    with pytest.raises(InputError, match=r'currency: EUR, JPY.*--label "geo"'):
+    with pytest.raises(InputError, match=r"currency: EUR, JPY.*label='geo'"):
         cells(text)
     assert list(cells(text, label="geo")) == ["AT", "BE", "JP"]
 
@@ -79,11 +79,11 @@ def test_curves_answer_to_all_their_names(cells):
         ({"drop": ["KORR"]}, "Did you mean KOR"),
         ({"where": {"Contry Code": "AUT"}}, "Did you mean Country Code"),
         ({"where": {"Country Code": "AUTT"}}, "Did you mean AUT"),
-        ({"only": "AUT", "drop": "AUT"}, "leave no curve"),
+        ({"only": "AUT", "drop": "AUT"}, "leaves no curve"),
         ({"start": "2010"}, "runs from 2000-11 to 2002-01"),
-        ({"end": "soon"}, "--to 'soon' is not a time"),
-        ({"layout": "tall"}, "--layout must be"),
-        ({"encoding": "klingon"}, "--encoding klingon"),
+        ({"end": "soon"}, "end='soon' is not a time"),
+        ({"layout": "tall"}, "layout='tall' is not understood"),
+        ({"encoding": "klingon"}, "encoding='klingon'"),
     ],
 )
 def test_mistakes_in_options(load, options, message):
@@ -96,7 +96,7 @@ def test_summary_notes_and_hash(load):
     assert loaded.summary == "3 curves x 2 times, 2000-12 to 2001-01, monthly, no gaps"
     assert loaded.notes[0] == "Dropped curves with no value at the chosen times: TCD."
     assert "WLD" in loaded.notes[1]
-    assert "--drop aggregates" in loaded.notes[1]
+    assert "drop='aggregates'" in loaded.notes[1]
     assert loaded.sha256 == hashlib.sha256(NAMED.encode()).hexdigest()
     assert load(NAMED).summary == "4 curves x 4 times, 2000-12 to 2002-01, monthly, 7 gaps (43.8%)"
     with pytest.warns(ReadWarning, match="TCD"):

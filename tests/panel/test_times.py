@@ -89,7 +89,7 @@ def test_date_objects_are_times():
 def test_ambiguous_dates_are_not_guessed():
     labels = index("01/02/2020|01/03/2020")
     assert parse_times(labels) is None
-    with pytest.raises(InputError, match="--dayfirst"):
+    with pytest.raises(InputError, match="dayfirst='yes'"):
         read_times(labels)
     assert format_times(read_times(labels, dayfirst=True)) == ["2020-02", "2020-03"]
     assert format_times(read_times(labels, dayfirst=False)) == ["2020-01-02", "2020-01-03"]

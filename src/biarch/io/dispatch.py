@@ -2,7 +2,7 @@
 
 import re
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.io.formats.delimited import read_delimited, to_utf8
 from biarch.io.formats.grid import Grid
 from biarch.io.formats.jsonstat import read_jsonstat
@@ -47,7 +47,9 @@ def _from_grid(grid: Grid, options: Options, notes: list[str]) -> Records:
     if options.header not in (None, "none"):
         row = int(str(options.header))
         if row >= grid.height:
-            raise InputError(f"--header {row} leaves no values: the table has {grid.height:,} rows.")
+            raise InputError(
+                f"{option('header', options.header)} leaves no values: the table has {grid.height:,} rows."
+            )
         grid = grid.rows(row - 1)
     if not grid.height:
         raise InputError("The file is empty.")

@@ -1,10 +1,10 @@
 """What a caller can tell the reader."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypedDict
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 
 Names = str | Sequence[str]
 
@@ -36,7 +36,7 @@ class Overrides(TypedDict, total=False):
     label: str | None  # the columns that name the curves, or "none" to number them
     sep: str | None
     decimal: str | None
-    missing: str | None  # further spellings of "no value", separated by commas
+    missing: str | Sequence[str | float] | None  # further spellings of "no value": a list, or text with commas
     dayfirst: str | None  # yes or no
     encoding: str | None
     sheet: str | None  # a workbook's sheet, or a file in a zip archive
@@ -57,22 +57,41 @@ class Options:
     dayfirst: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    where: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, overrides: Mapping[str, object]) -> "Options":
-        given = {name: str(value) for name, value in overrides.items() if value is not None}
+    def of(cls, overrides: Mapping[str, object], where: Mapping[str, Names] | None = None) -> "Options":
+        given = {name: ",".join(_texts(value)) for name, value in overrides.items() if value is not None}
         for name in given.keys() & {"sep", *_CHOICES}:
             given[name] = _SPELLED_OUT.get(given[name].lower(), given[name].lower())
             if name in _CHOICES and given[name] not in _CHOICES[name]:
                 choices = " or ".join(map(repr, _CHOICES[name]))
-                raise InputError(f"--{name} must be {choices}, not {given[name]!r}.")
+                raise InputError(f"{option(name, given[name])} is not understood. It must be {choices}.")
         sep, header = given.get("sep", ","), given.get("header", "none")
         if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
-            raise InputError(f"--sep must be one character, 'tab' or 'space', not {sep!r}.")
+            raise InputError(f"{option('sep', sep)} is not understood. It must be one character, 'tab' or 'space'.")
         if header != "none" and not (header.isdecimal() and int(header) > 0):
-            raise InputError(f"--header must be a row number from 1, or 'none', not {header!r}.")
-        return cls(**given)
+            raise InputError(
+                f"{option('header', header)} is not understood. It must be a row number from 1, or 'none'."
+            )
+        return cls(**given, where={str(name): _texts(wanted) for name, wanted in (where or {}).items()})
 
     @property
     def day_is_first(self) -> bool | None:
         return None if self.dayfirst is None else self.dayfirst == "yes"
+
+    @property
+    def where_texts(self) -> dict[str, str]:
+        return {name: ",".join(wanted) for name, wanted in self.where.items()}
+
+    # A suggestion replaces the keyword that it names, so it repeats what was already given.
+    def where_also(self, name: str, value: str) -> str:
+        return option("where", self.where_texts | {name: value})
+
+    def missing_also(self, text: str) -> str:
+        return option("missing", text if self.missing is None else f"{self.missing},{text}")
+
+
+def _texts(given: object) -> list[str]:
+    """One value or several, as texts."""
+    return [str(item) for item in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]

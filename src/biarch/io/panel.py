@@ -65,7 +65,7 @@ def read_panel(
         each of which replaces a guess
     """
     raw, _, urgent = _fetch(source)
-    panel, _, _ = _read(raw, Options.of(overrides), where or {}, only, drop, start, end, urgent)
+    panel, _, _ = _read(raw, Options.of(overrides, where), only, drop, start, end, urgent)
     for message in urgent:
         warnings.warn(message, ReadWarning, stacklevel=2)
     return panel
@@ -83,7 +83,7 @@ def load_panel(
 ) -> LoadedPanel:
     """Like `read_panel`, with a summary, notes and the provenance in place of warnings."""
     raw, origin, urgent = _fetch(source)
-    panel, summary, notes = _read(raw, Options.of(overrides), where or {}, only, drop, start, end, urgent)
+    panel, summary, notes = _read(raw, Options.of(overrides, where), only, drop, start, end, urgent)
     digest = hashlib.sha256(raw).hexdigest()
     return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent))
 
@@ -91,7 +91,6 @@ def load_panel(
 def _read(
     raw: bytes,
     options: Options,
-    where: Mapping[str, Names],
     only: Names | None,
     drop: Names | None,
     start: str | None,
@@ -100,7 +99,7 @@ def _read(
 ) -> tuple[pd.DataFrame, str, list[str]]:
     """The panel, its summary and notes. Notes that must not be missed are added to `urgent`."""
     notes: list[str] = []
-    records, filtered, frequency = apply_where(read_records(raw, options, notes), where)
+    records, filtered, frequency = apply_where(read_records(raw, options, notes), options)
     records, times = with_time_axis(records, frequency, options)
     curves = name_curves(records, times, filtered, options)
     keep = select_curves(curves, only, drop)
@@ -110,7 +109,7 @@ def _read(
         urgent.append(f"Dropped curves with no value{within}: {listing(empty)}.")
     if records.time_codes is not None:
         urgent += split_curves([curves.labels[curve] for curve in np.flatnonzero(present)])
-    notes += remarks(panel, curves, present)
+    notes += remarks(panel, curves, present, options)
     return panel, summarise(panel, records.has_times), notes
 
 

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.panel.times import MONTHS, WEEKDAYS, is_cycle
 
 # English, German, French, Spanish and Italian.
@@ -235,7 +235,7 @@ def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.
     example = texts[(readings[0] != readings[1]).argmax()]
     raise InputError(
         f"The date {example!r} could have the day or the month first, and no other date settles it. "
-        "Add --dayfirst yes or --dayfirst no."
+        f"Add {option('dayfirst', 'yes')} or {option('dayfirst', 'no')}."
     )
 
 

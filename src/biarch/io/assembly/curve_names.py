@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.io.assembly.where import find_key, mixture_error, split_names
 from biarch.io.layout import headings
 from biarch.io.layout.numbers import is_number
@@ -29,7 +29,9 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
     valued = records.where(records.valued())
     if options.label == "none":
         if records.time_codes is not None:
-            raise InputError("A long table needs a column that names the curves, so --label cannot be none.")
+            raise InputError(
+                f"A long table needs a column that names the curves, so {option('label', 'none')} cannot be used."
+            )
         return _numbered(records, None)
     varying = [key for key in valued.keys if not key.only_alias and count_distinct(key.codes) > 1]
     varying = [key for key in varying if not headings.names_remark(key.name)]
@@ -41,9 +43,9 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
     if not chosen:
         if records.time_codes is None:
             return _numbered(records, None)
-        _check_duplicates(valued, np.zeros(len(valued.values), dtype=int), [], varying, times)
+        _check_duplicates(valued, np.zeros(len(valued.values), dtype=int), [], varying, times, options)
         return Curves(np.zeros(len(records.values), dtype=int), ["1"], [])
-    # Several values asked for by --where become curves of their own.
+    # Several values asked for by `where` become curves of their own.
     for key in varying:
         if key.name in filtered and not determines(_joint(chosen), key.codes):
             chosen.append(key)
@@ -52,7 +54,7 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
     if not records.has_times and options.label is None and count_distinct(codes) < len(codes):
         return _numbered(records, records.keys[positions[0]])  # classes of a data matrix, such as species
     _check_mixture(valued, codes, chosen, varying, filtered, options)
-    _check_duplicates(valued, codes, chosen, varying, times)
+    _check_duplicates(valued, codes, chosen, varying, times, options)
     return _curves(records, [records.keys[position] for position in positions], options)
 
 
@@ -138,7 +140,7 @@ def _check_mixture(
     spliced = [key for key in others if not determines(codes, key.codes)]
     for key in spliced:
         if headings.names_measure(key.name) or headings.names_breakdown(key.name) or headings.names_place(key.name):
-            raise mixture_error(key, _both(chosen, key))
+            raise mixture_error(key, options, _both(chosen, key))
     if options.label is not None:
         return
     has_owner = any(headings.names_place(key.name) for key in records.keys)
@@ -146,17 +148,21 @@ def _check_mixture(
         is_label = any(pick is key for pick in chosen)
         # A column called "unit" may simply number the curves, as it does in econometrics.
         if headings.names_measure(key.name) and (has_owner or not is_label or headings.names_frequency(key.name)):
-            raise mixture_error(key, f', or compare them anyway with --label "{chosen[0].name}"')
+            raise mixture_error(key, options, f", or compare them anyway with {_as_label(chosen)}")
 
 
 def _both(chosen: list[Key], key: Key) -> str:
     if headings.names_measure(key.name) or not chosen or not chosen[0].name:
         return ""
-    return f', or make a curve of each with --label "{",".join(pick.name for pick in [*chosen, key])}"'
+    return f", or make a curve of each with {_as_label([*chosen, key])}"
+
+
+def _as_label(keys: list[Key]) -> str:
+    return option("label", ",".join(key.name for key in keys))
 
 
 def _check_duplicates(
-    records: Records, codes: np.ndarray, chosen: list[Key], varying: list[Key], times: pd.Index
+    records: Records, codes: np.ndarray, chosen: list[Key], varying: list[Key], times: pd.Index, options: Options
 ) -> None:
     cells = _cells(records, codes)
     distinct = count_distinct(cells)
@@ -168,7 +174,7 @@ def _check_duplicates(
     dimensions = [key for key in dimensions if count_distinct(combine(cells, key.codes)) > distinct]
     if dimensions:
         key = min(dimensions, key=lambda key: (_is_numeric(key), count_distinct(key.codes) == len(cells)))
-        raise mixture_error(key, _both(chosen, key))
+        raise mixture_error(key, options, _both(chosen, key))
     second = int(pd.Series(cells).duplicated().argmax())
     first = int((cells == cells[second]).argmax())
     curve = " ".join(key.values[key.codes[first]] for key in chosen)
@@ -176,7 +182,7 @@ def _check_duplicates(
     if records.time_codes is None:
         raise InputError(
             f"The curve {curve!r} appears twice, in {places}. Values are never averaged: remove one of the "
-            "duplicates, or number the curves with --label none."
+            f"duplicates, or number the curves with {option('label', 'none')}."
         )
     time = format_times(times)[records.time_codes[first]]
     raise InputError(
@@ -202,7 +208,7 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
     for key in chosen[1:]:
         labels = [f"{label} {text}".strip() for label, text in zip(labels, texts(key), strict=True)]
     if "" in labels and valued[record := example[labels.index("")]]:
-        raise InputError(f"The curve has no name in {records.place(record)}. Name it, or choose --label COLUMN.")
+        raise InputError(f"The curve has no name in {records.place(record)}. Name it, or choose {option('label')}.")
     if len(set(labels)) < len(labels):
         labels = [" | ".join(parts) for parts in zip(*map(texts, chosen), strict=True)]
     others = [key for key in records.keys if len(key.values) > 1 and all(key is not pick for pick in chosen)]

@@ -6,9 +6,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from biarch.errors import listing
+from biarch.errors import listing, option
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.kept_curves import AGGREGATES, find_aggregates
+from biarch.io.options import Options
 from biarch.panel.long_table import is_long_table
 from biarch.panel.times import describe_frequency, format_times
 
@@ -39,18 +40,20 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray) -> list[str]:
+def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: Options) -> list[str]:
     """What could distort a fit although it was read correctly."""
     notes, labels = [], np.array(curves.labels, dtype=object)
     aggregates = find_aggregates(curves) & present
     if aggregates.any() and (present & ~aggregates).any():
         notes.append(
             f"These look like aggregates of other curves: {listing(labels[aggregates])}. "
-            f"To leave them out, add --drop {AGGREGATES}."
+            f"To leave them out, add {option('drop', AGGREGATES)}."
         )
     lowest = np.nanmin((panel["value"] if is_long_table(panel) else panel).to_numpy())
     if lowest in _CODES_FOR_MISSING:
-        notes.append(f"The lowest value is {lowest:g}. If that means no value, add --missing={lowest:g}.")
+        notes.append(
+            f"The lowest value is {lowest:g}. If that means no value, add {options.missing_also(f'{lowest:g}')}."
+        )
     return notes
 
 

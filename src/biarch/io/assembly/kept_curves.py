@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from biarch.errors import InputError, listing, unknown_name
+from biarch.errors import InputError, listing, option, unknown_name
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.where import split_names
 from biarch.io.options import Names
@@ -59,7 +59,10 @@ def select_curves(curves: Curves, only: Names | None, drop: Names | None) -> np.
     if drop is not None:
         keep &= ~_named(curves, drop)
     if not keep.any():
-        raise InputError(f"--only and --drop leave no curve. The file has {listing(curves.labels)}.")
+        asked = " with ".join(
+            option(name, given) for name, given in [("only", only), ("drop", drop)] if given is not None
+        )
+        raise InputError(f"{asked} leaves no curve. The file has {listing(curves.labels)}.")
     return keep
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.io.assembly.where import mixture_error
 from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
@@ -37,7 +37,7 @@ def with_time_axis(records: Records, frequency: str | None, options: Options) ->
         used[records.time_codes] = True
     times = None if frequency else read_times(pd.Index(labels[used]), options.day_is_first)
     if times is None:
-        used &= _one_frequency(records, used, frequency)
+        used &= _one_frequency(records, used, frequency, options)
         times = read_times(pd.Index(labels[used]), options.day_is_first)
     if times is None:
         raise InputError(f"The times are not all written in one way: {listing(labels[used], 5)}.")
@@ -71,7 +71,7 @@ def _place(records: Records, label: int) -> str:
     return records.place(int(((records.time_codes == label) & records.valued()).argmax()))
 
 
-def _one_frequency(records: Records, used: np.ndarray, frequency: str | None) -> np.ndarray:
+def _one_frequency(records: Records, used: np.ndarray, frequency: str | None, options: Options) -> np.ndarray:
     """Which labels to keep, when they are not all times of one kind."""
     kinds = np.array([time_kind(label) for label in records.time_labels])
     if records.time_codes is None:
@@ -94,32 +94,35 @@ def _one_frequency(records: Records, used: np.ndarray, frequency: str | None) ->
     if len(present) > 1 and "number" not in usual:
         for key in records.keys:
             if names_frequency(key.name) and len(key.present()) > 1:
-                raise mixture_error(key)
+                raise mixture_error(key, options)
         examples = [np.flatnonzero(valued & (kinds == kind))[0] for kind in present]
         found = ", ".join(
             f"{kind} ({_FREQUENCIES[kind]}, as {records.time_labels[label]} in {_place(records, label)})"
             for kind, label in zip(present, examples, strict=True)
         )
         commonest = max(present, key=counts.__getitem__)
-        raise InputError(f"The file mixes frequencies: {found}. Add --where freq={commonest}, or another of them.")
+        choice = options.where_also("freq", commonest)
+        raise InputError(f"The file mixes frequencies: {found}. Choose one, for example with {choice}.")
     return np.isin(kinds, usual)
 
 
 def window(times: pd.Index, start: str | None, end: str | None, options: Options) -> slice:
     """The times from the start to the end, both included. Either may be coarser than the times."""
-    first = 0 if start is None else _bounds(times, str(start).strip(), "--from", options)[0]
-    stop = len(times) if end is None else _bounds(times, str(end).strip(), "--to", options)[1]
+    first = 0 if start is None else _bounds(times, str(start).strip(), "start", options)[0]
+    stop = len(times) if end is None else _bounds(times, str(end).strip(), "end", options)[1]
     if first >= stop:
         texts = format_times(times)
-        asked = " ".join(f"{flag} {text}" for flag, text in [("--from", start), ("--to", end)] if text is not None)
+        asked = " and ".join(
+            option(keyword, text) for keyword, text in [("start", start), ("end", end)] if text is not None
+        )
         raise InputError(f"No time lies within {asked}. The file runs from {texts[0]} to {texts[-1]}.")
     return slice(first, stop)
 
 
-def _bounds(times: pd.Index, text: str, flag: str, options: Options) -> tuple[int, int]:
+def _bounds(times: pd.Index, text: str, keyword: str, options: Options) -> tuple[int, int]:
     """How many times lie before the one written, and how many do not lie after it."""
     if not isinstance(times, pd.PeriodIndex | pd.DatetimeIndex | pd.TimedeltaIndex):
-        return _number_bounds(times, text, flag) if times.dtype.kind in "if" else _name_bounds(times, text)
+        return _number_bounds(times, text, keyword) if times.dtype.kind in "if" else _name_bounds(times, text)
     bound = read_times(pd.Index([text]), options.day_is_first)
     if isinstance(times, pd.TimedeltaIndex):
         if isinstance(bound, pd.TimedeltaIndex):
@@ -130,7 +133,7 @@ def _bounds(times: pd.Index, text: str, flag: str, options: Options) -> tuple[in
     elif isinstance(bound, pd.PeriodIndex | pd.DatetimeIndex):
         (starts, ends), (low, high) = _days(times), _days(bound)
         return int((ends < low).sum()), int((starts <= high).sum())
-    raise _not_a_time(times, text, flag)
+    raise _not_a_time(times, text, keyword)
 
 
 def _days(times: pd.PeriodIndex | pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
@@ -139,11 +142,11 @@ def _days(times: pd.PeriodIndex | pd.DatetimeIndex) -> tuple[np.ndarray, np.ndar
     return periods.asfreq("D", "start").asi8, periods.asfreq("D", "end").asi8
 
 
-def _number_bounds(times: pd.Index, text: str, flag: str) -> tuple[int, int]:
+def _number_bounds(times: pd.Index, text: str, keyword: str) -> tuple[int, int]:
     try:
         number = float(text.replace(",", "."))
     except ValueError:
-        raise _not_a_time(times, text, flag) from None
+        raise _not_a_time(times, text, keyword) from None
     return int((times < number).sum()), int((times <= number).sum())
 
 
@@ -157,5 +160,7 @@ def _name_bounds(times: pd.Index, text: str) -> tuple[int, int]:
     return index, index + 1
 
 
-def _not_a_time(times: pd.Index, text: str, flag: str) -> InputError:
-    return InputError(f"{flag} {text!r} is not a time like those in the file, such as {format_times(times)[0]}.")
+def _not_a_time(times: pd.Index, text: str, keyword: str) -> InputError:
+    return InputError(
+        f"{option(keyword, text)} is not a time like those in the file, such as {format_times(times)[0]}."
+    )

@@ -1,15 +1,14 @@
 """Choosing records by their keys, and saying so when a choice is needed."""
 
-import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Key, Records, determines
-from biarch.io.options import Names
+from biarch.io.options import Names, Options
 from biarch.io.text import shown
 
 
@@ -35,10 +34,10 @@ def find_key(keys: Sequence[Key], name: str) -> Key:
     return keys[find_name("dimension", name, [key.name for key in keys])]
 
 
-def apply_where(records: Records, where: Mapping[str, Names]) -> tuple[Records, set[str], str | None]:
+def apply_where(records: Records, options: Options) -> tuple[Records, set[str], str | None]:
     """The matching records, the keys that were used, and a frequency that only the times can show."""
     keep, used, frequency = np.ones(len(records.values), dtype=bool), set(), None
-    for name, wanted in where.items():
+    for name, wanted in options.where.items():
         frequencies = [key for key in records.keys if names_frequency(key.name)]
         if names_frequency(name) and not frequencies:
             frequency = ",".join(split_names(wanted, []))
@@ -48,8 +47,11 @@ def apply_where(records: Records, where: Mapping[str, Names]) -> tuple[Records, 
         used.add(key.name)
     records = records.where(keep)
     if not records.valued().any():
-        asked = " and ".join(f"{name}={','.join(split_names(wanted, []))}" for name, wanted in where.items())
-        raise InputError(f"No values match {asked}." if where else "The table holds no values.")
+        raise InputError(
+            f"No values match {option('where', options.where_texts)}."
+            if options.where
+            else "The table holds no values."
+        )
     return records, used, frequency
 
 
@@ -58,7 +60,7 @@ def _matches(key: Key, wanted: Names, keys: Sequence[Key]) -> np.ndarray:
     twins = [key, *(other for other in keys if other is not key and _are_twins(key, other))]
     known = [(twin, code) for twin in twins for code in range(len(twin.values))]
     spellings = [twin.values[code] for twin, code in known]
-    found = key.codes == (key.values.index("") if wanted == "" and "" in key.values else -1)
+    found = key.codes == (key.values.index("") if wanted in ("", [""]) and "" in key.values else -1)
     for value in split_names(wanted, spellings):
         twin, code = known[find_name(key.name, value, spellings)]
         found |= twin.codes == code
@@ -69,15 +71,13 @@ def _are_twins(key: Key, other: Key) -> bool:
     return len(key.values) == len(other.values) > 1 and determines(key.codes, other.codes)
 
 
-def mixture_error(key: Key, hint: str = "") -> InputError:
+def mixture_error(key: Key, options: Options, hint: str = "") -> InputError:
     values = key.present()
     commonest = key.values[int(np.bincount(key.codes).argmax())]
-    choice = f"{key.name}={commonest}"
-    choice = choice if re.fullmatch(r"[\w=.:/-]+", choice) else f'"{choice}"'
     separator = "; " if any("," in value for value in values) else ", "
     shortened = [shown(value) or "(empty)" for value in values]
     listed = separator.join([*shortened[:11], listing(shortened[11:], 1)] if len(values) > 11 else shortened)
     return InputError(
         f"The file mixes {len(values)} values of {key.name}: {listed}. "
-        f"Choose one, for example with --where {choice}{hint}."
+        f"Choose one, for example with {options.where_also(key.name, commonest)}{hint}."
     )

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.limits import check_cells
 
@@ -34,16 +34,20 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
         possible = [name for match in matches for name in match.could_be_from_charset]
         if not possible:
-            raise InputError("The file is not text in a known encoding. If it is text, add --encoding NAME.")
+            raise InputError(
+                f"The file is not text in a known encoding. If it is text, name its encoding with {option('encoding')}."
+            )
         encoding = min(possible, key=_ENCODINGS.index)
         if encoding == "utf_8":
             return data.removeprefix(b"\xef\xbb\xbf")
         if encoding == "cp1252":
-            notes.append("The file was read as Windows-1252. If names look wrong, add --encoding NAME.")
+            notes.append(
+                f"The file was read as Windows-1252. If names look wrong, name its encoding with {option('encoding')}."
+            )
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:
-        raise InputError(f"The file cannot be read with --encoding {encoding}: {error}.") from None
+        raise InputError(f"The file cannot be read with {option('encoding', encoding)}: {error}.") from None
 
 
 def read_delimited(data: bytes, sep: str | None) -> Grid:

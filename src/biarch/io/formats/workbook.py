@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from biarch.errors import InputError, listing, unknown_name
+from biarch.errors import InputError, listing, option, unknown_name
 from biarch.io.formats.grid import Grid
 from biarch.io.limits import check_cells
 from biarch.io.sources.disk import ZIP
@@ -29,7 +29,7 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
         raise InputError(f"The workbook is damaged or cannot be read ({error}).") from None
     name = _choose_sheet(sheets)
     if len(sheets) > 1:
-        notes.append(f"Read the sheet {name!r}. Choose another with --sheet NAME.")
+        notes.append(f"Read the sheet {name!r}. Choose another with {option('sheet')}.")
     columns = [pa.array(map(_text, column), pa.string()) for column in zip(*sheets[name], strict=True)]
     if not columns:
         raise InputError(f"The sheet {name!r} is empty.")
@@ -91,7 +91,7 @@ def _column_number(letters: bytes) -> int:
 def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
     """The one sheet of numbers, among covers, contents and notes."""
     if not sheets:
-        raise InputError("The workbook has no visible sheet. Choose one with --sheet NAME.")
+        raise InputError(f"The workbook has no visible sheet. Choose one with {option('sheet')}.")
     starts = {name: [cell for row in rows[:1000] for cell in row[:1000]] for name, rows in sheets.items()}
     counts = {name: sum(type(cell) in (int, float) for cell in cells) for name, cells in starts.items()}
     if not any(counts.values()):
@@ -101,7 +101,7 @@ def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
     if most and len(tables) > 1:
         raise InputError(
             f"The workbook has {len(tables)} sheets of numbers: {listing(tables)}. "
-            f'Choose one, for example with --sheet "{tables[0]}".'
+            f"Choose one, for example with {option('sheet', tables[0])}."
         )
     return tables[0]
 

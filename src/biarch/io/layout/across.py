@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
@@ -35,11 +35,14 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
     values, states = read_body(body, columns, options, notes)
     keys = [Key.of(titles[j], *body.distinct(j)) for j in others]
     keep = _curve_rows(body, keys, states, [header[j] for j in columns], columns, notes)
-    refuse_bad_cells(body, columns, states, keep, header)
+    refuse_bad_cells(body, columns, states, keep, header, options)
     has_times = layout.has_times
     if layout.header is None:
         labels = [str(number + 1) for number in range(len(columns))]
-        notes.append("The table has no header, so its columns were numbered. If it has one, add --header ROW.")
+        notes.append(
+            "The table has no header, so its columns were numbered. "
+            f"If it has one, add {option('header', str(body.skipped + 1))}."
+        )
     else:
         labels = _with_years_above(grid, layout.header, columns, [header[j] for j in columns])
         labels = labels if has_times else _without_stem(labels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from biarch.errors import InputError
 from biarch.io.formats.grid import Grid
-from biarch.io.layout.numbers import BAD, is_number, read_numbers
+from biarch.io.layout.numbers import BAD, either_decimal_mark, is_number, read_numbers
 from biarch.io.options import Options
 from biarch.io.text import shown
 
@@ -18,7 +18,7 @@ def read_body(body: Grid, columns: Sequence[int], options: Options, notes: list[
 
 
 def refuse_bad_cells(
-    body: Grid, columns: Sequence[int], states: np.ndarray, rows: np.ndarray, header: list[str]
+    body: Grid, columns: Sequence[int], states: np.ndarray, rows: np.ndarray, header: list[str], options: Options
 ) -> None:
     bad = (states == BAD) & rows[:, None]
     if not bad.any():
@@ -28,9 +28,9 @@ def refuse_bad_cells(
     text = body.cell(row, column)
     more = f" There are {bad.sum():,} such cells." if bad.sum() > 1 else ""
     if is_number(text) and "e" not in text.lower():
-        hint = "Its marks disagree with the other values: correct it, or add --decimal . or --decimal ,"
+        hint = f"Its marks disagree with the other values. Correct it, or add {either_decimal_mark()} to name the mark."
     else:
-        hint = f'Correct it or, if it means no value, add --missing "{shown(text)}".'
+        hint = f"Correct it or, if it means no value, add {options.missing_also(text)}."
     raise InputError(f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
@@ -96,7 +96,7 @@ def _long(table: _Table, sample: Sample, options: Options, notes: list[str]) -> 
     value = _value_column(table, sample, options)
     values, states = read_body(body, [value], options, notes)
     keep = _timed_rows(table, states[:, 0] == NUMBER)
-    refuse_bad_cells(body, [value], states, keep, header)
+    refuse_bad_cells(body, [value], states, keep, header, options)
     # Columns of measurements are no keys, and would be costly to index.
     asked = (options.label or "").split(",")
     coded = [j for j in table.numeric if header[j] in asked or _holds_codes(sample, j, header[j])]
@@ -129,12 +129,12 @@ def _value_column(table: _Table, sample: Sample, options: Options) -> int:
         unique = count_distinct(combine(codes, table.times.codes)) == len(codes)
         candidates = candidates[1:] if unique and all(map(str.isdecimal, texts)) else candidates
     if not candidates:
-        raise InputError("The table has times but no column of values. Name it with --value NAME.")
+        raise InputError(f"The table has times but no column of values. Name it with {option('value')}.")
     if len(candidates) > 1:
         raise InputError(
             f"The table has {len(candidates)} columns of values: {listing(header[j] for j in candidates)}. "
-            f'Choose one, for example with --value "{header[candidates[0]]}", or add --layout columns if '
-            "each is a curve, or --time none if each row is."
+            f"Choose one, for example with {option('value', header[candidates[0]])}."
+            f" If each row is a curve, add {option('time', 'none')}."
         )
     return candidates[0]
 
@@ -163,7 +163,7 @@ def _columns(table: _Table, grid: Grid, layout: Down, options: Options, notes: l
         columns, values, states = np.array(columns)[~wordy].tolist(), values[:, ~wordy], states[:, ~wordy]
     if not columns:
         raise InputError("The table has times but no column of values.")
-    refuse_bad_cells(body, columns, states, rows, header)
+    refuse_bad_cells(body, columns, states, rows, header, options)
     kept = np.flatnonzero(rows)
     return Records(
         _header_keys(grid, layout, columns, header),

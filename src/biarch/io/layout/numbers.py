@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.options import Options
 from biarch.parallel.threads import run_all, using_threads
@@ -44,6 +44,10 @@ _NUMBERS = [re.compile(pattern) for pattern in _PATTERNS.values()]
 def is_number(text: str) -> bool:
     text = _normal(text)
     return any(pattern.match(text) for pattern in _NUMBERS)
+
+
+def either_decimal_mark() -> str:
+    return f"{option('decimal', '.')} or {option('decimal', ',')}"
 
 
 def is_gap(text: str, options: Options) -> bool:
@@ -201,5 +205,5 @@ def _mark_by_custom(grid: Grid, columns: Sequence[int], doubtful: dict[str, str]
         return next(iter(doubtful))  # a fixed three decimals throughout
     raise InputError(
         f"The value {next(iter(doubtful.values()))!r} could have a decimal mark or a thousands separator, "
-        "and no other value settles it. Add --decimal . or --decimal , to say which is the decimal mark."
+        f"and no other value settles it. Add {either_decimal_mark()} to say which is the decimal mark."
     )

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample, is_calendar_number
@@ -40,7 +40,7 @@ def find_layout(grid: Grid, sample: Sample, options: Options, notes: list[str]) 
     down = None if options.layout == "rows" or options.time == "none" else _down(grid, sample, options)
     if wants_down and options.layout != "rows":
         if down is None:
-            raise InputError("No column of times was found. Name it with --time NAME.")
+            raise InputError(f"No column of times was found. Name it with {option('time')}.")
         return down
     header = None if options.header == "none" else _time_header(sample, down, options)
     if header is not None and down is not None:
@@ -57,7 +57,7 @@ def _why_no_numbers(grid: Grid, sample: Sample, options: Options) -> str:
         return "The file has a single row, and no values below it."
     last = sample.rows[len(sample.rows) // 2]
     cells = ", ".join(repr(text[:30]) for text in list(sample.text[last].values())[:5])
-    hint = " If the separator is wrong, add --sep." if grid.sep else ""
+    hint = f" If the separator is wrong, name it with {option('sep')}." if grid.sep else ""
     return f"The table has no column of numbers: {grid.row_name(last)} reads {cells}.{hint}"
 
 
@@ -150,9 +150,9 @@ def _either_way(sample: Sample, header: int, down: Down, notes: list[str]) -> Ac
     yearly = time_kind(sample.text[down.start][down.time]) == "A"
     ends = [int(label) if label.isdecimal() else -1 for label in (labels[0], labels[-1])]
     if ends[0] in (0, 1) and ends[1] - ends[0] + 1 in _SUBDIVISIONS[yearly]:
-        notes.append("Each row was read as a curve. If the curves are the columns, add --layout columns.")
+        notes.append(f"Each row was read as a curve. If the curves are the columns, add {option('layout', 'columns')}.")
         return across
-    notes.append("Each column was read as a curve. If the curves are the rows, add --layout rows.")
+    notes.append(f"Each column was read as a curve. If the curves are the rows, add {option('layout', 'rows')}.")
     return down
 
 

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from biarch.errors import InputError, listing, unknown_name
+from biarch.errors import InputError, listing, option, unknown_name
 from biarch.io.limits import check_bytes
 
 ZIP = b"PK\x03\x04"
@@ -82,4 +82,5 @@ def _choose_member(names: list[str], member: str | None) -> str:
         return tables[0]
     if member is not None:
         raise unknown_name("file in the archive", member, names)
-    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one with --sheet NAME.")
+    example = f", for example with {option('sheet', tables[0])}" if tables else ""
+    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one{example}.")

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import httpx
 
-from biarch.errors import InputError, unknown_name
+from biarch.errors import InputError, option, unknown_name
 from biarch.io.limits import check_bytes
 from biarch.io.sources.cache import Reply, cache_folder, load_reply, store_reply
 from biarch.io.sources.disk import unpack
@@ -50,8 +50,8 @@ def fetch_dataset(request: str) -> tuple[Reply, str | None]:
         if (cached := load_reply(code, url)) is None:
             raise InputError(
                 f"Eurostat is not available ({reason}), and there is no cached copy of {code}. Download "
-                f"{url} where you can, and pass the file in place of eurostat:CODE (or, to biarch paper, "
-                "as --source FILE)."
+                f"{url} where you can, and pass the file in place of eurostat:CODE (for the paper's case, "
+                f"as {option('source')})."
             ) from None
         age = f"of {cached.fetched:%Y-%m-%d %H:%M} UTC, which is {_age(cached.fetched)} old"
         return cached, f"Eurostat is not available ({reason}). Using the cached copy {age}."

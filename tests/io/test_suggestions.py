@@ -1,0 +1,73 @@
+"""What a message suggests works when it is pasted, as a keyword and as a flag."""
+
+import ast
+import re
+import shlex
+
+import pytest
+
+from biarch.errors import InputError
+from biarch.io.panel import load_panel
+from tests.cli.running import biarch_here
+
+KEYWORD = re.compile(r"""\b([a-z_]+)=('[^']*'|"[^"]*"|\{.*?\})""")
+FLAG = re.compile(r"(?:--[a-z-]+[ =](?:'[^']*'|\S+?)(?:[.,]?(?= |$)) ?)+")
+
+# The file, and the first row of the panel once every first suggestion has been followed.
+CASES = {
+    "day or month first": ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,5\n05/06/2020,4,9\n", [1, 3, 4]),
+    "the decimal mark": ("geo;2001;2002\nAT;1.234;987\nBE;3;4\n", [1.234, 987]),
+    "two words for no value": ("geo,2001,2002,2003\nAT,1,2,3\nBE,top secret,4,5\nCY,1,withheld,7\n", [1, 2, 3]),
+    "two dimensions to choose in": (
+        "freq,unit,geo,2001,2002,2001-01,2001-02\nA,PC,AT,1,2,,\n"
+        'M,"Euro, real",AT,,,5,6\nM,"Euro, real",BE,,,7,9\nM,THS,AT,,,50,60\n',
+        [5, 6],
+    ),
+    "an empty unit": ("geo,unit,2001,2002\nAT,,1,2\nBE,,3,5\nAT,THS,7,8\n", [1, 2]),
+    "frequencies without a name": ("time,A,B\n2001,1,2\n2001 Q1,5,6\n2001 Q2,7,9\n", [5, 7]),
+    "two columns of values": ("geo,year,real gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,7,5\n", [1, 2]),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_suggested_keywords_work(load, name):
+    text, first_row = CASES[name]
+    keywords = {}
+    for _ in range(3):
+        try:
+            panel = load(text, **keywords).panel
+            break
+        except InputError as error:
+            assert "--" not in str(error)
+            keyword, value = KEYWORD.search(str(error)).groups()
+            keywords[keyword] = ast.literal_eval(value)
+    assert keywords
+    assert panel.iloc[0].tolist() == first_row
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_suggested_flags_work(tmp_path, monkeypatch, name):
+    text, first_row = CASES[name]
+    (tmp_path / "panel.csv").write_text(text)
+    panels = []
+
+    def stop_after_reading(*arguments, **keywords):
+        panels.append(load_panel(*arguments, **keywords).panel)
+        raise SystemExit
+
+    monkeypatch.setattr("biarch.cli.inputs.load_panel", stop_after_reading)
+    flags = []
+    for _ in range(3):
+        done = biarch_here("fit", tmp_path / "panel.csv", "--no-files", *flags)
+        if done.returncode == 0:
+            break
+        assert not KEYWORD.search(done.stderr)
+        flags += shlex.split(re.sub(r"(?<=\S)[.,]$", "", FLAG.search(" ".join(done.stderr.split()))[0].strip()))
+    assert flags
+    assert panels[0].iloc[0].tolist() == first_row
+
+
+def test_a_note_suggests_a_keyword_that_works(load):
+    text = "geo,2001,2002\nAT,1,-999\nBE,secret,4\n"
+    assert "missing='secret,-999'" in load(text, missing="secret").notes[0]
+    assert load(text, missing="secret,-999").panel.count().sum() == 2

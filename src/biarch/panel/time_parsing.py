@@ -1,6 +1,5 @@
 """From labels, however they are spelled, to one of the indexes that `times` lists."""
 
-import calendar
 import re
 from datetime import date
 from typing import Any
@@ -72,6 +71,7 @@ _SPELLINGS = [
 ]
 _PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M")}  # months in each, pandas's name
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_MIDNIGHT = pd.Timedelta(0)
 _Fields = list[dict[str, Any]]
 
 
@@ -170,9 +170,9 @@ def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | 
         return _from_dates(fields, texts, dayfirst)
     if kind == "clock":
         clock = _clock(fields)
-        if len(clock) > 2 and clock[-1] == 0 and (np.diff(clock[:-1]) > 0).all() and clock[0] > 0:
-            clock[-1] = 86_400 * 10**6  # meters label the day's last interval by its end
-        return pd.TimedeltaIndex(clock.astype("m8[us]"))
+        if len(clock) > 2 and clock[-1] == _MIDNIGHT and clock[0] > _MIDNIGHT and clock[:-1].is_monotonic_increasing:
+            return clock[:-1].append(_clock([{"clock": "24:00"}]))  # meters label an interval by its end
+        return clock
     if kind == "month name":
         return _cycle(_parts(fields) - 1, MONTHS)
     if kind == "weekday":
@@ -199,15 +199,16 @@ def _years(fields: _Fields, name: str = "year") -> np.ndarray:
     return np.where(years < 100, century + first + (years - first) % 100, years)
 
 
-def _clock(fields: _Fields) -> np.ndarray:
-    """Microseconds since midnight."""
-    by_text: dict[str | None, int] = {None: 0}
-    for text in {found.get("clock") for found in fields} - {None}:
-        hour, minute, second = [*map(float, re.findall(r"[\d.]+", str(text))), 0.0][:3]
-        if str(text).endswith("m"):
-            hour = hour % 12 + 12 * str(text).endswith("pm")
-        by_text[text] = round((hour * 3600 + minute * 60 + second) * 1e6)
-    return np.array([by_text[found.get("clock")] for found in fields])
+def _clock(fields: _Fields) -> pd.TimedeltaIndex:
+    """The time since midnight."""
+    codes, texts = pd.factorize(pd.Index([found.get("clock") or "0:00" for found in fields]))
+    spans = []
+    for text in texts:
+        if text.endswith("m"):
+            text = pd.Timestamp(f"2000-01-01 {text}").time().isoformat()
+        # As a span and not a time of day, since meters write 24:00.
+        spans.append(text if text.count(":") == 2 else f"{text}:00")
+    return pd.to_timedelta(spans).as_unit("us")[codes]
 
 
 def _periods(kind: str, months: np.ndarray) -> pd.PeriodIndex:
@@ -243,18 +244,14 @@ def _stamps(fields: _Fields, dayfirst: bool) -> pd.DatetimeIndex:
     """Time stamps, with NaT for days that do not exist."""
     day, month = ("first", "second") if dayfirst else ("second", "first")
     fields = [f | {"day": f[day], "part": f[month]} if "first" in f else f for f in fields]
-    parts = _parts(fields)
-    months = ((_years(fields) - 1970) * 12 + parts - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (_parts(fields, "day") - 1)
-    clock = _clock(fields)
-    stamps = pd.DatetimeIndex(days + clock.astype("m8[us]"))
-    stamps = stamps.where((days.astype("M8[M]") == months) & (parts >= 1) & (parts <= 12))
+    numbers = zip(_years(fields), _parts(fields), _parts(fields, "day"), strict=True)
+    days = pd.to_datetime([f"{y}-{m}-{d}" for y, m, d in numbers], format="%Y-%m-%d", errors="coerce")
+    stamps = days.as_unit("us") + _clock(fields)
     zones = [found.get("zone") or "" for found in fields]
-    if not (any(zones) and clock.any()):  # daily data stamped at local midnight are plain days
+    if not any(zones) or stamps.is_normalized:  # daily data stamped at local midnight are plain days
         return stamps
-    hhmm = np.array([int(z.replace(":", "").ljust(5, "0")) if z[-1:].isdigit() else 0 for z in zones])
-    minutes = np.sign(hhmm) * (np.abs(hhmm) // 100 * 60 + np.abs(hhmm) % 100)
-    return (stamps - minutes.astype("m8[m]")).tz_localize("UTC")
+    offsets = {zone: pd.Timestamp(f"2000-01-01 00:00 {zone.upper() or 'UTC'}").utcoffset() for zone in set(zones)}
+    return (stamps - pd.to_timedelta([offsets[zone] for zone in zones])).as_unit("us").tz_localize("UTC")
 
 
 def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
@@ -280,12 +277,13 @@ def _days_or_months(fields: _Fields) -> pd.Index:
     parts, numbers = _parts(fields), _parts(fields, "day")
     months = _years(fields, "day") * 12 + parts - 1
     year = 2000 if ((parts == 2) & (numbers == 29)).any() else 2001
-    lengths = np.array([calendar.monthrange(year, month)[1] for month in range(1, 13)])
-    days = (lengths.cumsum() - lengths)[parts - 1] + numbers - 1
-    if ((numbers < 1) | (numbers > lengths[parts - 1])).any() or _unevenness(months) <= _unevenness(days):
+    dates = pd.to_datetime(
+        [f"{year}-{m}-{d}" for m, d in zip(parts, numbers, strict=True)], format="%Y-%m-%d", errors="coerce"
+    )
+    if dates.hasnans or _unevenness(months) <= _unevenness(dates.day_of_year.to_numpy()):
         return _periods("M", months)
-    names = [f"{name} {day + 1:02}" for name, n in zip(MONTHS, lengths, strict=True) for day in range(n)]
-    return _cycle(days, names)
+    names = [f"{MONTHS[day.month - 1]} {day.day:02}" for day in pd.date_range(f"{year}-01-01", f"{year}-12-31")]
+    return _cycle(dates.day_of_year.to_numpy() - 1, names)
 
 
 def _cycle(codes: np.ndarray, names: list[str]) -> pd.CategoricalIndex:

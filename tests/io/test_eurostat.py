@@ -60,6 +60,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("BIARCH_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(eurostat, "PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(eurostat, "LONGEST_PAUSE_SECONDS", 0)
     yield server
     stop(server)
 
@@ -135,7 +136,8 @@ def test_a_silent_server_times_out(server, monkeypatch):
     ("replies", "requests", "message"),
     [
         ([(500, b"")], 3, "HTTP 500"),
-        ([(429, b"", ("Retry-After", "3600"))], 1, "HTTP 429"),
+        ([(429, b"", ("Retry-After", "3600"))], 3, "HTTP 429"),
+        ([(413, b"", ("Retry-After", "1"))], 1, "HTTP 413"),
         (
             [(404, b'{"error": [{"status": 404, "id": 100, "label": "No such dataset"}]}')],
             1,
@@ -149,7 +151,7 @@ def test_a_silent_server_times_out(server, monkeypatch):
         ([(302, b"", ("Location", "/sorry"))], 1, "HTTP 302"),
         ([(200, DATA[1][:-9])], 1, "cut short"),
         ([(200, TSV[:-10])], 1, "broke off"),
-        ([(200, TSV, ("Content-Length", 999))], 3, "broke off"),
+        ([(200, TSV, ("Content-Length", 999))], 1, "broke off"),
         ([(200, TSV.splitlines()[0])], 1, "no data"),
         ([TICKET, queue("EXPIRED")], 2, "EXPIRED"),
         ([TICKET, queue("AVAILABLE"), PAGE], 3, "not data"),

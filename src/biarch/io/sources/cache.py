@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
-import sys
-import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from biarch.output import write_files
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,7 @@ class Reply:
 def cache_folder() -> Path:
     if chosen := os.environ.get("BIARCH_CACHE_DIR"):
         return Path(chosen).expanduser()
-    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or usual) / "biarch"
+    return user_cache_path("biarch", appauthor=False, opinion=False)
 
 
 def _record_path(name: str, url: str) -> Path:
@@ -41,28 +42,11 @@ def load_reply(name: str, url: str) -> Reply | None:
 
 
 def store_reply(name: str, reply: Reply) -> None:
-    """The body goes under a new name before the record points to it, so a crash leaves the old pair whole."""
     path = _record_path(name, reply.url)
     digest = hashlib.sha256(reply.body).hexdigest()
     suffix = ".tsv.gz" if reply.body.startswith(b"\x1f\x8b") else ".tsv"
     body = path.with_name(f"{path.stem}-{digest[:12]}{suffix}")
     fetched = reply.fetched.isoformat(timespec="seconds")
     record = {"url": reply.url, "fetched": fetched, "sha256": digest, "file": body.name}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    older = [file for file in path.parent.glob(f"{path.stem}-*.tsv*") if file != body]
-    _write_atomically(body, reply.body)
-    _write_atomically(path, json.dumps(record, indent=2).encode())
-    for file in older:
-        file.unlink(missing_ok=True)
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    older = [file.name for file in path.parent.glob(f"{path.stem}-*.tsv*") if file != body]
+    write_files(path.parent, {body.name: reply.body, path.name: json.dumps(record, indent=2).encode()}, older)

@@ -8,11 +8,14 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-import httpx
+import requests
+from requests.adapters import HTTPAdapter
+from requests.exceptions import ChunkedEncodingError, ContentDecodingError, InvalidSchema, InvalidURL, MissingSchema
+from urllib3 import Retry
 
 from biarch.errors import InputError, option, unknown_name
 from biarch.io.limits import check_bytes
-from biarch.io.sources.cache import Reply, cache_folder, load_reply, store_reply
+from biarch.io.sources.cache import Reply, load_reply, store_reply
 from biarch.io.sources.disk import unpack
 from biarch.io.text import tidy
 
@@ -21,9 +24,9 @@ CONNECT_SECONDS = 5.0
 READ_SECONDS = 60.0  # of silence
 DOWNLOAD_SECONDS = 900.0
 QUEUE_SECONDS = 600.0
-PAUSE_SECONDS = 1.0  # before the first retry or poll; later ones wait longer
-LONGEST_PAUSE_SECONDS = 30.0
-ATTEMPTS = 3
+PAUSE_SECONDS = 1.0  # the scale of the waits between retries and between polls
+LONGEST_PAUSE_SECONDS = 30
+RETRIES = 2
 
 _REQUEST = re.compile(r"(?P<code>[A-Za-z0-9][\w$-]{0,99})(?:/(?P<key>[\w.+-]*\w[\w.+-]*))?", re.ASCII)
 _TSV_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+)\\\w+ *\t")
@@ -31,6 +34,11 @@ _TSV_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+)\\\w+ *\t")
 
 class _Unavailable(Exception):
     """The service gave no answer to the question, so an earlier answer is the best there is."""
+
+
+class _Retry(Retry):
+    # Without 413, which from Eurostat means that the request will always be too large.
+    RETRY_AFTER_STATUS_CODES = frozenset({429, 503})
 
 
 def fetch_dataset(request: str) -> tuple[Reply, str | None]:
@@ -57,8 +65,8 @@ def fetch_dataset(request: str) -> tuple[Reply, str | None]:
         return cached, f"Eurostat is not available ({reason}). Using the cached copy {age}."
     try:
         store_reply(code, reply)
-    except OSError as error:
-        return reply, f"The download could not be cached in {cache_folder()}: {error.strerror}."
+    except InputError as error:
+        return reply, f"The download could not be cached. {error}"
     return reply, None
 
 
@@ -71,7 +79,7 @@ def _age(moment: datetime) -> str:
 
 
 def _download(base: str, url: str, key: str) -> bytes:
-    with httpx.Client(timeout=httpx.Timeout(READ_SECONDS, connect=CONNECT_SECONDS)) as client:
+    with _client() as client:
         body = _get(client, url)
         ticket = _xml_fields(_unpacked(body))
         if "id" in ticket and "status" in ticket:
@@ -80,48 +88,61 @@ def _download(base: str, url: str, key: str) -> bytes:
     return body
 
 
-def _get(client: httpx.Client, url: str) -> bytes:
-    """One reply of status 200. Only a busy or failing server is asked again."""
-    for attempt in range(ATTEMPTS):
-        pause = PAUSE_SECONDS * 2**attempt
-        try:
-            response, body = _receive(client, url)
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
-            raise InputError(f"BIARCH_EUROSTAT_URL is not a usable address: {error}") from None
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise _Unavailable(f"no connection: {error}") from None
-        except httpx.HTTPError as error:
-            problem = "it timed out" if isinstance(error, httpx.TimeoutException) else "the reply broke off"
-        else:
-            status = response.status_code
-            if status == 200:
-                return body
-            explanation = _explanation(body)
-            problem = f"HTTP {status}" + (f": {explanation}" if explanation else "")
-            if status < 400:  # outages redirect to a web page
-                raise _Unavailable(f"{problem}, in place of data")
-            if status < 500 and status != 429:
-                raise InputError(f"Eurostat refused the request ({problem}).")
-            asked = response.headers.get("Retry-After", "")
-            pause = float(asked) if asked.isdecimal() else pause
-        if attempt + 1 == ATTEMPTS or pause > LONGEST_PAUSE_SECONDS:
-            break
-        time.sleep(pause)
+def _client() -> requests.Session:
+    """Only a busy, failing or silent server is asked again."""
+    retry = _Retry(
+        total=RETRIES,
+        connect=0,
+        other=0,
+        status_forcelist=[429, *range(500, 600)],
+        backoff_factor=PAUSE_SECONDS,
+        retry_after_max=LONGEST_PAUSE_SECONDS,
+        raise_on_status=False,
+    )
+    client = requests.Session()
+    for scheme in ("http://", "https://"):
+        client.mount(scheme, HTTPAdapter(max_retries=retry))
+    return client
+
+
+def _get(client: requests.Session, url: str) -> bytes:
+    """One reply of status 200."""
+    try:
+        with client.get(url, stream=True, allow_redirects=False, timeout=(CONNECT_SECONDS, READ_SECONDS)) as response:
+            status, body = response.status_code, _receive(response)
+    except (MissingSchema, InvalidSchema, InvalidURL) as error:
+        raise InputError(f"BIARCH_EUROSTAT_URL is not a usable address: {error}") from None
+    except (ChunkedEncodingError, ContentDecodingError):
+        raise _Unavailable("the reply broke off") from None
+    except requests.RequestException as error:
+        raise _Unavailable(f"the connection failed: {_first_cause(error)}") from None
+    if status == 200:
+        return body
+    explanation = _explanation(body)
+    problem = f"HTTP {status}" + (f": {explanation}" if explanation else "")
+    if 400 <= status < 500 and status != 429:
+        raise InputError(f"Eurostat refused the request ({problem}).")
     raise _Unavailable(problem)
 
 
-def _receive(client: httpx.Client, url: str) -> tuple[httpx.Response, bytes]:
+def _receive(response: requests.Response) -> bytes:
     deadline, body = time.monotonic() + DOWNLOAD_SECONDS, bytearray()
-    with client.stream("GET", url) as response:
-        for chunk in response.iter_bytes():
-            body += chunk
-            check_bytes(len(body), "Eurostat's reply")
-            if time.monotonic() > deadline:
-                raise _Unavailable("the download is too slow")
-    return response, bytes(body)
+    for chunk in response.iter_content(1 << 14):
+        body += chunk
+        check_bytes(len(body), "Eurostat's reply")
+        if time.monotonic() > deadline:
+            raise _Unavailable("the download is too slow")
+    return bytes(body)
 
 
-def _await_ticket(client: httpx.Client, base: str, ticket: str) -> bytes:
+def _first_cause(error: BaseException) -> BaseException:
+    """The system's own few words, which the library wraps in several layers."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error
+
+
+def _await_ticket(client: requests.Session, base: str, ticket: str) -> bytes:
     """Large requests are queued, and collected when they are ready."""
     deadline, pause = time.monotonic() + QUEUE_SECONDS, PAUSE_SECONDS
     while time.monotonic() < deadline:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biarch.errors import InputError
 from biarch.io.panel import load_panel
 
 NAMES = ["AT", "NA", "Côte d'Ivoire", "Korea, Rep.", "United States", "Türkiye", "X1", "St. Lucia", "BE"]
@@ -48,9 +49,9 @@ def rows_of(panel, spelling, rng):
     return rows
 
 
-def dress(rows, rng):
+def dress(rows, rng, encodings=("utf-8", "utf-8-sig", "utf-16", "cp1252")):
     if rng.random() < 0.2:
-        rows = [row[:-1] if row[-1] == "" else row for row in rows]
+        rows = [row[:-1] if row[-1:] == [""] else row for row in rows]
     if rng.random() < 0.2:
         rows = [["", *row, ""] for row in rows]
     if rng.random() < 0.3:
@@ -66,7 +67,7 @@ def dress(rows, rng):
         lineterminator=rng.choice(["\n", "\r\n", "\r"]),
         quoting=int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
     ).writerows(rows)
-    return text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    return text.getvalue().encode(rng.choice(encodings))
 
 
 @pytest.mark.parametrize("seed", range(200))
@@ -81,3 +82,69 @@ def test_a_panel_survives_any_dialect(tmp_path, seed):
         panel.columns.to_timestamp() if "D" in panel.columns.freqstr[0] else panel.columns
     )
     np.testing.assert_array_equal(read.loc[panel.index], panel)
+
+
+ODD_NAMES = ["East", "3M", "Q1", "May", "A", "Total", "No", "Time", "St Kitts", "#1", "2nd", "x", "Value", "Łódź"]
+ODD_SPELLINGS = {
+    "Y": ["%Y-A1", "%Y-01-01/P1Y", "%YJJ00", "Y%Y", "%Y estimate"],
+    "Q": ["%Y%q", "%YKW0%q", "%Y. %q. kv", "%YK%q"],
+    "M": ["%YMM%m", "%Y-M%m", "%m.%Y", "%Y-%m-01/P1M"],
+    "D": ["%Y-D%j", "%d_%m_%Y", "%d/%m/%y", "%Y-%m-%d 00:00 - %Y-%m-%d 23:59"],
+}
+
+
+def hard_panel(rng):
+    """Small, so that little evidence settles each guess, with awkward names, values and spellings of time."""
+    frequency = str(rng.choice(list(SPELLINGS)))
+    start = pd.Timestamp("1990-01-01") + pd.Timedelta(days=int(rng.integers(12_000)))
+    times = pd.period_range(start, periods=rng.integers(3, 9), freq=frequency)
+    names = rng.permutation(NAMES + ODD_NAMES)[: rng.integers(2, 6)].tolist()
+    shape = (len(names), len(times))
+    values = [rng.normal(size=shape).round(2), rng.integers(0, 13, shape), rng.integers(1990, 2030, shape)][
+        rng.integers(3)
+    ]
+    values = values.astype(float)
+    values[:, 1:-1][rng.random((len(names), len(times) - 2)) < rng.choice([0, 0.3])] = np.nan
+    return pd.DataFrame(values, names, times), str(rng.choice(SPELLINGS[frequency] + ODD_SPELLINGS[frequency]))
+
+
+def in_any_format(rows, rng):
+    kind = rng.choice(["delimited", "spaced", "workbook", "parquet", "stacked"], p=[0.5, 0.2, 0.1, 0.1, 0.1])
+    if kind == "parquet":
+        return pd.DataFrame(rows[1:], columns=rows[0]).to_parquet()
+    if kind == "workbook":
+        file = io.BytesIO()
+        pd.DataFrame(rows).to_excel(file, header=False, index=False)
+        return file.getvalue()
+    if kind == "spaced":
+        lines = [
+            "  ".join(f'"{cell}"' if " " in cell or "#" in cell else cell.rjust(8) for cell in row) for row in rows
+        ]
+        return "\n".join([rng.choice(["# 3 sites, 2 years", "Prices, by country\n", ""]), *lines]).encode()
+    return dress(
+        [*rows, [], ["Other prices"], *rows] if kind == "stacked" else rows, rng, ["utf-8", "utf-16", "utf-16-le"]
+    )
+
+
+def read_back(path, seed):
+    """The panel that was written and the one that was read, which is None if it was refused."""
+    rng = np.random.default_rng(seed)
+    panel, spelling = hard_panel(rng)
+    path.write_bytes(in_any_format(rows_of(panel, spelling, rng), rng))
+    try:
+        return panel, load_panel(path).panel
+    except InputError:
+        return panel, None
+
+
+def is_same(read, panel):
+    times = panel.columns.to_timestamp() if panel.columns.freqstr == "D" else panel.columns
+    same_labels = sorted(read.index) == sorted(panel.index) and list(read.columns) == list(times)
+    return same_labels and np.array_equal(read.loc[panel.index], panel, equal_nan=True)
+
+
+def test_a_panel_is_read_back_or_refused_and_never_misread(tmp_path):
+    results = {seed: read_back(tmp_path / "panel", seed) for seed in range(400)}
+    read = {seed: is_same(found, panel) for seed, (panel, found) in results.items() if found is not None}
+    assert [seed for seed, same in read.items() if not same] == []
+    assert len(read) > 240  # refusing everything would also be safe

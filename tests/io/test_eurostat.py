@@ -21,6 +21,8 @@ ENVELOPE = '<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:B
 TICKET = (200, ENVELOPE.format("<queued><id>a-1</id><status>SUBMITTED</status></queued>").encode())
 SILENCE = (0, b"")
 
+pytestmark = pytest.mark.filterwarnings("ignore:Values marked e")
+
 
 def queue(status):
     inner = f'<n:status xmlns:n="urn:n"><n:key>a-1</n:key><n:status>{status}</n:status></n:status>'
@@ -113,6 +115,26 @@ def test_a_queued_request_is_collected(server):
     assert server.paths[1:] == ["/api/1.0/async/status/a-1"] * 3 + ["/api/1.0/async/data/a-1"]
 
 
+def test_the_queue_may_answer_in_gzip(server):
+    server.replies = [*((200, gzip.compress(body)) for _, body in (TICKET, queue("AVAILABLE"))), DATA]
+    assert read_panel(SOURCE).loc["EL"].iloc[0] == 11.43
+
+
+@pytest.mark.parametrize("damage", [(b"0.79", b"oops"), (b"2015-07", b"soon")])
+def test_an_unreadable_reply_leaves_the_good_copy(server, damage):
+    server.replies = [DATA, (200, TSV.replace(*damage)), PAGE]
+    fresh = read_panel(SOURCE)
+    for cause in ("cannot be read", "not available"):
+        with pytest.warns(ReadWarning, match=f"{cause}.*cached copy"):
+            assert read_panel(SOURCE).equals(fresh)
+
+
+@pytest.mark.parametrize(("key", "sent"), [("all", ""), ("M..DE+EL/", "/M..DE+EL"), ("", "")])
+def test_other_valid_keys(server, key, sent):
+    assert list(read_panel(f"{SOURCE}/{key}").index) == ["DE", "EL"]
+    assert server.paths[0].startswith(f"/api/sdmx/2.1/data/irt_lt_mcby_m{sent}?")
+
+
 def test_a_queue_is_not_waited_on_for_ever(server, monkeypatch):
     monkeypatch.setattr(eurostat, "QUEUE_SECONDS", 0.05)
     server.replies = [TICKET, queue("PROCESSING")]
@@ -143,7 +165,12 @@ def test_a_silent_server_times_out(server, monkeypatch):
             1,
             "No such dataset",
         ),
-        ([(413, fault(413, "EXTRACTION_TOO_BIG"))], 1, "EXTRACTION_TOO_BIG"),
+        ([(413, fault(413, "EXTRACTION_TOO_BIG"))], 1, "EXTRACTION_TOO_BIG.*CODE/KEY"),
+        ([(200, fault(413, "EXTRACTION_TOO_BIG"))], 1, "CODE/KEY"),
+        ([(400, gzip.compress(fault(150, "Bad code")))], 1, "refused.*Bad code"),
+        ([(200, gzip.compress(fault(140, "Bad key")))], 1, "refused.*Bad key"),
+        ([TICKET, (400, fault(100, "UNKNOWN_REQUEST"))], 2, "not available.*UNKNOWN_REQUEST"),
+        ([(200, TSV.replace(b"0.79", b"oops"))], 1, "'oops' in row 2"),
         ([(200, fault(100, "No results found"))], 1, "refused.*No results found"),
         ([(200, b'{"warning": {"status": 413, "label": "Try later"}}')], 1, "Try later"),
         ([PAGE], 1, "not data"),

@@ -12,6 +12,7 @@ from datetime import date
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from biarch.errors import InputError
@@ -20,6 +21,7 @@ from biarch.io.panel import read_panel
 
 CSV = "geo,2001,2002\nTürkiye,1.5,2\nEspaña,3,\n"
 CELLS = {"Türkiye": {"2001": 1.5, "2002": 2}, "España": {"2001": 3}}
+POOLS = []  # Arrow needs a pool to outlive all that it allocated
 JSONSTAT = {
     "class": "dataset",
     "id": ["time", "geo"],
@@ -54,9 +56,35 @@ def workbook(**sheets):
 ROWS = [["geo", 2001, 2002], ["Türkiye", 1.5, 2], ["España", 3]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_encodings(cells, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode(cells, encoding):
     assert cells(CSV.encode(encoding)) == CELLS
+    assert cells("geo\t2001\t2002\nAT\t1\t2\n".encode(encoding)) == {"AT": {"2001": 1, "2002": 2}}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Österreich|Dänemark|Thüringen"),
+        ("cp1252", "Málaga|Cádiz|A Coruña|España"),
+        ("cp1252", "Côte d'Ivoire|Curaçao|São Tomé|Türkiye"),
+        ("cp1252", "Tromsø|Ålesund|Bærum"),
+        ("cp1250", "Łomża|Wrocław|Częstochowa|Toruń"),
+        ("cp1250", "Plzeň|Ústí nad Labem|Třebíč"),
+        ("cp1251", "Москва|Казань|Самара"),
+    ],
+)
+def test_code_pages(load, encoding, names):
+    text = "geo;2001;2002\n" + "".join(f"{name};1,5;2\n" for name in names.split("|"))
+    loaded = load(text.encode(encoding))
+    assert list(loaded.panel.index) == names.split("|")
+    assert f"read as {encoding}" in loaded.notes[0]
+
+
+def test_one_accent_at_the_end_of_a_long_file(load):
+    text = "geo,2001,2002\n" + "".join(f"place {number},1,2\n" for number in range(20_000)) + "Zürich,3,4\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert load(text.encode(encoding)).panel.index[-1] == "Zürich"
 
 
 def test_a_named_encoding(cells):
@@ -66,6 +94,30 @@ def test_a_named_encoding(cells):
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
 def test_compressed_files(cells, module):
     assert cells(module.compress(CSV.encode())) == CELLS
+
+
+def test_every_level_of_bzip2(cells):
+    for level in range(1, 10):
+        assert cells(bz2.compress(CSV.encode(), level)) == CELLS
+
+
+@pytest.mark.parametrize("version", [114, 117, 118])
+def test_stata(cells, version):
+    quarters = pd.to_datetime(["2001-01-01", "2001-04-01"] * 2)
+    table = pd.DataFrame({"country": pd.Categorical(["AT", "AT", "BE", "BE"]), "tq": quarters})
+    table["gdp"] = np.array([1.1, 2, np.nan, 4], dtype="float32")
+    file = io.BytesIO()
+    table.to_stata(file, version=version, write_index=False, convert_dates={"tq": "tq"})
+    assert cells(file.getvalue()) == {"AT": {"2001-Q1": 1.1, "2001-Q2": 2}, "BE": {"2001-Q2": 4}}
+
+
+@pytest.mark.parametrize("parts", [["geo"], ["year"], ["geo", "year"]])
+def test_partitioned_parquet(tmp_path, parts):
+    table = pd.DataFrame({"geo": ["AT", "AT", "NA", "NA"], "year": [2001, 2002] * 2, "gdp": [1.5, 2, 3, 4]})
+    table.to_parquet(tmp_path / "parts", partition_cols=parts)
+    panel = read_panel(tmp_path / "parts")
+    assert (list(panel.index), list(panel.columns.year)) == (["AT", "NA"], [2001, 2002])
+    np.testing.assert_array_equal(panel, [[1.5, 2], [3, 4]])
 
 
 def test_archives(cells):
@@ -88,8 +140,16 @@ def test_the_sheet_of_numbers_is_found(cells):
 def test_dates_and_errors_in_a_workbook(cells):
     rows = [["day", "A", "B"], [date(2020, 1, 2), 1.234, 2], [date(2020, 1, 3), "#N/A", 4]]
     assert cells(workbook(Data=rows)) == {"A": {"2020-01-02": 1.234}, "B": {"2020-01-02": 2, "2020-01-03": 4}}
-    with pytest.raises(InputError, match="'#DIV/0!' in row 4, column 3"):
-        cells(workbook(Data=[*rows, [date(2020, 1, 6), 1, "#DIV/0!"]]))
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"])
+def test_a_spreadsheets_error_is_a_gap_in_every_format(load, error):
+    rows = [["geo", 2001, 2002], ["AT", 1.5, error], ["BE", 3, 4]]
+    for content in (workbook(Data=rows), "\n".join(",".join(map(str, row)) for row in rows)):
+        loaded = load(content)
+        np.testing.assert_array_equal(loaded.panel, [[1.5, np.nan], [3, 4]])
+        assert loaded.summary.endswith("1 gap (25.0%)")
+        assert error in loaded.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +183,49 @@ def test_jsonstat_sparse_dense_and_bundled(cells):
         cells(json.dumps(JSONSTAT | {"value": [1, 2, 3]}))
 
 
+def with_dimension(name, category, **more):
+    return JSONSTAT | {"dimension": JSONSTAT["dimension"] | {name: {"category": category}}} | more
+
+
+def test_jsonstat_times_come_from_the_labels(cells):
+    dataset = with_dimension("time", {"index": ["2001", "2002"], "label": {"2001": "2020Q4", "2002": "2021Q1"}})
+    assert cells(json.dumps(dataset))["TR"] == {"2020-Q4": 1.5, "2021-Q1": 2}
+
+
+def test_jsonstat_metrics_are_not_pooled(cells):
+    units = {"index": ["TR", "ES"], "unit": {"TR": {"label": "lira"}, "ES": {"label": "euro"}}}
+    for dataset in (JSONSTAT | {"role": {"metric": ["geo"]}}, with_dimension("geo", units)):
+        with pytest.raises(InputError, match="mixes 2 values of geo"):
+            cells(json.dumps(dataset))
+        assert cells(json.dumps(dataset), where={"geo": "ES"}) == {"ES": {"2001": 3}}
+
+
+def test_jsonstat_bundles_and_collections_are_tables(cells):
+    first, second = JSONSTAT | {"label": "Prices"}, JSONSTAT | {"label": "Wages", "value": [5, 6, 7, 8]}
+    for document in ({"a": first, "b": second}, {"class": "collection", "link": {"item": [first, second]}}):
+        with pytest.raises(InputError, match=r"2 tables: 1 \(Prices\), 2 \(Wages\)"):
+            cells(json.dumps(document))
+        assert cells(json.dumps(document), table=2)["ES"] == {"2001": 6, "2002": 8}
+    with pytest.raises(InputError, match="only links to prices"):
+        cells(json.dumps({"class": "collection", "link": {"item": [{"class": "dataset", "href": "prices"}]}}))
+
+
+@pytest.mark.parametrize("times_across", [True, False])
+def test_a_very_wide_table_costs_what_its_cells_do(load, times_across):
+    values = np.random.default_rng(0).integers(10, 99, (3, 20_000))
+    table = pd.DataFrame(values, ["AT", "BE", "CY"] if times_across else ["2001-01", "2001-02", "2001-03"])
+    table = table if times_across else table.add_prefix("meter")
+    pool = pa.proxy_memory_pool(usual := pa.default_memory_pool())
+    pa.set_memory_pool(pool)
+    try:
+        panel = load("A title\n" + table.to_csv()).panel.to_numpy()
+    finally:
+        pa.set_memory_pool(usual)
+        POOLS.append(pool)
+    np.testing.assert_array_equal(panel, values if times_across else values.T)
+    assert pool.max_memory() < 100 * values.size
+
+
 def test_limits(load, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     for content in (b"1," * 6000, gzip.compress(b"1," * 6000), zipped(a="1," * 6000)):
@@ -137,7 +240,7 @@ def test_a_far_cell_does_not_fill_memory(load):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(buffer)
-    with pytest.raises(InputError, match="beyond the limit"):
+    with pytest.raises(InputError, match="limit"):
         load(buffer.getvalue())
 
 

@@ -119,7 +119,59 @@ TABLES = {
         "AT|BE",
         YEARS,
     ),
-    "spreadsheet day counts": ("geo,45308,45309,45310\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", DAYS),
+    "spreadsheet day counts": ("date,AT,BE\n45308,1.5,-4\n45309,2.5,5\n45310,3.5,6\n", "AT|BE", DAYS),
+    "day counts that are the first of each month": (
+        "geo,36892,36923,36951\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "AT|BE",
+        MONTHS,
+    ),
+    "seconds are no dates": ("time,A,B\n30000,1.5,-4\n30007,2.5,5\n30014,3.5,6\n", "A|B", "30000|30007|30014"),
+    "weeks as six digits": (
+        "week,A,B\n202001,1.5,-4\n202002,2.5,5\n202003,3.5,6\n",
+        "A|B",
+        "2020-W01|2020-W02|2020-W03",
+    ),
+    "an unknown week": (
+        "geo,2020W01,2020W02,2020W03,2020W99\nA,1.5,2.5,3.5,9\nB,-4,5,6,9\n",
+        "A|B",
+        "2020-W01|2020-W02|2020-W03",
+    ),
+    "intervals": (
+        "MTU,A,B\n17.01.2024 00:00 - 18.01.2024 00:00,1.5,-4\n18.01.2024 00:00 - 19.01.2024 00:00,2.5,5\n"
+        "19.01.2024 00:00 - 20.01.2024 00:00,3.5,6\n",
+        "A|B",
+        DAYS,
+    ),
+    "flags named after their years": (
+        "Area,Y2001,Y2001F,Y2002,Y2002F,Y2003,Y2003F\nAT,1.5,A,2.5,E,3.5,\nBE,-4,A,5,A,6,\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "flags under the same year": ("geo,2001,2001,2002,2003\nAT,1.5,e,2.5,3.5\nBE,-4,p,5,6\n", "AT|BE", YEARS),
+    "unnamed years beside months": (";;A;B\n2001;Januar;1,5;-4\n2001;Februar;2,5;5\n2001;März;3,5;6\n", "A|B", MONTHS),
+    "a year written once": (",,A,B\n2001,Q1,1.5,-4\n,Q2,2.5,5\n,Q3,3.5,6\n", "A|B", QUARTERS),
+    "maturities across": ("geo,3M,1Y,10Y\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "0.25|1|10"),
+    "maturities in months": (",3M,6M,12M\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "0.25|0.5|1"),
+    "maturities down": ("term,AT,BE\n3 Mo,1.5,-4\n1 Yr,2.5,5\n10 Yr,3.5,6\n", "AT|BE", "0.25|1|10"),
+    "maturities beside dates": (long_table("date,term,rate", "{t},3M,{v}", "{t},10Y,{v}", DAYS), "3M|10Y", DAYS),
+    "depths are no maturities": ("lake,1m,5m,10m\nA,1.5,2.5,3.5\nB,-4,5,6\n", "A|B", "1m|5m|10m"),
+    "an open age class": ("geo,108,109,110+\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "108|109|110"),
+    "comments in spaced text": (
+        "# Made in 2024 from 3 sites, with care\n# year AT BE\n2001 1.5 -4\n# a new meter\n2002 2.5 5\n2003 3.5 6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "prose above spaced text": (
+        "Arvia, rates by year (period 1x1), last changed: 12 Jan 2020\n\n Year   Real AT    BE\n"
+        " 2001       1.5    -4\n 2002       2.5     5\n 2003       3.5     6\n",
+        "Real AT|BE",
+        YEARS,
+    ),
+    "a date of release beside each name": (
+        "Stand,wer,2001,2002,2003\n2024-01-05,AT,1.5,2.5,3.5\n2024-02-09,BE,-4,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
     "ONS": (
         '"Title","Prices of food","Prices of fuel"\n"CDID","D7G8","D7GT"\n"PreUnit","",""\n"Unit","%","%"\n'
         '"Release Date","17-01-2024","17-01-2024"\n"Important Notes","",""\n'
@@ -288,6 +340,48 @@ def test_a_matrix_keeps_its_columns_in_file_order(load):
     assert "not times" in loaded.summary
 
 
+def test_a_first_column_of_classes_or_years_is_no_value(cells):
+    classes = "1.0e+00 0.5 1.5 2.5\n1.0e+00 0.1 0.2 0.3\n2.0e+00 4.5 5.5 6.5\n"
+    assert cells(classes)["2 3"] == {"1": 4.5, "2": 5.5, "3": 6.5}
+    assert cells(classes, label="none")["3"] == {"1": 2, "2": 4.5, "3": 5.5, "4": 6.5}
+    assert cells("1990 1 2 3\n1991 4 5 6\n", layout="rows")["1991"] == {"1": 4, "2": 5, "3": 6}
+    assert cells("100,100.5,99.5\n100,101.5,98.5\n100,102.5,97.5\n")["1"] == {"1": 100, "2": 100.5, "3": 99.5}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "month,Prices,Codes\n2001-01,1.5,A\n2001-02,2.5,A\n2001-03,3.5,P\n",
+        "month,Typ,Prices\n2001-01,A,1.5\n2001-02,A,2.5\n2001-03,P,3.5\n",
+        "month,Prices,Stand\n2001-01,1.5,2001-02-15\n2001-02,2.5,2001-03-14\n2001-03,3.5,2001-04-16\n",
+        "Name,Prices\nStand,2024-01-05\n2001-01,1.5\n2001-02,2.5\n2001-03,3.5\n",
+    ],
+)
+def test_a_flag_or_a_date_of_release_never_names_a_curve(cells, text):
+    assert cells(text) == {"Prices": {"2001-01": 1.5, "2001-02": 2.5, "2001-03": 3.5}}
+
+
+def test_other_columns_of_values_never_name_a_curve(cells):
+    assert cells("year,births,deaths\n2001,5,7\n2002,6,8\n", value="deaths") == {"deaths": {"2001": 7, "2002": 8}}
+
+
+def test_days_by_maturities_can_be_read_either_way(cells):
+    text = "Date,3 Mo,2 Yr,30 Yr\n01/17/2024,1.5,2.5,3.5\n01/18/2024,-4,5,6\n"
+    assert list(cells(text)) == ["3 Mo", "2 Yr", "30 Yr"]
+    assert cells(text, layout="rows", end="2Y")["01/18/2024"] == {"0.25": -4, "2": 5}
+
+
+def test_classes_of_age_stand_for_their_start(cells):
+    text = "Year Age Male\n2001 0 1.5\n2001 1-4 2.5\n2001 5+ 3.5\n2002 0 -4\n2002 1-4 5\n2002 5+ 6\n"
+    assert cells(text, time="Age") == two_curves("2001|2002", "0|1|5")
+
+
+def test_deleted_rows_cancel_only_what_came_before(cells):
+    rows = ["M,AT,2001,9", "M,AT,2002,9", "M,BE,2001,3", "M,BE,2002,9", "D,AT,,", "D,BE,2002,-", "M,AT,2002,2"]
+    text = "STRUCTURE,ACTION,REF_AREA,TIME_PERIOD,OBS_VALUE\n" + "".join(f"dataflow,{row}\n" for row in rows)
+    assert cells(text) == {"BE": {"2001": 3}, "AT": {"2002": 2}}
+
+
 def test_two_header_rows_are_two_dimensions(cells):
     text = (
         "Price,Close,Close,Volume,Volume\nTicker,AAPL,MSFT,AAPL,MSFT\nDate,,,,\n"
@@ -342,7 +436,7 @@ def test_overrides_replace_the_guesses(cells):
         ("geo,2001,2002\nAT,1,2\nBE,abc,def\n", "'abc' in row 3, column 2"),
         ("geo,2001,2002\nAT,abc,def\nBE,1,2\nCY,1,2\n", "'abc' in row 2, column 2"),
         ("geo,2001,2002\nAT,1,abc\nBE,3,def\n", "'abc' in row 2, column 3"),
-        ("Title\n\nyear,A,B\n2001,1,2\n2002,#DIV/0!,4\n2003,1,1\n", "'#DIV/0!' in row 5, column 2"),
+        ("Title\n\nyear,A,B\n2001,1,2\n2002,oops,4\n2003,1,1\n", "'oops' in row 5, column 2"),
         ("year,A,B\n2001,x1,2\n2002,3,4\n2003,1,1\n", "'x1' in row 2, column 2"),
         ("geo,year,value\nAT,2001,1\nAT,2002,inf\nBE,2001,2\n", "'inf' in row 3, column 3"),
         ("geo,2001,2002\nAT,1,234.5,2\nBE,3,4\nCY,3,4\n", "row 2, column 4 has no heading"),
@@ -356,7 +450,7 @@ def test_overrides_replace_the_guesses(cells):
         ("date,A,B\n2021-02-28,1,2\n2021-02-29,3,4\n", "'2021-02-29' is not a date"),
         ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,4\n", "dayfirst='yes'"),
         ("geo,2001,2001\nAT,1,2\nBE,3,4\n", "2001 appears twice"),
-        ("date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n", "row 3, column 1 and in row 4"),
+        ("date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n", "row 3, column 1 .date. and in row 4"),
         ("geo,2001,2002\nAT,1,2\nBE,1,2\nAT,3,4\n", "'AT' appears twice, in row 2 and row 4"),
         ("date,A,A\n2020-01,1,2\n2020-02,3,4\n", "'A' appears twice, in column 2 and column 3"),
         ("geo,year,value\nAT,2001,1\nBE,2001,2\nAT,2001,3\nAT,2002,1\n", "'AT' has two values at 2001"),

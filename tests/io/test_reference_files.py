@@ -1,5 +1,7 @@
 """Files as their publishers hand them out, against figures that were counted independently."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,3 +46,21 @@ def test_eurostat_and_the_ecb_agree_on_yields(reference_data):
     assert difference.count().sum() >= 4963
     assert np.nanmax(difference) < 0.0051
     assert format_times(eurostat.columns[eurostat.loc["EL"].isna()]) == ["2015-07"]
+
+
+def test_typed_files(reference_data):
+    expected = pd.read_csv(reference_data / "typed_expected.csv", dtype=str, keep_default_na=False)
+    failures = []
+    for row in expected.itertuples():
+        try:
+            panel = load_panel(reference_data / "typed" / row.file, **json.loads(row.options or "{}")).panel
+        except InputError as error:
+            if "refuse" not in row.outcome:
+                failures.append((row.file, str(error)))
+            continue
+        found = (*map(str, (*panel.shape, panel.count().sum())), np.nansum(panel))
+        right = "read" in row.outcome and found == (row.curves, row.times, row.observed, pytest.approx(float(row.sum)))
+        if not right or (row.first_label and panel.index[0] not in row.first_label.split("|")):
+            failures.append((row.file, found, panel.index[0]))
+    assert len(expected) > 20
+    assert not failures

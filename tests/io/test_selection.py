@@ -99,8 +99,9 @@ def test_summary_notes_and_hash(load):
     assert "drop='aggregates'" in loaded.notes[1]
     assert loaded.sha256 == hashlib.sha256(NAMED.encode()).hexdigest()
     assert load(NAMED).summary == "4 curves x 4 times, 2000-12 to 2002-01, monthly, 7 gaps (43.8%)"
-    with pytest.warns(ReadWarning, match="TCD"):
-        read_panel(loaded.source, end="2001-Q1")
+    with pytest.warns(ReadWarning) as warned:
+        read_panel(loaded.source, start="2000", end="2001")
+    assert tuple(str(warning.message) for warning in warned) == loaded.notes
 
 
 @pytest.mark.parametrize(
@@ -127,3 +128,27 @@ def test_windows_include_both_ends(load, header, start, end, kept):
 def test_a_name_typed_in_two_ways_is_pointed_out(load):
     loaded = load("geo,year,value\nChad,2001,1\nCHAD,2002,2\nMali,2001,1\nMali,2002,1\n")
     assert "'Chad' and 'CHAD'" in loaded.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("name,a,b\nx,1,2\ny,3,4\n", {"where": {"freq": "banana"}}, "matches nothing"),
+        ("id,0,1\nx,1,2\ny,3,4\n", {"where": {"freq": "banana"}}, "matches nothing"),
+        (NAMED, {"where": {"freq": "banana"}}, "no frequency named 'banana'"),
+        (NAMED, {"layout": "rows", "value": "gdp"}, "matches nothing"),
+        (NAMED, {"table": 2}, "holds one table"),
+        ("geo,unit,2001,2002\nAT,Index (2015=100),1,2\n", {"where": {"unit": "Index (2010=100)"}}, "no unit named"),
+        ("geo,unit,2001,2002\nAT,Index (a),1,2\nAT,Index (b),3,4\n", {"where": {"unit": "index"}}, "More than one"),
+        ("geo,year,gdp,gdp\nAT,2001,1,2\nAT,2002,3,4\n", {"value": "gdp"}, "columns 3, 4 .* value='3'"),
+    ],
+)
+def test_an_option_that_matches_nothing_or_two_things(load, text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(text, **options)
+
+
+def test_only_true_aggregates_are_dropped(cells):
+    for names in ("North,East,South America Ltd,Ida,Dividend yield", "Asia,Europe,Africa,Antarctica"):
+        text = "region,2001,2002\n" + "".join(f"{name},1,2\n" for name in [*names.split(","), "World"])
+        assert list(cells(text, drop="aggregates")) == names.split(",")

@@ -63,6 +63,8 @@ def fit(
     dayfirst: o.Dayfirst = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    table: o.Table = None,
+    time_format: o.TimeFormat = None,
 ) -> None:
     """Fit a panel, and write its tables, report and model to --out (default: biarch-NAME)."""
     from biarch.cli.inputs import cluster, read_source, read_weights
@@ -106,6 +108,8 @@ def apply(
     dayfirst: o.Dayfirst = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    table: o.Table = None,
+    time_format: o.TimeFormat = None,
 ) -> None:
     """Place new curves among a model's archetypes, and new times among its regimes."""
     from biarch.cli.placing import place_file

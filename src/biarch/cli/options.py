@@ -61,3 +61,5 @@ Missing = Annotated[Text, _guess(metavar="A,B", help="Further spellings of a mis
 Dayfirst = Annotated[Text, _guess(metavar="yes|no", help="Whether 01/02/2020 is in February.")]
 Encoding = Annotated[Text, _guess(metavar="NAME", help="The text encoding.")]
 Sheet = Annotated[Text, _guess(metavar="NAME", help="The sheet of a workbook, or the file in a zip.")]
+Table = Annotated[Text, _guess(metavar="N", help="Which of several tables in the file, from 1.")]
+TimeFormat = Annotated[Text, _guess(metavar="F", help="How times are written, such as %d%m%Y, %Y%q or %YU%V.")]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from biarch.errors import InputError, option
+from biarch.errors import InputError, listing, option
+from biarch.io.text import shown
 
 Names = str | Sequence[str]
 
@@ -40,6 +41,8 @@ class Overrides(TypedDict, total=False):
     dayfirst: str | None  # yes or no
     encoding: str | None
     sheet: str | None  # a workbook's sheet, or a file in a zip archive
+    table: str | int | None  # which of several tables in one file, by its number from 1
+    time_format: str | None  # strftime's codes, with %q for a quarter; or "number" or "spreadsheet"
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,12 @@ class Options:
     label: str | None = None
     sep: str | None = None
     decimal: str | None = None
-    missing: str | None = None
+    missing: tuple[str, ...] = ()
     dayfirst: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    table: str | None = None
+    time_format: str | None = None
     where: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -74,7 +79,13 @@ class Options:
             raise InputError(
                 f"{option('header', header)} is not understood. It must be a row number from 1, or 'none'."
             )
-        return cls(**given, where={str(name): _texts(wanted) for name, wanted in (where or {}).items()})
+        missing = () if given.pop("missing", None) is None else tuple(_texts(overrides["missing"]))
+        conditions = {str(name): _texts(wanted) for name, wanted in (where or {}).items()}
+        return cls(**given, missing=missing, where=conditions)
+
+    @property
+    def header_row(self) -> int | None:
+        return None if self.header is None or self.header == "none" else int(self.header)
 
     @property
     def day_is_first(self) -> bool | None:
@@ -89,7 +100,21 @@ class Options:
         return option("where", self.where_texts | {name: value})
 
     def missing_also(self, text: str) -> str:
-        return option("missing", text if self.missing is None else f"{self.missing},{text}")
+        return option("missing", ",".join([*self.missing, text]))
+
+
+def choose_table(titles: list[str], wanted: str | None) -> int:
+    """The position of the table to read. Different tables are never pooled."""
+    numbers = [str(number + 1) for number in range(len(titles))]
+    if wanted in numbers or (wanted is None and len(titles) == 1):
+        return int(wanted or 1) - 1
+    if len(titles) == 1:
+        raise InputError(f"{option('table', wanted)} matches nothing: the file holds one table.")
+    tables = listing((f"{number} ({shown(title)})" for number, title in zip(numbers, titles, strict=True)), 20)
+    problem = "" if wanted is None else f"{option('table', wanted)} matches nothing. "
+    raise InputError(
+        f"{problem}The file holds {len(titles)} tables: {tables}. Choose one, for example with {option('table', '1')}."
+    )
 
 
 def _texts(given: object) -> list[str]:

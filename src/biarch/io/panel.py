@@ -15,17 +15,20 @@ from biarch.io.assembly.curve_names import name_curves
 from biarch.io.assembly.description import remarks, split_curves, summarise
 from biarch.io.assembly.kept_curves import select_curves
 from biarch.io.assembly.pivot import pivot
-from biarch.io.assembly.time_axis import window, with_time_axis
+from biarch.io.assembly.time_axis import with_time_axis
 from biarch.io.assembly.where import apply_where
+from biarch.io.assembly.window import window
 from biarch.io.dispatch import read_records
 from biarch.io.options import Names, Options, Overrides
+from biarch.io.sources.arrays import sha256_of
 from biarch.io.sources.disk import read_file
+from biarch.panel.time_parsing import time_kind
 
 _EUROSTAT = "eurostat:"
 
 
 class ReadWarning(UserWarning):
-    """The panel was read, but it is not all that the caller may expect."""
+    """The panel was read, and there is something to know about how."""
 
 
 @dataclass(frozen=True)
@@ -55,18 +58,21 @@ def read_panel(
     A long table whose curves each have their own times comes back long, with the columns curve, time and
     value. A table without times keeps its columns as they are.
 
+    Every note that the command line would print is issued as a `ReadWarning`.
+
     Parameters
     ----------
     source : a path, or "eurostat:CODE"
     where : the value, or values, to keep of each dimension, such as {"unit": "PC_ACT"}
     only, drop : curves to keep or leave out, by any of their names; "aggregates" stands for all of those
     start, end : the first and last time, which may be coarser than the data
-    **overrides : layout, header, time, value, label, sep, decimal, missing, dayfirst, encoding and sheet,
-        each of which replaces a guess
+    **overrides : layout, header, time, value, label, sep, decimal, missing, dayfirst, encoding, sheet, table
+        and time_format, each of which replaces a guess
     """
+    options = Options.of(overrides, where)
     raw, _, urgent = _fetch(source)
-    panel, _, _ = _read(raw, Options.of(overrides, where), only, drop, start, end, urgent)
-    for message in urgent:
+    panel, _, notes = _read(raw, options, only, drop, start, end, urgent)
+    for message in [*urgent, *notes]:
         warnings.warn(message, ReadWarning, stacklevel=2)
     return panel
 
@@ -82,14 +88,15 @@ def load_panel(
     **overrides: Unpack[Overrides],
 ) -> LoadedPanel:
     """Like `read_panel`, with a summary, notes and the provenance in place of warnings."""
+    options = Options.of(overrides, where)
     raw, origin, urgent = _fetch(source)
-    panel, summary, notes = _read(raw, Options.of(overrides, where), only, drop, start, end, urgent)
-    digest = hashlib.sha256(raw).hexdigest()
+    panel, summary, notes = _read(raw, options, only, drop, start, end, urgent)
+    digest = sha256_of(raw) if isinstance(raw, Path) else hashlib.sha256(raw).hexdigest()
     return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent))
 
 
 def _read(
-    raw: bytes,
+    raw: bytes | Path,
     options: Options,
     only: Names | None,
     drop: Names | None,
@@ -100,9 +107,9 @@ def _read(
     """The panel, its summary and notes. Notes that must not be missed are added to `urgent`."""
     notes: list[str] = []
     records, filtered, frequency = apply_where(read_records(raw, options, notes), options)
-    records, times = with_time_axis(records, frequency, options)
+    records, times = with_time_axis(records, frequency, options, notes)
     curves = name_curves(records, times, filtered, options)
-    keep = select_curves(curves, only, drop)
+    keep = select_curves(curves, only, drop, notes)
     panel, present = pivot(records, curves, keep, times, window(times, start, end, options))
     if empty := [curves.labels[curve] for curve in np.flatnonzero(keep & ~present) if curves.labels[curve]]:
         within = "" if start is None and end is None else " at the chosen times"
@@ -113,13 +120,20 @@ def _read(
     return panel, summarise(panel, records.has_times), notes
 
 
-def _fetch(source: str | Path) -> tuple[bytes, str, list[str]]:
-    """The bytes, where they came from, and warnings about them."""
+def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:
+    """The bytes (or a folder of Parquet files), where they came from, and warnings about them."""
     if isinstance(source, str) and source.lower().startswith(_EUROSTAT):
         from biarch.io.sources.eurostat import fetch_dataset
 
-        reply, warning = fetch_dataset(source[len(_EUROSTAT) :])
+        reply, warning = fetch_dataset(source[len(_EUROSTAT) :], _check_readable)
         return reply.body, reply.url, [warning] if warning else []
     if str(source).startswith(("http:", "https:")):
         raise InputError(f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name.")
     return read_file(Path(source)), str(source), []
+
+
+def _check_readable(table: bytes) -> None:
+    """A download is fit to keep if it has times and values, whatever the caller goes on to choose from it."""
+    records = read_records(table, Options(), [])
+    if not records.has_times or not all(map(time_kind, records.time_labels)) or not records.valued().any():
+        raise InputError("It has no values, or headings that are not times.")

@@ -34,6 +34,7 @@ _PIECES = {
     "MONTH": r"(?P<part>0?[1-9]|1[0-2])",
     "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "CLOCK": r"(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)",
+    "MIDNIGHT": r"(?:t00:00:00z?)?",
     "~": r"[-_ ./:']{0,2}",
 }
 _AND_CLOCK = r"(?:(?:t|,? )CLOCK ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
@@ -43,6 +44,9 @@ _SPELLINGS = [
     (kind, re.compile(re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)))
     for kind, pattern in [
         ("A", r"(?:x|f|y|yr|fy|year)?~YEAR(?:\.0)?" + _MARK),
+        ("A", r"YEAR-a1"),
+        ("A", r"YEAR-01-01MIDNIGHT/p(?:1y|12m)"),
+        ("M", r"YEAR-MONTH-01MIDNIGHT/p1m"),
         ("M", r"x?YEAR(?:~m|[-_ ./:])MONTH" + _MARK),
         ("M", r"x?YEAR~NAME" + _MARK),
         ("M", r"NAME~YEAR" + _MARK),
@@ -59,17 +63,26 @@ _SPELLINGS = [
         ("D", r"(?:[a-z]{3,9},? )?DAY~NAME~SHORT" + _AND_CLOCK),
         ("D", r"(?:[a-z]{3,9},? )?NAME~DAY[-, /]+SHORT" + _AND_CLOCK),
         ("D", r"YEAR~NAME~DAY"),
-        ("D", r"\d{4}-\d\d-\d\d/YEAR-MONTH-DAY"),  # a week as pandas writes it
+        ("day of the year", r"YEAR-d?(?P<number>[0-3]\d\d)"),
         ("clock", r"CLOCK(?: ?[-–] ?\d\d?:\d\d)?"),
         ("month name", r"NAME"),
         ("month and number", r"NAME~DAY"),
         ("month and number", r"DAY~NAME"),
         ("weekday", r"(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|(?:s|nes|rs|ur)?day)?"),
         ("step", r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)"),
+        (
+            "maturity",
+            r"(?P<number>\d+(?:\.\d+)?)[ -]?(?P<unit>d|day|w|wk|week|m|mo|month|y|yr|year)s?(?<!\dms)(?<! ms)",
+        ),
+        ("number", r"(?P<number>\d+) ?\+"),  # an open class, such as the age 110+
         ("number", r"(?P<number>[-+]?(?:\d+[.,]?\d*|\.\d+)(?:e[-+]?\d+)?)(?: ?(?:nm|ms|s|min|h))?"),
     ]
 ]
-_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M")}  # months in each, pandas's name
+# The months in each period, and pandas's name for it. T is SDMX's third of a year.
+_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M"), "T": (4, "4M")}
+_PER_YEAR = {"d": 365, "w": 52, "m": 12, "y": 1}
+_BETWEEN_ENDS = re.compile(r" ?(?:--|[-–/]) ?| to ")
+_DURATION = re.compile(r"p(?=t?\d)[\dymwdths.]+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
 _MIDNIGHT = pd.Timedelta(0)
 _Fields = list[dict[str, Any]]
@@ -111,12 +124,33 @@ def time_kind(text: str) -> str:
 
 
 def _match(text: str) -> tuple[str, dict[str, Any]]:
-    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 60 else ""
+    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 80 else ""
+    kind, fields = _match_moment(folded)
+    return (kind, fields) if kind or not re.search(r"\d\d", folded) else _match_interval(folded)
+
+
+def _match_moment(folded: str) -> tuple[str, dict[str, Any]]:
     for kind, spelling in _SPELLINGS:
         if found := spelling.fullmatch(folded):
             fields = found.groupdict()
             if "until" not in fields or _is_fiscal_year(fields):
                 return kind, fields
+    return "", {}
+
+
+def _match_interval(folded: str) -> tuple[str, dict[str, Any]]:
+    """An interval stands for its start. 2001-2010 is a kind of its own, lest it pass for a year among years."""
+    folded = re.sub(r" \([a-z/]+\)", "", folded)  # the name of a time zone
+    for between in _BETWEEN_ENDS.finditer(folded):
+        kind, fields = _match_moment(folded[: between.start()])
+        if kind not in ("A", "S", "Q", "M", "W", "D"):
+            continue
+        end = folded[between.end() :]
+        end_kind = kind if _DURATION.fullmatch(end) else _match_moment(end)[0]
+        if kind == "D" and (end_kind == "D" or (end_kind == "clock" and fields.get("clock"))):
+            return kind, fields
+        if end_kind == kind:
+            return f"{kind} range", fields
     return "", {}
 
 
@@ -137,7 +171,9 @@ def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
         kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
     if len(kinds) > 1 or kinds == {""}:
         return None
-    return _from_fields(kinds.pop(), fields, texts, dayfirst)
+    if all(re.fullmatch(r"\d{4}-T[1-3]", text) for text in texts):  # with a T4 they are French or Spanish quarters
+        kinds = {"T"}
+    return _from_fields(kinds.pop().removesuffix(" range"), fields, texts, dayfirst)
 
 
 def _is_fiscal_year(found: dict[str, Any]) -> bool:
@@ -179,6 +215,16 @@ def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | 
         return _cycle(np.array([WEEKDAYS.index(f["weekday"].title()) for f in fields]), WEEKDAYS)
     if kind == "month and number":
         return _days_or_months(fields)
+    if kind == "day of the year":
+        days = [f"{found['year']}-{found['number']}" for found in fields]
+        stamps = pd.to_datetime(days, format="%Y-%j").as_unit("us")
+        if (stamps.year != _years(fields)).any():
+            raise ValueError("only a leap year has a day 366")
+        return _coarsen(stamps)
+    if kind == "maturity":
+        if all(re.fullmatch(r"[\d. ]+m", text) for text in texts):
+            return None  # metres or minutes, just as likely
+        return pd.Index([float(found["number"]) / _PER_YEAR[found["unit"][0]] for found in fields])
     if len({found.get("word") for found in fields}) > 1:
         return None
     return _from_numbers([found["number"] for found in fields])
@@ -215,7 +261,7 @@ def _periods(kind: str, months: np.ndarray) -> pd.PeriodIndex:
     """Periods from months counted since the year 0."""
     length, name = _PERIODS[kind]
     ordinals = (months - 1970 * 12) // length
-    return pd.PeriodIndex.from_ordinals(ordinals * 2 if kind == "S" else ordinals, freq=name)
+    return pd.PeriodIndex.from_ordinals(ordinals * {"S": 2, "T": 4}.get(kind, 1), freq=name)
 
 
 def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index:

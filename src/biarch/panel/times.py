@@ -68,6 +68,7 @@ def describe_frequency(times: pd.Index) -> str:
     regular = np.isclose(steps, step, rtol=1e-3)
     if isinstance(times, pd.PeriodIndex):
         units = {"Y": "year", "2Q": "half-year", "Q": "quarter", "M": "month", "W": "week", "D": "day"}
+        units["4M"] = "four-month period"
         unit = units.get(times.freqstr.split("-")[0], f"{times.freqstr} period")
         step = step if regular.all() else 1.0
     elif isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex) and 2 * regular.sum() >= len(steps):
@@ -101,6 +102,8 @@ def _short_texts(times: pd.Index) -> list[str]:
     if isinstance(times, pd.PeriodIndex):
         if times.freqstr == "2Q-DEC":
             return [f"{label.year}-S{(label.quarter + 1) // 2}" for label in times]
+        if times.freqstr == "4M":
+            return [f"{label.year}-T{(label.month + 3) // 4}" for label in times]
         if times.freqstr == "W-SUN":
             return list(times.start_time.strftime("%G-W%V"))
         return [text.replace("Q", "-Q") for text in times.astype(str)]

@@ -18,14 +18,14 @@ _CODES = r"(EU|EA|EEA|EFTA|OECD)\d\d(_\w+)?|EFTA|OECDE?|EU_V|OWID_WRL"
 # Among tickers or sample numbers these are nobody's aggregate. U2, I8 and their like are the ECB's.
 _CODES_AMONG_COUNTRIES = r"EU|EA|EEA|EMU|WLD|G7|G20|U[2-4]|I[6-9]|I10|B[56]"
 _COUNTRIES = {"AT", "BE", "DE", "ES", "FR", "IT", "AUT", "DEU", "FRA", "USA"}
-_NAMES = "|".join(
-    [
-        r"(grand )?total|world|arab world",
-        r"(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*",
-        r".*\b((low|middle|high)[ -]income|ida|ibrd|small states|dividend|economies|countries|fragile)\b.*",
-        r"((north|south|east|west|central|latin|middle) )?(asia|america|europe|east|oceania)( [&(].*)?",
-        r"(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*|middle east, .*",
-    ]
+_TOTALS = (
+    r"(grand )?total|world|arab world|(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*"
+    r"|.*\b((low|middle|high)[ -]income|ida (total|only|blend)|ibrd|small states|demographic dividend"
+    r"|economies|countries|fragile and)\b.*"
+)
+_CONTINENTS = (
+    r"((north|south|east|west|central|latin) )?(asia|america|europe|oceania)( [&(].*)?|middle east([ ,].*)?"
+    r"|(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*"
 )
 
 
@@ -34,8 +34,13 @@ def find_aggregates(curves: Curves) -> np.ndarray:
     found = _matching(curves.labels, _CODES)
     if not _COUNTRIES.isdisjoint(curves.labels):
         found |= _matching(curves.labels, _CODES_AMONG_COUNTRIES)
+    continents = np.zeros_like(found)
     for names in _identifying(curves):
-        found |= _matching(names, f"(?i:{_NAMES})")
+        found |= _matching(names, f"(?i:{_TOTALS})")
+        continents |= _matching(names, f"(?i:{_CONTINENTS})")
+    # Where most curves are continents, they are what the table is about.
+    if 2 * continents.sum() <= (~found).sum():
+        found |= continents
     return found if not found.all() else ~found
 
 
@@ -54,10 +59,10 @@ def _is_distinct(names: list[str]) -> bool:
     return len(set(given)) > 0.9 * len(given)
 
 
-def select_curves(curves: Curves, only: Names | None, drop: Names | None) -> np.ndarray:
-    keep = np.ones(len(curves.labels), dtype=bool) if only is None else _named(curves, only)
+def select_curves(curves: Curves, only: Names | None, drop: Names | None, notes: list[str]) -> np.ndarray:
+    keep = np.ones(len(curves.labels), dtype=bool) if only is None else _named(curves, only, notes)
     if drop is not None:
-        keep &= ~_named(curves, drop)
+        keep &= ~_named(curves, drop, notes)
     if not keep.any():
         asked = " with ".join(
             option(name, given) for name, given in [("only", only), ("drop", drop)] if given is not None
@@ -66,7 +71,7 @@ def select_curves(curves: Curves, only: Names | None, drop: Names | None) -> np.
     return keep
 
 
-def _named(curves: Curves, given: Names) -> np.ndarray:
+def _named(curves: Curves, given: Names, notes: list[str]) -> np.ndarray:
     lists = _identifying(curves)
     known = [name for names in lists for name in names if name]
     # A label wins over another curve's alias, and an exact spelling over one in another case.
@@ -83,7 +88,10 @@ def _named(curves: Curves, given: Names) -> np.ndarray:
         if matches:
             found[matches[0]] = True
         elif name.casefold() == AGGREGATES:
-            found |= find_aggregates(curves)
+            aggregates = find_aggregates(curves)
+            names = [label for label, is_one in zip(curves.labels, aggregates, strict=True) if is_one]
+            notes.append(f"Taken for aggregates: {listing(names, 60) or 'no curve'}.")
+            found |= aggregates
         else:
             raise unknown_name("curve", name, known)
     return found

@@ -1,4 +1,4 @@
-"""The time axis: one frequency, parsed, ascending, and cut to a window."""
+"""The time axis: one frequency, parsed and ascending."""
 
 import re
 from collections import Counter
@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing, option
+from biarch.io.assembly.numbered_times import implied_format
 from biarch.io.assembly.where import mixture_error
 from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
+from biarch.io.layout.time_format import NUMBER, ask_for_format, respell, why_unread
 from biarch.io.options import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import read_times, time_kind
-from biarch.panel.times import format_times
 
+# Classes such as the ages 0, 1-4, 5-9 and 110+, each of which stands for its start.
+_CLASS = re.compile(r"(0|[1-9]\d{0,2})(-[1-9]\d{0,2}|\+)?")
 _FREQUENCIES = {
     "A": "annual",
     "S": "half-yearly",
@@ -26,19 +29,26 @@ _FREQUENCIES = {
 }
 
 
-def with_time_axis(records: Records, frequency: str | None, options: Options) -> tuple[Records, pd.Index]:
+def with_time_axis(
+    records: Records, frequency: str | None, options: Options, notes: list[str]
+) -> tuple[Records, pd.Index]:
     """The records with their columns, or time codes, in the order of the distinct times returned."""
-    labels = np.array(records.time_labels, dtype=object)
     if not records.has_times:
+        if frequency is not None or options.time_format:
+            asked = (
+                option("where", {"freq": frequency})
+                if frequency is not None
+                else option("time_format", options.time_format)
+            )
+            raise InputError(f"{asked} matches nothing: no times were found. Name their column with {option('time')}.")
         return records, _variables(records.time_labels)
-    used = np.ones(len(labels), dtype=bool)
-    if records.time_codes is not None:
-        used = ~used
-        used[records.time_codes] = True
-    times = None if frequency else read_times(pd.Index(labels[used]), options.day_is_first)
+    labels = np.array(records.time_labels, dtype=object)
+    used = _used_labels(records, notes)
+    spelled = _usual_spellings(records, used, options, notes)
+    times = None if frequency is not None else _parse(spelled[used], options)
     if times is None:
-        used &= _one_frequency(records, used, frequency, options)
-        times = read_times(pd.Index(labels[used]), options.day_is_first)
+        used &= _one_frequency(records, spelled, used, frequency, options, notes)
+        times = _parse(spelled[used], options)
     if times is None:
         raise InputError(f"The times are not all written in one way: {listing(labels[used], 5)}.")
     ranks, axis = times.factorize(sort=True)
@@ -59,6 +69,35 @@ def with_time_axis(records: Records, frequency: str | None, options: Options) ->
     return records if in_order else replace(records, values=records.values[:, columns]), axis
 
 
+def _used_labels(records: Records, notes: list[str]) -> np.ndarray:
+    used = np.ones(len(records.time_labels), dtype=bool)
+    if records.time_codes is not None:
+        used = ~used
+        used[records.time_codes] = True
+    # Statistical offices book under week 99 what they cannot assign to a week.
+    unknown = [index for index, label in enumerate(records.time_labels) if label.endswith("W99") and used[index]]
+    if unknown:
+        notes.append(f"Left out {listing(records.time_labels[index] for index in unknown)}, where the week is unknown.")
+        used[unknown] = False
+    return used
+
+
+def _usual_spellings(records: Records, used: np.ndarray, options: Options, notes: list[str]) -> np.ndarray:
+    labels = records.time_labels
+    written = [label for label, is_used in zip(labels, used, strict=True) if is_used and label]
+    if time_format := options.time_format or implied_format(written, records.time_heading, notes):
+        labels = respell(labels, time_format)
+    elif all(_CLASS.fullmatch(label) for label in written):
+        labels = [label.partition("-")[0] for label in labels]
+    return np.array(labels, dtype=object)
+
+
+def _parse(spelled: np.ndarray, options: Options) -> pd.Index | None:
+    if options.time_format == NUMBER and all(spelled):
+        return pd.Index(pd.to_numeric(spelled.astype(float), downcast="integer"))
+    return read_times(pd.Index(spelled), options.day_is_first)
+
+
 def _variables(labels: list[str]) -> pd.Index:
     if twice := [label for label, count in Counter(labels).items() if count > 1]:
         raise InputError(f"More than one column is named {listing(twice)}. Give each its own name.")
@@ -68,12 +107,15 @@ def _variables(labels: list[str]) -> pd.Index:
 def _place(records: Records, label: int) -> str:
     if records.time_place is not None:
         return records.time_place(label)
-    return records.place(int(((records.time_codes == label) & records.valued()).argmax()))
+    row = records.place(int(((records.time_codes == label) & records.valued()).argmax()))
+    return f"{row} ({shown(records.time_heading)})" if records.time_heading else row
 
 
-def _one_frequency(records: Records, used: np.ndarray, frequency: str | None, options: Options) -> np.ndarray:
+def _one_frequency(
+    records: Records, spelled: np.ndarray, used: np.ndarray, frequency: str | None, options: Options, notes: list[str]
+) -> np.ndarray:
     """Which labels to keep, when they are not all times of one kind."""
-    kinds = np.array([time_kind(label) for label in records.time_labels])
+    kinds = np.array([time_kind(label) for label in spelled])
     if records.time_codes is None:
         valued = ~np.isnan(records.values).all(axis=0)
     else:
@@ -84,11 +126,13 @@ def _one_frequency(records: Records, used: np.ndarray, frequency: str | None, op
     if counts["number"] > sum(counts[kind] for kind in present):
         usual = ["number", "A"]
     if (wrong := np.flatnonzero(used & valued & ~np.isin(kinds, usual))).size:
-        label, place = records.time_labels[wrong[0]], _place(records, wrong[0])
-        if not label:
-            raise InputError(f"The time is missing in {place}.")
-        raise InputError(f"{shown(label)!r} in {place} is not a time" + (" like the others." if usual else "."))
+        if frequency is None or not options.time_format or not present:
+            raise _not_a_time(records, wrong[0], bool(usual), options)
+        unfit = listing((records.time_labels[label] for label in wrong), 4)
+        notes.append(f"Left out the times that do not fit {option('time_format', options.time_format)}: {unfit}.")
     if frequency is not None:
+        if not present:
+            raise InputError(f"{option('where', {'freq': frequency})} matches nothing: the times have no frequency.")
         spellings = [*present, *(_FREQUENCIES[kind] for kind in present)]
         return kinds == present[find_name("frequency", frequency, spellings) % len(present)]
     if len(present) > 1 and "number" not in usual:
@@ -106,61 +150,11 @@ def _one_frequency(records: Records, used: np.ndarray, frequency: str | None, op
     return np.isin(kinds, usual)
 
 
-def window(times: pd.Index, start: str | None, end: str | None, options: Options) -> slice:
-    """The times from the start to the end, both included. Either may be coarser than the times."""
-    first = 0 if start is None else _bounds(times, str(start).strip(), "start", options)[0]
-    stop = len(times) if end is None else _bounds(times, str(end).strip(), "end", options)[1]
-    if first >= stop:
-        texts = format_times(times)
-        asked = " and ".join(
-            option(keyword, text) for keyword, text in [("start", start), ("end", end)] if text is not None
-        )
-        raise InputError(f"No time lies within {asked}. The file runs from {texts[0]} to {texts[-1]}.")
-    return slice(first, stop)
-
-
-def _bounds(times: pd.Index, text: str, keyword: str, options: Options) -> tuple[int, int]:
-    """How many times lie before the one written, and how many do not lie after it."""
-    if not isinstance(times, pd.PeriodIndex | pd.DatetimeIndex | pd.TimedeltaIndex):
-        return _number_bounds(times, text, keyword) if times.dtype.kind in "if" else _name_bounds(times, text)
-    bound = read_times(pd.Index([text]), options.day_is_first)
-    if isinstance(times, pd.TimedeltaIndex):
-        if isinstance(bound, pd.TimedeltaIndex):
-            return int((times < bound[0]).sum()), int((times <= bound[0]).sum())
-    elif isinstance(bound, pd.DatetimeIndex) and isinstance(times, pd.DatetimeIndex) and ":" in text:
-        stamps, moment = times.tz_localize(None), bound.tz_localize(None)[0]
-        return int((stamps < moment).sum()), int((stamps <= moment).sum())
-    elif isinstance(bound, pd.PeriodIndex | pd.DatetimeIndex):
-        (starts, ends), (low, high) = _days(times), _days(bound)
-        return int((ends < low).sum()), int((starts <= high).sum())
-    raise _not_a_time(times, text, keyword)
-
-
-def _days(times: pd.PeriodIndex | pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last day of each time."""
-    periods = times if isinstance(times, pd.PeriodIndex) else times.tz_localize(None).to_period("D")
-    return periods.asfreq("D", "start").asi8, periods.asfreq("D", "end").asi8
-
-
-def _number_bounds(times: pd.Index, text: str, keyword: str) -> tuple[int, int]:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        raise _not_a_time(times, text, keyword) from None
-    return int((times < number).sum()), int((times <= number).sum())
-
-
-def _name_bounds(times: pd.Index, text: str) -> tuple[int, int]:
-    labels = format_times(times)
-    if isinstance(times, pd.CategoricalIndex):  # March, mar05 or Mar 5
-        wanted = text[:3].title() + "".join(f" {int(day):02}" for day in re.findall(r"\d\d?", text))
-        if found := [index for index, label in enumerate(labels) if label.startswith(wanted)]:
-            return found[0], found[-1] + 1
-    index = find_name("column", text, labels)
-    return index, index + 1
-
-
-def _not_a_time(times: pd.Index, text: str, keyword: str) -> InputError:
-    return InputError(
-        f"{option(keyword, text)} is not a time like those in the file, such as {format_times(times)[0]}."
-    )
+def _not_a_time(records: Records, index: int, others_are: bool, options: Options) -> InputError:
+    label, place = records.time_labels[index], _place(records, index)
+    if not label:
+        return InputError(f"The time is missing in {place}.")
+    problem = why_unread(options)
+    if others_are and not options.time_format:
+        problem = f"is not a time like the others. Correct it, or {ask_for_format()}."
+    return InputError(f"{shown(label)!r} in {place} {problem}")

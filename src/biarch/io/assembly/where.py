@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from biarch.errors import InputError, listing, option
-from biarch.io.layout.headings import find_name, names_frequency
+from biarch.io.layout.headings import ambiguous_name, find_all, names_frequency
 from biarch.io.layout.records import Key, Records, determines
 from biarch.io.options import Names, Options
 from biarch.io.text import shown
@@ -31,7 +31,10 @@ def split_names(given: Names, known: Sequence[str]) -> list[str]:
 def find_key(keys: Sequence[Key], name: str) -> Key:
     if not keys:
         raise InputError(f"There is no dimension named {name!r}: the table has only times and values.")
-    return keys[find_name("dimension", name, [key.name for key in keys])]
+    first, *others = (keys[index] for index in find_all("dimension", name, [key.name for key in keys]))
+    if not all(determines(first.codes, key.codes) and determines(key.codes, first.codes) for key in others):
+        raise ambiguous_name("dimension", name, [key.name for key in (first, *others)])
+    return first
 
 
 def apply_where(records: Records, options: Options) -> tuple[Records, set[str], str | None]:
@@ -62,16 +65,23 @@ def _matches(key: Key, wanted: Names, keys: Sequence[Key]) -> np.ndarray:
     spellings = [twin.values[code] for twin, code in known]
     found = key.codes == (key.values.index("") if wanted in ("", [""]) and "" in key.values else -1)
     for value in split_names(wanted, spellings):
-        twin, code = known[find_name(key.name, value, spellings)]
+        # The key's own values come before those of its twins.
+        matches = [known[index] for index in find_all(key.name, value, spellings)]
+        twin, code = matches[0]
+        if len(rivals := [twin.values[other] for owner, other in matches if owner is twin]) > 1:
+            raise ambiguous_name(key.name, value, rivals)
         found |= twin.codes == code
     return found
 
 
 def _are_twins(key: Key, other: Key) -> bool:
-    return len(key.values) == len(other.values) > 1 and determines(key.codes, other.codes)
+    if len(key.values) == 1:
+        return other.name == f"{key.name} label"
+    return len(key.values) == len(other.values) and determines(key.codes, other.codes)
 
 
-def mixture_error(key: Key, options: Options, hint: str = "") -> InputError:
+def mixture_error(key: Key, options: Options, before: str = "", after: str = "") -> InputError:
+    """`before` and `after` are other ways out, around the advice to choose one value."""
     values = key.present()
     commonest = key.values[int(np.bincount(key.codes).argmax())]
     separator = "; " if any("," in value for value in values) else ", "
@@ -79,5 +89,5 @@ def mixture_error(key: Key, options: Options, hint: str = "") -> InputError:
     listed = separator.join([*shortened[:11], listing(shortened[11:], 1)] if len(values) > 11 else shortened)
     return InputError(
         f"The file mixes {len(values)} values of {key.name}: {listed}. "
-        f"Choose one, for example with {options.where_also(key.name, commonest)}{hint}."
+        f"{before or 'Choose'} one, for example with {options.where_also(key.name, commonest)}{after}."
     )

@@ -1,10 +1,11 @@
 """Delimited text to a grid."""
 
 import csv
+import io
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -12,121 +13,94 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from biarch.errors import InputError, option
-from biarch.io.formats.grid import Grid
+from biarch.io.formats.grid import Grid, WideGrid
+from biarch.io.formats.spaced import with_tabs
 from biarch.io.limits import check_cells
 
-# Weights on the sniffer's scores: commas and spaces are common within cells, and the others are not.
-_SEPARATORS = {"\t": 4.0, ";": 4.0, "|": 4.0, ",": 1.0, " ": 0.5}
 _LINE = re.compile(rb"[^\r\n]+")
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _PIECE = 1 << 18  # bytes that stay in cache
 _PACKED_KEYS = re.compile(r"\w+(,\w+)+\\\w+ *")
-
-
-def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    if encoding is None:
-        if data.isascii():
-            return data
-        from charset_normalizer import from_bytes
-
-        # Code pages cannot be told apart from a few accents, so only the commonest is a candidate.
-        # Tables are not prose, so the order above decides and not the library's scores.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
-        possible = [name for match in matches for name in match.could_be_from_charset]
-        if not possible:
-            raise InputError(
-                f"The file is not text in a known encoding. If it is text, name its encoding with {option('encoding')}."
-            )
-        encoding = min(possible, key=_ENCODINGS.index)
-        if encoding == "utf_8":
-            return data.removeprefix(b"\xef\xbb\xbf")
-        if encoding == "cp1252":
-            notes.append(
-                f"The file was read as Windows-1252. If names look wrong, name its encoding with {option('encoding')}."
-            )
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
-    except (LookupError, ValueError) as error:
-        raise InputError(f"The file cannot be read with {option('encoding', encoding)}: {error}.") from None
 
 
 def read_delimited(data: bytes, sep: str | None) -> Grid:
     """The cells of UTF-8 text. Rows may differ in length, and keep their numbers."""
     lines = _first_lines(data)
+    # In SDMX's tab-separated form, the first cell packs the dimensions with commas.
     sep = sep or ("\t" if lines and _PACKED_KEYS.fullmatch(lines[0].partition("\t")[0]) else _sniff(lines))
-    aligned = sep == " " and any("  " in line for line in lines)
     if sep == " ":
-        data = re.sub(rb"(?m)^ | (?=\r|$)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", data))
-        lines = _first_lines(data)
+        data, sep = with_tabs(data), "\t"
     elif any(f'{sep} "' in line for line in lines):
         data = data.replace(f'{sep} "'.encode(), f'{sep}"'.encode())  # a quote opens only at a cell's start
-        lines = _first_lines(data)
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"
     try:
-        # Quoted text is blanked because the csv module limits a cell's length.
-        rows = csv.reader((re.sub(r'"[^"]*"', "", line) for line in lines), delimiter=sep, quotechar=None)
-        width = Counter(map(len, rows)).most_common(1)[0][0] if lines else 1
-        table = _parse_ragged(data, sep, max(width, 1), aligned)
+        return _split_packed_keys(_parse_ragged(data, sep))
     except (pa.ArrowException, csv.Error) as error:
         raise InputError(f"The file is not a readable table: {str(error)[:120]!r}.") from None
-    return Grid.of(_split_packed_keys(table.columns), sep)
 
 
 def _first_lines(data: bytes) -> list[str]:
-    lines = (line[0].decode() for line in _LINE.finditer(data) if line.start() < 4_000_000)
+    lines = (line[0].decode() for line in takewhile(lambda line: line.start() < 4_000_000, _LINE.finditer(data)))
     return list(islice((line for line in lines if not line.startswith("#")), 200))
 
 
 def _sniff(lines: list[str]) -> str:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
+    from clevercsv import Detector
 
-    sample = "\n".join(map(_outline, lines[:100]))
-    dialects = [SimpleDialect(sep, '"', "") for sep in _SEPARATORS if sep in sample]
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    weighted = {str(d.delimiter): (scores[d].Q or 0) * _SEPARATORS[str(d.delimiter)] for d in dialects}
-    return max(weighted, key=weighted.__getitem__, default=",")
-
-
-def _outline(line: str) -> str:
-    """The start of a line, with every word as "a": the sniffer would hold marks such as ":" against it."""
-    line = re.sub(r'"[^"]*"|[^\d\t;|, "]+(?<!\d\.)', "a", line[:20_000])
-    line = " ".join(filter(None, re.sub(r'"|(?<=\d)a', "", line).split(" ")))
-    sep = next((sep for sep in _SEPARATORS if line.count(sep) > 30), None)
-    return (sep.join(line.split(sep)[:30]) if sep else line)[:2000]
+    # A run of spaces is one separator, which the sniffer has no notion of.
+    sample = [re.sub(" +", " ", line.strip(" "))[:1000] for line in lines[:100] if "\0" not in line]
+    has_marks = 2 * sum(bool(re.search("[;|\t]", line)) for line in sample) > len(sample)
+    dialect = Detector().detect("\n".join(sample), delimiters=",;|\t" if has_marks else ",;|\t ")
+    if dialect is None:
+        raise InputError(f"More than one character could separate the cells. Name it with {option('sep')}.")
+    return dialect.delimiter or ","
 
 
-def _parse_ragged(data: bytes, sep: str, width: int, aligned: bool) -> pa.Table:
+def _parse_ragged(data: bytes, sep: str) -> Grid:
     """Arrow takes rows of one length, so the others are set aside, padded and put back."""
     raw, end = np.frombuffer(data, np.uint8), ord("\n" if b"\n" in data else "\r")
-    lines = sum(int(np.count_nonzero(raw[i : i + _PIECE] == end)) for i in range(0, len(raw), _PIECE))
-    check_cells(lines, width)
+    height = sum(int(np.count_nonzero(raw[i : i + _PIECE] == end)) for i in range(0, len(raw), _PIECE))
+    widths = [re.sub(r'"[^"]*"', "", line).count(sep) + 1 for line in _first_lines(data)] or [1]
+    if _is_wide(height, max(widths)):
+        return _parse_wide(data, sep)
+    width = Counter(widths).most_common(1)[0][0]
+    check_cells(height, width)
     table, odd = _parse(data, sep, width)
     _check_quotes(data, table, odd)
     if not odd:
-        return table
+        return Grid.of(table.columns, sep)
     widest = max(width, *(row.actual_columns for row in odd))
-    check_cells(lines, widest)
+    check_cells(height, widest)
+    if _is_wide(height, widest):
+        return _parse_wide(data, sep)
     texts = [row.text + sep * (widest - row.actual_columns) for row in odd]
-    for index, row in enumerate(odd):
-        if row.actual_columns != width - 1 and not aligned:
-            continue
-        # R's write.table and pandas leave out the cell above the row names.
-        if row.number == 1 and row.actual_columns == width - 1 and len(odd) == 1 and _is_full(table):
-            texts[index] = sep + row.text
-        elif aligned and 2 < row.number <= lines and row.actual_columns < width and _ends_in_numbers(row.text):
-            raise InputError(
-                f"Row {row.number} has fewer values than the others, and spaces do not show which are "
-                "missing. Write NA in the gaps."
-            )
+    # R's write.table leaves out the cell above the row names.
+    if len(odd) == 1 and odd[0].number == 1 and odd[0].actual_columns == width - 1 and _is_full(table):
+        texts[0] = sep + odd[0].text
     padded, _ = _parse("".join(text + "\n" for text in texts).encode(), sep, widest)
     blank = pa.repeat("", table.num_rows)
     table = pa.table([*table.columns, *[blank] * (widest - width)], names=padded.column_names)
     is_odd = np.zeros(table.num_rows + len(odd), dtype=bool)
     is_odd[[row.number - 1 for row in odd]] = True
     order = np.where(is_odd, table.num_rows + is_odd.cumsum(), (~is_odd).cumsum()) - 1
-    return pa.concat_tables([table, padded]).take(order)
+    return Grid.of(pa.concat_tables([table, padded]).take(order).columns, sep)
+
+
+def _is_wide(height: int, width: int) -> bool:
+    return width > 2000 and height < 1000
+
+
+def _parse_wide(data: bytes, sep: str) -> WideGrid:
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    rows: list[pa.Array] = []
+    for cells in csv.reader(text, delimiter=sep, strict=True):
+        check_cells(len(rows) + 1, len(cells))
+        rows.append(pa.array(cells, pa.string()))
+    width = max(map(len, rows))
+    check_cells(len(rows), width)
+    if len(rows[0]) == width - 1 and all(len(row) == width and row[-1].as_py() for row in rows[1:]):
+        rows[0] = pa.concat_arrays([pa.array([""]), rows[0]])
+    return WideGrid.of([pa.concat_arrays([row, pa.repeat("", width - len(row))]) for row in rows], sep)
 
 
 def _parse(data: bytes, sep: str, width: int) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
@@ -173,15 +147,11 @@ def _is_full(table: pa.Table) -> bool:
     return bool(table.num_rows) and pc.mean(pc.not_equal(table.columns[-1], "")).as_py() > 0.9
 
 
-def _ends_in_numbers(text: str) -> bool:
-    return bool(re.fullmatch(r"\S+( [-+.,\d]+)+", text))
-
-
-def _split_packed_keys(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+def _split_packed_keys(grid: Grid) -> Grid:
     r"""Split a first column headed like `freq,unit,geo\TIME_PERIOD` into one column per dimension."""
-    for corner in columns[0][:30].to_pylist():
-        if _PACKED_KEYS.fullmatch(corner):
-            count = corner.count(",") + 1
-            parts = pc.split_pattern(pc.binary_join_element_wise(columns[0], "," * count, ""), ",")
-            return [*(pc.list_element(parts, j) for j in range(count)), *columns[1:]]
-    return columns
+    corner = next(filter(_PACKED_KEYS.fullmatch, grid.column(0)[:30].to_pylist()), None)
+    if corner is None:
+        return grid
+    count = corner.count(",") + 1
+    parts = pc.split_pattern(pc.binary_join_element_wise(grid.column(0), "," * count, ""), ",")
+    return grid.with_first_column_as([pc.list_element(parts, j) for j in range(count)])

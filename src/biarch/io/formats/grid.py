@@ -1,7 +1,8 @@
 """A rectangle of text cells: what every tabular format is turned into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,35 +15,51 @@ _PART = 1 << 21  # cells that one thread encodes at a time
 
 @dataclass(frozen=True)
 class Grid:
-    table: pa.Table  # strings without nulls, header rows included
+    """Cells stored by column."""
+
+    lines: Sequence[pa.ChunkedArray]  # strings without nulls, header rows included
     sep: str = ""  # the separator, which hints at the decimal mark; "" if the format has typed numbers
     skipped: int = 0  # rows of the file above the table
 
     @classmethod
-    def of(cls, columns: Sequence[pa.Array | pa.ChunkedArray], sep: str = "") -> "Grid":
-        return cls(pa.table(list(columns), names=[str(j) for j in range(len(columns))]), sep)
+    def of(cls, lines: Sequence[pa.Array | pa.ChunkedArray], sep: str = "") -> Self:
+        return cls([pa.chunked_array([line]) if isinstance(line, pa.Array) else line for line in lines], sep)
 
     @property
     def height(self) -> int:
-        return self.table.num_rows
+        return len(self.lines[0])
 
     @property
     def width(self) -> int:
-        return self.table.num_columns
+        return len(self.lines)
 
-    def rows(self, start: int, stop: int | None = None) -> "Grid":
-        length = None if stop is None else max(stop - start, 0)
-        return replace(self, table=self.table.slice(start, length), skipped=self.skipped + start)
+    def rows(self, start: int, stop: int | None = None) -> Self:
+        return replace(self, lines=[column[start:stop] for column in self.lines], skipped=self.skipped + start)
 
-    def cell(self, row: int, column: int) -> str:
-        return tidy(self.table.column(int(column))[int(row)].as_py())
+    def column(self, column: int) -> pa.ChunkedArray:
+        return self.lines[column]
 
     def row(self, row: int) -> list[str]:
-        return [tidy(column[int(row)].as_py()) for column in self.table.columns]
+        return [self.cell(row, column) for column in range(self.width)]
+
+    def cell(self, row: int, column: int) -> str:
+        return tidy(self.lines[column][int(row)].as_py())
+
+    def pieces(self, columns: Sequence[int]) -> Iterator[pa.Array]:
+        """The cells of these columns, in the order in which they are stored."""
+        for column in columns:
+            yield from self.lines[column].chunks
+
+    def as_matrix(self, flat: np.ndarray, width: int) -> np.ndarray:
+        """Back in rows and columns, from the order of `pieces`."""
+        return flat.reshape(width, self.height).T
+
+    def with_first_column_as(self, columns: list[pa.ChunkedArray]) -> Self:
+        return replace(self, lines=[*columns, *self.lines[1:]])
 
     def distinct(self, column: int) -> tuple[np.ndarray, list[str]]:
         """A column as codes into its distinct texts."""
-        cells = self.table.column(column)
+        cells = self.column(column)
         with using_threads(None):
             parts = run_all(
                 pa.ChunkedArray.dictionary_encode, [cells[i : i + _PART] for i in range(0, len(cells) + 1, _PART)]
@@ -55,3 +72,40 @@ class Grid:
 
     def place(self, row: int, column: int, name: str = "") -> str:
         return f"{self.row_name(row)}, column {column + 1}" + (f" ({shown(name)})" if name else "")
+
+
+class WideGrid(Grid):
+    """Cells stored by row. Each array costs kilobytes, which a column of a few cells does not repay."""
+
+    @property
+    def height(self) -> int:
+        return len(self.lines)
+
+    @property
+    def width(self) -> int:
+        return len(self.lines[0])
+
+    def rows(self, start: int, stop: int | None = None) -> Self:
+        return replace(self, lines=self.lines[start:stop], skipped=self.skipped + start)
+
+    def column(self, column: int) -> pa.ChunkedArray:
+        return pa.chunked_array([[row[int(column)].as_py() for row in self.lines]], pa.string())
+
+    def row(self, row: int) -> list[str]:
+        return [tidy(text) for text in self.lines[row].to_pylist()]
+
+    def cell(self, row: int, column: int) -> str:
+        return tidy(self.lines[row][int(column)].as_py())
+
+    def pieces(self, columns: Sequence[int]) -> Iterator[pa.Array]:
+        wanted = pa.array(columns, pa.int32())
+        for row in self.lines:
+            yield from row.take(wanted).chunks
+
+    def as_matrix(self, flat: np.ndarray, width: int) -> np.ndarray:
+        return flat.reshape(self.height, width)
+
+    def with_first_column_as(self, columns: list[pa.ChunkedArray]) -> Self:
+        starts = zip(*(column.to_pylist() for column in columns), strict=True)
+        rows = [pa.chunked_array([start, *row[1:].chunks]) for start, row in zip(starts, self.lines, strict=True)]
+        return replace(self, lines=rows)

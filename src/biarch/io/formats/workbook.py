@@ -2,22 +2,17 @@
 
 import io
 import re
-import warnings
-import zipfile
 from datetime import timedelta
 from typing import Any
-from xml.etree import ElementTree
 
 import pyarrow as pa
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from biarch.errors import InputError, listing, option, unknown_name
 from biarch.io.formats.grid import Grid
 from biarch.io.limits import check_cells
-from biarch.io.sources.disk import ZIP
 
 _DIGITS = re.compile(r"[-+]?\d[\d.,\s]*(\D{0,3})$")
-_REFERENCE = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
-_ERROR_CELL = re.compile(rb'<(?:\w+:)?c\s(?=[^>]*\bt="e")[^>]*?\br="([A-Z]+)(\d+)".*?<(?:\w+:)?v>([^<]*)', re.S)
 
 
 def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
@@ -26,7 +21,7 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # calamine's panics do not derive from Exception
-        raise InputError(f"The workbook is damaged or cannot be read ({error}).") from None
+        raise InputError(f"The workbook is damaged, too large or protected ({error}).") from None
     name = _choose_sheet(sheets)
     if len(sheets) > 1:
         notes.append(f"Read the sheet {name!r}. Choose another with {option('sheet')}.")
@@ -37,8 +32,6 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
 
 
 def _read_sheets(data: bytes, wanted: str | None) -> dict[str, list[list[Any]]]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = [
         sheet.name
@@ -53,39 +46,10 @@ def _read_sheets(data: bytes, wanted: str | None) -> dict[str, list[list[Any]]]:
             raise unknown_name("sheet", wanted, book.sheet_names)
     sheets = {}
     for name in names:
-        xml = _sheet_xml(data, name)
-        # calamine fills the whole rectangle, however few of its cells are in use.
-        used = _REFERENCE.findall(xml)
-        letters, rows = {letter for letter, _ in used}, {row for _, row in used}
-        check_cells(max(map(int, rows), default=0), max(map(_column_number, letters), default=0))
-        with warnings.catch_warnings():
-            # It warns of a default about merged cells, which older releases have no keyword to set.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            cells: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        # calamine gives #DIV/0! and its like as empty cells, which would pass for gaps.
-        for letter, row, error in _ERROR_CELL.findall(xml) if b't="e"' in xml else []:
-            cells[int(row) - 1][_column_number(letter) - 1] = error.decode()
-        sheets[name] = cells
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        check_cells(sheet.total_height + 1, sheet.total_width + 1)
+        sheets[name] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     return sheets
-
-
-def _sheet_xml(data: bytes, name: str) -> bytes:
-    """A sheet's own part of an xlsx file, and nothing for other formats."""
-    if not data.startswith(ZIP):
-        return b""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return b""
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        attributes = next(sheet.attrib for sheet in sheets if sheet.get("name") == name)
-        link = next(value for key, value in attributes.items() if key.endswith("}id"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
-        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
 def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
@@ -107,6 +71,8 @@ def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, timedelta):
         seconds = round(cell.total_seconds())
         return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

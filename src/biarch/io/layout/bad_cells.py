@@ -29,6 +29,8 @@ def refuse_bad_cells(
     more = f" There are {bad.sum():,} such cells." if bad.sum() > 1 else ""
     if is_number(text) and "e" not in text.lower():
         hint = f"Its marks disagree with the other values. Correct it, or add {either_decimal_mark()} to name the mark."
+    elif any(map(str.isdecimal, text)):
+        hint = "Write it as a plain number."  # it says something, so calling it a gap would lose it
     else:
         hint = f"Correct it or, if it means no value, add {options.missing_also(text)}."
     raise InputError(f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}")

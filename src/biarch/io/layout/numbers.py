@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +21,13 @@ _GAPS = (
     r"#?n/?a|n\.[adv]\.?|n/?d|-?nan|<na>|nat|null|none|nil|missing|no data|not available|k\.a\.|\\n"
     r"|x|\[[a-z]\]|\(na\)|\?|\.{1,4}|\*{3,}|-{1,3}|[–—−…]"
 )
-# Status letters follow a space, so that 12k, 5m and 1e are not taken for 12, 5 and 1.
+# Status letters follow a space, so that 5m and 1e are not taken for 5 and 1.
 _FLAGS = r" [bcdefimnprsuvz]{1,4}(?: ?[|@]+[A-Za-z])?| ?[|@]+[A-Za-z]| ?[(\[][A-Za-z]{1,3}[)\]]| ?\*+"
 _GAP = re.compile(rf"(?i:{_GAPS})|: ?[A-Za-z@| ]{{0,7}}|(?:\.\.?|-)(?:{_FLAGS})")
+# What a spreadsheet shows when a formula fails, in any language.
+_ERROR_CELL = re.compile(r"#[¡¿]?[A-ZÀ-Ü/_.0]{2,14}[!?]|#N/?[ADV]|#GETTING_DATA|Err:\d{3}")
+_EXPONENTS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9", "bn": "e9", "T": "e12", "TR": "e12", "tn": "e12"}
+_PLAIN = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 _SIGNS = str.maketrans("−–‐’", "---'")
 _CURRENCY = "[$€£¥]"
 
@@ -30,9 +35,10 @@ _CURRENCY = "[$€£¥]"
 def _number_pattern(point: str, group: str) -> str:
     """The same pattern serves Python for samples and Arrow for whole columns."""
     whole = rf"[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d+"
-    digits = rf"(?:(?:{whole})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d+)?"
+    digits = rf"(?:(?:{whole})(?:[{point}]\d*)?|[{point}]\d+)"
     return (
         rf"^(?P<open>\()?(?P<sign>[-+])?(?:{_CURRENCY} ?)?(?P<inner>-)?(?P<digits>{digits})"
+        rf"(?:(?P<exponent>[eE][-+]?\d+)|(?P<scale>{'|'.join(_EXPONENTS)}))?"
         rf"(?: ?(?:%|{_CURRENCY}))?(?P<close>[-)])?(?P<flag>{_FLAGS})?$"
     )
 
@@ -50,12 +56,17 @@ def either_decimal_mark() -> str:
     return f"{option('decimal', '.')} or {option('decimal', ',')}"
 
 
-def is_gap(text: str, options: Options) -> bool:
-    return bool(_GAP.fullmatch(text)) or text in _declared_gaps(options)
+def is_gap(text: str) -> bool:
+    return bool(_GAP.fullmatch(text) or _ERROR_CELL.fullmatch(text))
 
 
-def _declared_gaps(options: Options) -> list[str]:
-    return [] if options.missing is None else [options.missing, *map(str.strip, options.missing.split(","))]
+def declared_gaps(options: Options, decimal: str = ".") -> set[str]:
+    """The caller's own spellings of no value. With a decimal comma, -99,9 is one of them and not two."""
+    gaps = set()
+    for text in options.missing:
+        is_one = decimal == "," and re.fullmatch(r"-?\d+,\d+", text)
+        gaps |= {text} if is_one else {piece.strip() for piece in text.split(",")}
+    return gaps - {""}
 
 
 def _normal(text: str) -> str:
@@ -65,6 +76,15 @@ def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text.rstrip("⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")).translate(_SIGNS).strip()
 
 
+@dataclass(frozen=True)
+class _Seen:
+    """What the batches met besides plain numbers."""
+
+    flags: set[str] = field(default_factory=set)
+    scales: set[str] = field(default_factory=set)
+    gaps: set[str] = field(default_factory=set)
+
+
 def read_numbers(
     grid: Grid, columns: Sequence[int], options: Options, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -72,38 +92,50 @@ def read_numbers(
     decimal = options.decimal or _decimal_mark(grid, columns)
     values = np.empty(grid.height * len(columns))
     states = np.empty(len(values), dtype=np.int8)
-    flags: set[str] = set()
-    codes = [
-        float(text.replace(",", ".")) for text in _declared_gaps(options) if re.fullmatch(r"-?\d+([.,]\d+)?", text)
-    ]
+    declared, seen = declared_gaps(options, decimal), _Seen()
+    gaps = {*declared, *options.missing}
+    codes = {text: float(text.replace(",", ".")) for text in declared if _PLAIN.fullmatch(text)}
 
     def convert(batch: tuple[int, list[pa.Array]]) -> None:
         first, pieces = batch
-        found, state = _read_batch(pa.concat_arrays(pieces), decimal, options, flags)
+        found, state = _read_batch(pa.concat_arrays(pieces), decimal, gaps, seen)
         state[np.isinf(found)] = BAD
-        for code in codes:
-            state[found == code] = GAP
+        for text, code in codes.items():
+            if (coded := found == code).any():
+                state[coded] = GAP
+                seen.gaps.add(text)
         found[state != NUMBER] = np.nan
         values[first : first + len(found)], states[first : first + len(found)] = found, state
 
     with using_threads(None):
         run_all(convert, _pieces(grid, columns))
-    if flags:
-        notes.append(f"Values marked {listing(sorted(flags))} were read without their marks.")
-    shape = (len(columns), grid.height)
-    return values.reshape(shape).T, states.reshape(shape).T
+    notes += _describe(seen, set() if seen.gaps >= set(options.missing) else declared - seen.gaps)
+    return grid.as_matrix(values, len(columns)), grid.as_matrix(states, len(columns))
+
+
+def _describe(seen: _Seen, unmatched: set[str]) -> list[str]:
+    notes = []
+    if seen.flags:
+        notes.append(f"Values marked {listing(sorted(seen.flags))} were read without their marks.")
+    if seen.scales:
+        meanings = (f"{scale} as {float('1' + _EXPONENTS[scale]):,.0f}" for scale in sorted(seen.scales))
+        notes.append(f"Letters after values were read as multipliers: {'; '.join(meanings)}.")
+    if errors := sorted(filter(_ERROR_CELL.fullmatch, seen.gaps - {"#N/A"})):
+        notes.append(f"A spreadsheet's errors were read as gaps: {listing(errors)}.")
+    if unmatched:
+        notes.append(f"{option('missing', ','.join(sorted(unmatched)))} matches no value in the table.")
+    return notes
 
 
 def _pieces(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-    """The cells, column after column, in groups large enough to hide the cost of a call, and where each starts."""
+    """The cells in groups large enough to hide the cost of a call, and where each starts."""
     waiting, first, count = [], 0, 0
-    for column in columns:
-        for chunk in grid.table.column(column).chunks:
-            waiting.append(chunk)
-            count += len(chunk)
-            if count >= _BATCH:
-                yield first, waiting
-                waiting, first, count = [], first + count, 0
+    for piece in grid.pieces(columns):
+        waiting.append(piece)
+        count += len(piece)
+        if count >= _BATCH:
+            yield first, waiting
+            waiting, first, count = [], first + count, 0
     if count:
         yield first, waiting
 
@@ -119,7 +151,7 @@ def _buffers(cells: pa.Array) -> tuple[np.ndarray, bytes]:
     return starts - starts[0], text[starts[0] : starts[-1]].to_pybytes() if text else b""
 
 
-def _read_batch(cells: pa.Array, decimal: str, options: Options, flags: set[str]) -> tuple[np.ndarray, ...]:
+def _read_batch(cells: pa.Array, decimal: str, gaps: set[str], seen: _Seen) -> tuple[np.ndarray, ...]:
     starts, text = _buffers(cells)
     if b" " in text or b"\t" in text:
         cells = pc.ascii_trim_whitespace(cells)
@@ -141,13 +173,13 @@ def _read_batch(cells: pa.Array, decimal: str, options: Options, flags: set[str]
         values, rest = np.full(len(cells), np.nan), np.flatnonzero(filled)
     if len(rest):
         encoded = cells.take(rest).dictionary_encode()
-        distinct_values, distinct_states = _read_dressed(encoded.dictionary, decimal, options, flags)
+        distinct_values, distinct_states = _read_dressed(encoded.dictionary, decimal, gaps, seen)
         codes = encoded.indices.to_numpy()
         values[rest], states[rest] = distinct_values[codes], distinct_states[codes]
     return values, states
 
 
-def _read_dressed(texts: pa.Array, decimal: str, options: Options, flags: set[str]) -> tuple[np.ndarray, ...]:
+def _read_dressed(texts: pa.Array, decimal: str, gaps: set[str], seen: _Seen) -> tuple[np.ndarray, ...]:
     """Distinct texts that may carry signs, separators and flags, or say that there is no value."""
     if not pc.all(pc.ascii_is_printable(texts)).as_py():
         texts = pa.array([_normal(text.strip("\0\x1a")) for text in texts.to_pylist()])
@@ -161,14 +193,18 @@ def _read_dressed(texts: pa.Array, decimal: str, options: Options, flags: set[st
     digits = parts.field("digits")
     for group in ",. '".replace(decimal, ""):
         digits = pc.replace_substring(digits, group, "")
+    scales = pa.array(_EXPONENTS.values()).take(pc.index_in(parts.field("scale"), pa.array(_EXPONENTS.keys())))
+    digits = pc.binary_join_element_wise(digits, parts.field("exponent"), scales.fill_null(""), "")
     sizes = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
     minuses = np.sum([has("open", "("), has("sign", "-"), has("inner", "-"), has("close", "-")], axis=0)
     values, states = np.full(len(texts), np.nan), np.full(len(texts), BAD, dtype=np.int8)
     values[found] = np.where(minuses, -sizes, sizes)
     states[found] = np.where((minuses > 1) | (has("open", "(") != has("close", ")")), BAD, NUMBER)
-    flags.update(flag.strip() for flag in parts.field("flag").unique().to_pylist() if flag)
+    seen.flags.update(flag.strip() for flag in parts.field("flag").unique().to_pylist() if flag)
+    seen.scales.update(filter(None, parts.field("scale").unique().to_pylist()))
     others = texts.filter(~found).to_pylist()
-    states[~found] = [EMPTY if not text else GAP if is_gap(text, options) else BAD for text in others]
+    states[~found] = [EMPTY if not text else GAP if text in gaps or is_gap(text) else BAD for text in others]
+    seen.gaps.update(others)
     return values, states
 
 

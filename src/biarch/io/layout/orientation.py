@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample, is_calendar_number
+from biarch.io.layout.unread_times import refuse_unread_column
 from biarch.io.options import Options
 from biarch.panel.time_parsing import time_kind
 
@@ -40,11 +41,17 @@ def find_layout(grid: Grid, sample: Sample, options: Options, notes: list[str]) 
     down = None if options.layout == "rows" or options.time == "none" else _down(grid, sample, options)
     if wants_down and options.layout != "rows":
         if down is None:
+            refuse_unread_column(grid, sample, options)
             raise InputError(f"No column of times was found. Name it with {option('time')}.")
         return down
+    if options.value:
+        raise InputError(f"{option('value', options.value)} matches nothing with {option('layout', 'rows')}.")
     header = None if options.header == "none" else _time_header(sample, down, options)
     if header is not None and down is not None:
         return _either_way(sample, header, down, notes)
+    is_dated = header is not None and any(sample.is_dated(header, j) for j in sample.numeric)
+    if down is None and not is_dated and options.time != "none" and options.layout != "rows":
+        refuse_unread_column(grid, sample, options, beside_numbered_columns=header is not None)
     if header is not None:
         return Across(header, header + 1, options.time != "none")
     return down or _plain_matrix(sample, options)
@@ -86,7 +93,11 @@ def _is_over_parts_of_years(sample: Sample, row: int) -> bool:
     column = sample.numeric[-1]
     below = sample.text.get(row + 1, {}).get(column, "")
     is_year = time_kind(sample.text[row][column]) == "A"
-    return is_year and below[:1].isalpha() and time_kind(f"2000 {below}") in ("S", "Q", "M")
+    return is_year and _is_part_of_year(below)
+
+
+def _is_part_of_year(text: str) -> bool:
+    return text[:1].isalpha() and time_kind(f"2000 {text}") in ("S", "Q", "M")
 
 
 def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) -> bool:
@@ -98,11 +109,13 @@ def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) 
         return False
     dated = 2 * sum(sample.is_dated(row, j) for j in timed) > len(timed)
     if len({text[j] for j in timed}) < 2:
-        return dated and down is None and len(numeric) == len(timed) and row >= sample.body[0] - 1
-    if forced or any(kind[j] == "time" for j in timed):
-        return True
+        has_year = bool(re.search(r"\d{4}", text[timed[0]]))
+        return dated and has_year and down is None and len(numeric) == len(timed) and row >= sample.body[0] - 1
     corners = [j for j in (*sample.worded, *sample.numeric) if j not in timed and (j < timed[0] or text[j])]
     above = [r for r in sample.top if r < row and len({sample.text[r][j] for j in timed} - {""}) == len(timed)]
+    worded_times = sum(kind[j] == "time" for j in timed)
+    if forced or worded_times > (len(timed) // 2 if above else 0):
+        return True
     if above and not (dated and _is_monotonic([text[j] for j in timed]) and len(timed) > 3):
         return False  # the columns already have names, so these numbers are values
     return _are_header_numbers(sample, row, timed, corners) or (dated and bool(corners))
@@ -144,7 +157,7 @@ def _either_way(sample: Sample, header: int, down: Down, notes: list[str]) -> Ac
     """Both the header and a column read as times, as in a table of days by hours."""
     across = Across(header, header + 1, True)
     columns = [j for j in sample.numeric if j != down.time and sample.text[header][j]]
-    if any(sample.is_dated(header, j) for j in columns):
+    if any(sample.is_on_calendar(header, j) for j in columns):
         return across
     labels = [sample.text[header][j] for j in columns]
     yearly = time_kind(sample.text[down.start][down.time]) == "A"
@@ -162,15 +175,23 @@ def _down(grid: Grid, sample: Sample, options: Options) -> Down | None:
     found = [_down_from(sample, j, options) for j in sample.columns]
     ranked = [(rank, down) for down in found if down and (rank := _rank(sample, down))]
     if ranked:
-        return max(ranked, key=lambda pair: pair[0])[1]
+        return _with_years_beside(sample, max(ranked, key=lambda pair: pair[0])[1])
     return _down_from(sample, sample.columns[0], options) if options.layout == "columns" else None
+
+
+def _with_years_beside(sample: Sample, down: Down) -> Down:
+    """Month names that follow a column of years, even of one year, are a part of its times."""
+    first = sample.text[down.start]
+    if time_kind(first[down.time]) == "month name" and time_kind(first.get(down.time - 1, "")) == "A":
+        return replace(down, time=down.time - 1)
+    return down
 
 
 def _down_named(sample: Sample, wanted: str, options: Options) -> Down | None:
     header = next((r for r in sample.top if wanted in sample.text[r].values()), None)
     if header is None:
         header = max(sample.top, key=lambda r: sum(kind == "text" for kind in sample.kind[r].values()))
-    column = sample.columns[headings.find_column(wanted, list(sample.text[header].values()))]
+    column = sample.columns[headings.find_column(wanted, list(sample.text[header].values()), "time")]
     return _down_from(sample, column, options) or Down([header], header + 1, column)
 
 
@@ -178,7 +199,10 @@ def _down_from(sample: Sample, column: int, options: Options) -> Down | None:
     """The table that starts at the column's first run of times with values beside them."""
     run: list[int] = []
     for row in sample.rows[1:] if options.header not in (None, "none") else sample.rows:
-        run = [*run, row] if sample.kind[row][column] in ("time", "number") else []
+        # A year may be written only beside its first month.
+        continues = run and not sample.text[row][column] and time_kind(sample.text[run[0]][column]) == "A"
+        is_time = sample.kind[row][column] in ("time", "number")
+        run = [*run, row] if is_time or (continues and _is_part_of_year(sample.text[row].get(column + 1, ""))) else []
         beside = sample.count(row, "number", "gap") - (sample.kind[row][column] == "number")
         if run and beside > 0 and (len(run) > 1 or row == sample.rows[-1]):
             break
@@ -198,11 +222,21 @@ def _down_from(sample: Sample, column: int, options: Options) -> Down | None:
     headers = [r for r in above if any(sample.text[r][j] for j in used if j != used[0])]
     if not headers:
         return Down([], start, column)
-    name_row = headers[0] if options.header else max(reversed(headers), key=lambda r: (distinct[r], filled[r]))
+    measures = [r for r in headers if headings.names_measure(sample.text[r][column])]
+    naming = [r for r in headers if r not in measures and not _is_remark(sample, r, column)] or headers
+    # Units count wherever they stand, if they stand over the columns and are no line of a title.
+    measures = [r for r in measures if 2 * sum(bool(sample.text[r][j]) for j in sample.numeric) > len(sample.numeric)]
+    name_row = headers[0] if options.header else max(reversed(naming), key=lambda r: (distinct[r], filled[r]))
     block = [r for r in headers if all(between in sample.rows for between in range(r, name_row))]
-    ties = [r for r in block if (distinct[r], filled[r]) == (distinct[name_row], filled[name_row])]
+    ties = [r for r in block if r in naming and (distinct[r], filled[r]) == (distinct[name_row], filled[name_row])]
     name_row = min([name_row, *ties])
-    return Down([name_row, *(r for r in block if r != name_row)], start, column)
+    return Down([name_row, *sorted({*block, *measures} - {name_row})], start, column)
+
+
+def _is_remark(sample: Sample, row: int, column: int) -> bool:
+    """A header row of notes, or of the dates on which the columns were released."""
+    dates = sum(time_kind(sample.text[row][j]) == "D" for j in sample.numeric)
+    return headings.names_remark(sample.text[row][column]) or 2 * dates > len(sample.numeric)
 
 
 def _is_data(sample: Sample, row: int, column: int) -> bool:
@@ -224,17 +258,20 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     if dated and column in sample.numeric and not named:
         # Unnamed numbers between 1500 and 2200 are years only ahead of the values, and in some order.
         in_order = _is_monotonic(list(dict.fromkeys(texts))) or 2 * len(set(texts)) <= len(texts)
-        dated = column == sample.numeric[0] and in_order and not headings.names_curve(name)
+        dated = column == sample.numeric[0] and in_order and not (len(down.headers) == 1 and headings.names_curve(name))
     if not dated and not (named and column in sample.numeric and _runs_like_time(sample, rows, column)):
         return None
     kinds = Counter(time_kind(text) for text in texts)
     if headings.names_remark(name) or (kinds["step"] and not named and not _counts_up(texts)):
         return None
     yearless = kinds["clock"] + kinds["month name"] + kinds["weekday"] > 0
+    if yearless and (len(set(texts)) < 2 or 2 * len(rows) < len(sample.body)):  # a curve called May
+        return None
     # Statistical offices put the period itself beside a date that only stands for it.
     period = headings.plain(name) == "time period"
     varies = len(set(texts)) > 1
-    return varies or named, dated, not yearless, varies, named, period, len(set(texts)), -column
+    on_calendar = dated and sample.is_on_calendar(rows[0], column)
+    return varies or named, dated, on_calendar, not yearless, varies, named, period, len(set(texts)), -column
 
 
 def _counts_up(texts: list[str]) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from biarch.io.layout.headings import names_measure, names_place, names_remark
+from biarch.io.layout.numbers import is_number
 from biarch.io.text import tidy
 
 
@@ -16,21 +18,38 @@ class Key:
     name: str
     codes: np.ndarray
     values: list[str]
-    only_alias: bool = False  # another name for a curve, which is never its label unless asked for
+    # What the file shows of the key, besides its name: "place", "measure", "remark", "title" for the row that
+    # names the columns, or "alias" for another name of a curve, which is never its label unless asked for.
+    role: str = ""
 
     @classmethod
-    def of(cls, name: str, codes: np.ndarray, texts: list[str], only_alias: bool = False) -> "Key":
+    def of(cls, name: str, codes: np.ndarray, texts: list[str], role: str = "") -> "Key":
         """A key from codes into raw texts, which may repeat once tidied."""
         merged, values = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
-        return cls(name, codes if len(values) == len(texts) else merged[codes], values.tolist(), only_alias)
+        return cls(name, codes if len(values) == len(texts) else merged[codes], values.tolist(), role)
 
     @classmethod
-    def listed(cls, name: str, texts: list[str], only_alias: bool = False) -> "Key":
-        return cls.of(name, np.arange(len(texts)), texts, only_alias)
+    def listed(cls, name: str, texts: list[str], role: str = "") -> "Key":
+        return cls.of(name, np.arange(len(texts)), texts, role)
+
+    @property
+    def is_place(self) -> bool:
+        return self.role == "place" or names_place(self.name)
+
+    @property
+    def is_measure(self) -> bool:
+        return self.role == "measure" or names_measure(self.name)
+
+    @property
+    def is_remark(self) -> bool:
+        return self.role == "remark" or (not self.role and names_remark(self.name))
 
     def present(self) -> list[str]:
         """The values that some record has."""
         return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes))]
+
+    def is_numeric(self) -> bool:
+        return all(is_number(value) for value in self.present()[:20] if value)
 
     def take(self, records: np.ndarray) -> "Key":
         return replace(self, codes=self.codes[records])
@@ -47,11 +66,18 @@ class Records:
     time_codes: np.ndarray | None = None
     time_place: Callable[[int], str] | None = None  # where a time label is, for whole curves
     has_times: bool = True
+    time_heading: str = ""
+    has_header: bool = True
+    value_heading: str = ""  # which names the only curve of a table without keys
 
     def valued(self) -> np.ndarray:
         """Which records hold any value."""
         gaps = np.isnan(self.values)
         return ~gaps.all(axis=1) if self.time_codes is None else ~gaps
+
+    def cells(self, curves: np.ndarray) -> np.ndarray:
+        """A code for the part of the panel that each record fills, given its curve."""
+        return curves if self.time_codes is None else combine(curves, self.time_codes)
 
     def where(self, keep: np.ndarray) -> "Records":
         if keep.all():

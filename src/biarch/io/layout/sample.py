@@ -4,9 +4,11 @@ import re
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 
 from biarch.io.formats.grid import Grid
-from biarch.io.layout.numbers import is_gap, is_number
+from biarch.io.layout.numbers import declared_gaps, is_gap, is_number
+from biarch.io.layout.time_format import is_a_count, respell
 from biarch.io.options import Options
 from biarch.io.text import tidy
 from biarch.panel.time_parsing import time_kind
@@ -22,8 +24,8 @@ class Sample:
         spread = np.linspace(0, grid.height - 1, _OTHER_ROWS).astype(int)
         rows = np.union1d(np.arange(min(_TOP_ROWS, grid.height)), spread)
         self.columns = [j for j in range(grid.width) if j < LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS]
-        cells = {j: [tidy(text) for text in grid.table.column(j).take(rows).to_pylist()] for j in self.columns}
-        classes = {text: _class_of(text, options) for text in set().union(*cells.values())}
+        cells = {j: [tidy(text) for text in _take(grid.column(j), rows)] for j in self.columns}
+        classes = _classes(cells, options)
         self.text = {int(r): {j: cells[j][i] for j in self.columns} for i, r in enumerate(rows)}
         self.kind = {r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()}
         self.rows = [r for r, row in self.text.items() if any(row.values())]
@@ -42,6 +44,13 @@ class Sample:
     def is_dated(self, row: int, column: int) -> bool:
         return self.kind[row][column] == "time" or is_calendar_number(self.text[row][column])
 
+    def is_on_calendar(self, row: int, column: int) -> bool:
+        """Dated, and not by a maturity or an age, which name curves where there are dates as well."""
+        text = self.text[row][column]
+        return self.is_dated(row, column) and (
+            is_calendar_number(text) or time_kind(text) not in ("maturity", "number")
+        )
+
     def after(self, row: int) -> list[int]:
         return [r for r in self.rows if r > row]
 
@@ -52,10 +61,49 @@ def _is_numeric(counted: Counter[str]) -> bool:
     return counted["number"] + counted["gap"] >= words if counted["number"] else counted["gap"] > 0 == words
 
 
-def _class_of(text: str, options: Options) -> str:
+def _take(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:
+    """Arrow's own take would first copy the whole column."""
+    top = column[:_TOP_ROWS].to_pylist()
+    return top + [column[row].as_py() for row in rows[len(top) :].tolist()]
+
+
+def _classes(cells: dict[int, list[str]], options: Options) -> dict[str, str]:
+    texts, gaps = sorted(set().union(*cells.values())), declared_gaps(options)
+    classes = {text: "gap" if text in gaps else _class_of(text) for text in texts}
+    if options.time_format and not is_a_count(options.time_format):
+        classes |= {
+            text: "time" for text, usual in zip(texts, respell(texts, options.time_format), strict=True) if usual
+        }
+    return classes | _classes_of_months(cells, classes)
+
+
+def _classes_of_months(cells: dict[int, list[str]], classes: dict[str, str]) -> dict[str, str]:
+    """3M is three months beside 10Y or in a row of its own, three million among its like, or else a name."""
+    months = {text for text in classes if re.fullmatch(r"\d{1,3}[mM]", text)}
+    if not months:
+        return {}
+    others = classes.keys() - months
+    if any(time_kind(text) == "maturity" for text in others if classes[text] == "time"):
+        return dict.fromkeys(months, "time")
+    rows = {row for column in cells.values() for row, text in enumerate(column) if text in months}
+    first_row = [column[min(rows)] for column in cells.values()]
+    if (
+        len(rows) == 1
+        and len(months) > 1
+        and not any(classes[text] == "number" for text in first_row if text in others)
+    ):
+        usual = "time"
+    elif len(months) > 2 or any(classes[text] == "number" and text[-1] in "kKMB" for text in others):
+        usual = "number"
+    else:
+        usual = "text"
+    return {text: usual if text.isupper() else "text" for text in months}  # 3m may be metres
+
+
+def _class_of(text: str) -> str:
     if not text:
         return ""
-    if is_gap(text, options):
+    if is_gap(text):
         return "gap"
     if is_number(text):
         return "number"
@@ -63,5 +111,6 @@ def _class_of(text: str, options: Options) -> str:
 
 
 def is_calendar_number(text: str) -> bool:
-    compact = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text)
+    """A year, or a year run together with a quarter, a month, a week or a day."""
+    compact = re.fullmatch(r"(19|20)\d\d([1-4]|0[1-9]|[1-4]\d|5[0-3]|(0[1-9]|1[0-2])[0-3]\d)", text)
     return bool(compact) or (text[:4].isdecimal() and time_kind(text) == "A")

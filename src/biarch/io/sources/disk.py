@@ -16,13 +16,16 @@ from biarch.io.limits import check_bytes
 ZIP = b"PK\x03\x04"
 # What the standard library raises for damaged, encrypted or unsupported archives.
 ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_STREAMS = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+_STREAMS = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY&SY": bz2, rb"\xfd7zXZ": lzma}
 _BESIDE_THE_DATA = re.compile(r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?|xml|docx?)$", re.IGNORECASE)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path) -> bytes | Path:
+    """The bytes. A folder of Parquet files is returned as it is, for Arrow to read."""
     try:
         path = path.expanduser()
+        if path.is_dir() and any(path.rglob("*.parq*")):
+            return path
         check_bytes(path.stat().st_size, "The file")
         with path.open("rb") as file:
             return file.read() if path.is_file() else _read_stream(file, "The file")
@@ -57,7 +60,7 @@ def unpack(data: bytes, member: str | None = None) -> bytes:
 
 def _unpack_once(data: bytes, member: str | None) -> bytes:
     for magic, module in _STREAMS.items():
-        if data.startswith(magic):
+        if re.match(magic, data):
             with module.open(io.BytesIO(data)) as stream:
                 return _read_stream(stream, "Unpacked, the file")
     if not data.startswith(ZIP):

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -28,7 +30,7 @@ PAUSE_SECONDS = 1.0  # the scale of the waits between retries and between polls
 LONGEST_PAUSE_SECONDS = 30
 RETRIES = 2
 
-_REQUEST = re.compile(r"(?P<code>[A-Za-z0-9][\w$-]{0,99})(?:/(?P<key>[\w.+-]*\w[\w.+-]*))?", re.ASCII)
+_REQUEST = re.compile(r"(?P<code>[A-Za-z0-9][\w$-]{0,99})(?:/(?P<key>[\w.+-]*\w[\w.+-]*|\.{3,}))?/?", re.ASCII)
 _TSV_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+)\\\w+ *\t")
 
 
@@ -41,8 +43,11 @@ class _Retry(Retry):
     RETRY_AFTER_STATUS_CODES = frozenset({429, 503})
 
 
-def fetch_dataset(request: str) -> tuple[Reply, str | None]:
-    """The dataset `CODE` or `CODE/KEY` as TSV, and a warning if it is an old copy or could not be kept."""
+def fetch_dataset(request: str, check: Callable[[bytes], None]) -> tuple[Reply, str | None]:
+    """The dataset `CODE` or `CODE/KEY` as TSV, and a warning if it is an old copy or could not be kept.
+
+    `check` raises InputError for a table that cannot be read, which must not replace a good copy.
+    """
     parts = _REQUEST.fullmatch(request.strip())
     if parts is None:
         raise InputError(
@@ -50,6 +55,7 @@ def fetch_dataset(request: str) -> tuple[Reply, str | None]:
             "eurostat:irt_lt_mcby_m/M.MCBY.DE+EL."
         )
     code, key = parts["code"].lower(), parts["key"] or ""
+    key = "" if key.lower() == "all" else key  # SDMX's word for no key
     base = (os.environ.get("BIARCH_EUROSTAT_URL") or BASE_URL).rstrip("/")
     url = f"{base}/sdmx/2.1/data/{code}{key and '/' + key}?format=TSV&compressed=true"
     try:
@@ -61,13 +67,23 @@ def fetch_dataset(request: str) -> tuple[Reply, str | None]:
                 f"{url} where you can, and pass the file in place of eurostat:CODE (for the paper's case, "
                 f"as {option('source')})."
             ) from None
-        age = f"of {cached.fetched:%Y-%m-%d %H:%M} UTC, which is {_age(cached.fetched)} old"
-        return cached, f"Eurostat is not available ({reason}). Using the cached copy {age}."
+        return cached, f"Eurostat is not available ({reason}). {_using(cached)}"
+    try:
+        check(reply.body)
+    except InputError as error:
+        cached = load_reply(code, url)
+        if cached is None:
+            return reply, None  # the caller meets the same fault, or has an option that mends it
+        return cached, f"Eurostat's reply cannot be read. {error} {_using(cached)}"
     try:
         store_reply(code, reply)
     except InputError as error:
         return reply, f"The download could not be cached. {error}"
     return reply, None
+
+
+def _using(cached: Reply) -> str:
+    return f"Using the cached copy of {cached.fetched:%Y-%m-%d %H:%M} UTC, which is {_age(cached.fetched)} old."
 
 
 def _age(moment: datetime) -> str:
@@ -105,7 +121,7 @@ def _client() -> requests.Session:
     return client
 
 
-def _get(client: requests.Session, url: str) -> bytes:
+def _get(client: requests.Session, url: str, for_ticket: bool = False) -> bytes:
     """One reply of status 200."""
     try:
         with client.get(url, stream=True, allow_redirects=False, timeout=(CONNECT_SECONDS, READ_SECONDS)) as response:
@@ -118,11 +134,20 @@ def _get(client: requests.Session, url: str) -> bytes:
         raise _Unavailable(f"the connection failed: {_first_cause(error)}") from None
     if status == 200:
         return body
+    with suppress(InputError):
+        body = unpack(body)
     explanation = _explanation(body)
     problem = f"HTTP {status}" + (f": {explanation}" if explanation else "")
+    if for_ticket and status == 400:  # the request was accepted, so the fault is not the caller's
+        raise _Unavailable(f"it does not know the queued request, {problem}")
     if 400 <= status < 500 and status != 429:
-        raise InputError(f"Eurostat refused the request ({problem}).")
+        raise _refusal(problem, too_large=status == 413)
     raise _Unavailable(problem)
+
+
+def _refusal(explanation: str, too_large: bool) -> InputError:
+    advice = " Ask for a part of the dataset with a key, as in eurostat:CODE/KEY." if too_large else ""
+    return InputError(f"Eurostat refused the request ({explanation}).{advice}")
 
 
 def _receive(response: requests.Response) -> bytes:
@@ -146,9 +171,10 @@ def _await_ticket(client: requests.Session, base: str, ticket: str) -> bytes:
     """Large requests are queued, and collected when they are ready."""
     deadline, pause = time.monotonic() + QUEUE_SECONDS, PAUSE_SECONDS
     while time.monotonic() < deadline:
-        status = _xml_fields(_get(client, f"{base}/1.0/async/status/{ticket}")).get("status", "unreadable")
+        reply = _get(client, f"{base}/1.0/async/status/{ticket}", for_ticket=True)
+        status = _xml_fields(_unpacked(reply)).get("status", "unreadable")
         if status == "AVAILABLE":
-            return _get(client, f"{base}/1.0/async/data/{ticket}")
+            return _get(client, f"{base}/1.0/async/data/{ticket}", for_ticket=True)
         if status not in ("SUBMITTED", "PROCESSING"):
             raise _Unavailable(f"the queued request ended as {status}")
         time.sleep(pause)
@@ -169,13 +195,13 @@ def _check_data(text: bytes, key: str) -> None:
     if header is None:
         explanation = _explanation(text)
         if "faultcode" in _xml_fields(text) or (explanation and b'"error"' in text):
-            raise InputError(f"Eurostat refused the request ({explanation}).")
+            raise _refusal(explanation, too_large=_xml_fields(text).get("faultcode") == "413")
         raise _Unavailable(explanation or "it sent a web page or something else that is not data")
     lines = text.splitlines()
     rows = [line for line in lines[1:] if line.strip()]
     if not rows:
         raise InputError("Eurostat has no data for this request. Check the codes in the key.")
-    if rows[-1].count(b"\t") < lines[0].count(b"\t"):
+    if any(row.count(b"\t") < lines[0].count(b"\t") for row in rows):
         raise _Unavailable("the reply broke off")
     series = [row.partition(b"\t")[0].decode(errors="replace").split(",") for row in rows] if key else []
     for position, (dimension, wanted) in enumerate(zip(header[1].decode().split(","), key.split("."), strict=False)):

@@ -1,4 +1,8 @@
-"""A Parquet file to a grid."""
+"""Parquet and Stata, whose columns have names and types, to a grid."""
+
+import io
+import struct
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -9,27 +13,38 @@ from biarch.io.limits import check_bytes, check_cells
 from biarch.panel.times import format_times
 
 
-def read_parquet(data: bytes) -> Grid:
+def read_parquet(source: bytes | Path) -> Grid:
+    """A file's bytes, or a folder of parts whose subfolders, such as geo=AT, stand for columns."""
     from pyarrow import parquet
 
     try:
-        file = parquet.ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        check_cells(about.num_rows, about.num_columns)
-        unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        check_bytes(unpacked, "Unpacked, the file")
+        dataset = parquet.ParquetDataset(source if isinstance(source, Path) else pa.BufferReader(source))
+        parts = [fragment.metadata for fragment in dataset.fragments]
+        check_cells(sum(part.num_rows for part in parts), len(dataset.schema))
+        sizes = [part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups)]
+        check_bytes(sum(sizes), "Unpacked, the file")
         # Through pandas, which restores the index and the periods that it stored.
-        return _grid(file.read().to_pandas())
+        return _grid(dataset.read().to_pandas())
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(f"The Parquet file is damaged or is not a flat table ({error}).") from None
+        raise InputError(f"The Parquet data are damaged or are not a flat table ({error}).") from None
+
+
+def read_stata(data: bytes) -> Grid:
+    try:
+        frame = pd.read_stata(io.BytesIO(data))
+    except (ValueError, LookupError, TypeError, OSError, OverflowError, MemoryError, struct.error) as error:
+        raise InputError(f"The Stata file is damaged or cannot be read ({' '.join(str(error).split())}).") from None
+    return _grid(frame)
 
 
 def _grid(frame: pd.DataFrame) -> Grid:
+    if frame.empty:
+        raise InputError("The table holds no values.")
     depth = frame.columns.nlevels
     columns = []
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name is not None:
         for level, name in enumerate(frame.index.names):
             above = [""] * (depth - 1) + ["" if name is None else str(name)]
             columns.append(_column(above, frame.index.get_level_values(level)))

@@ -1,0 +1,66 @@
+"""What looks like time and was not understood is an error, and never a reason to read a plain matrix."""
+
+import re
+
+from biarch.errors import InputError, option
+from biarch.io.formats.grid import Grid
+from biarch.io.layout import headings
+from biarch.io.layout.sample import Sample
+from biarch.io.layout.time_format import why_unread
+from biarch.io.options import Options
+from biarch.io.text import shown
+
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
+_LIKE_TIME = re.compile(rf"{_YEAR.pattern}|\d[-/.]\w+[-/.]\d|\d:\d\d")
+
+
+def refuse_unread_column(grid: Grid, sample: Sample, options: Options, beside_numbered_columns: bool = False) -> None:
+    """Numbered columns may well be the times, so beside them a column must be both named and shaped like time."""
+    above = [row for row in sample.top if row < sample.body[0]] or sample.body[:1]
+    header = sample.body[0] if beside_numbered_columns else above[-1]
+    rows = [row for row in sample.body if row > header]
+    for column in sample.columns:
+        name = sample.text[header][column]
+        filled = [row for row in rows if sample.text[row][column]]
+        texts = [sample.text[row][column] for row in filled]
+        if len(set(texts)) < 2:
+            continue
+        worded = column in sample.worded
+        shaped = (
+            worded
+            and _mostly_match(_LIKE_TIME, texts)
+            and not headings.names_curve(name)
+            and not headings.names_place(name)
+        )
+        named = headings.names_calendar(name) or (
+            worded and headings.names_time(name) and _mostly_match(re.compile(r"\d"), texts)
+        )
+        if not ((named and shaped) if beside_numbered_columns else (named or shaped)):
+            continue
+        no_times = option("layout", "rows") if beside_numbered_columns else option("time", "none")
+        unread = next((row for row in filled if sample.kind[row][column] == "text"), None)
+        if unread is None:
+            raise InputError(
+                f"Column {column + 1} ({shown(name)}) may hold the times, but does not run as times do. If it holds "
+                f"them, add {option('time', name or str(column + 1))}. If each row is a curve, add {no_times}."
+            )
+        raise InputError(
+            f"{shown(sample.text[unread][column])!r} in {grid.place(unread, column, name)} {why_unread(options)} "
+            f"If each row is a curve, add {no_times}."
+        )
+
+
+def refuse_unread_headings(labels: list[str], place: str, options: Options) -> None:
+    """Headings of several years, or of one year in one pattern, unlike pop2010 beside gdp2010."""
+    if len(labels) < 2 or not _mostly_match(_LIKE_TIME, labels):
+        return
+    years = {year for label in labels for year in _YEAR.findall(label)}
+    if len(years) > 1 or len({re.sub(r"\d+", "", label) for label in labels}) == 1:
+        raise InputError(
+            f"The heading {shown(labels[0])!r} in {place} {why_unread(options)} "
+            f"If the columns are not times, add {option('time', 'none')}."
+        )
+
+
+def _mostly_match(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return 5 * sum(bool(pattern.search(text)) for text in texts) >= 3 * len(texts)

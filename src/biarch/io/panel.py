@@ -135,5 +135,5 @@ def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:
 def _check_readable(table: bytes) -> None:
     """A download is fit to keep if it has times and values, whatever the caller goes on to choose from it."""
     records = read_records(table, Options(), [])
-    if not records.has_times or not all(map(time_kind, records.time_labels)) or not records.valued().any():
+    if not records.has_times or not all(map(time_kind, records.time_labels)) or not records.valued.any():
         raise InputError("It has no values, or headings that are not times.")

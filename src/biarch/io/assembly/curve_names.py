@@ -10,7 +10,8 @@ from biarch.errors import InputError, option
 from biarch.io.assembly.pooling import refuse_pooling
 from biarch.io.assembly.where import find_key, split_names
 from biarch.io.layout import headings
-from biarch.io.layout.records import Key, Records, combine, count_distinct, determines
+from biarch.io.layout.codes import combine, count_distinct, determines
+from biarch.io.layout.records import Key, Records
 from biarch.io.options import Options
 from biarch.panel.time_parsing import time_kind
 
@@ -26,7 +27,7 @@ class Curves:
 
 def name_curves(records: Records, times: pd.Index, filtered: set[str], options: Options) -> Curves:
     """Group the records into curves. Records that would share a cell are an error, never an average."""
-    valued = records.where(records.valued())
+    valued = records.where(records.valued)
     if options.label == "none":
         if records.time_codes is not None:
             raise InputError(
@@ -134,13 +135,15 @@ def _is_coded(key: Key) -> bool:
 
 
 def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
-    codes, valued = _joint(chosen), records.valued()
-    order = pd.unique(codes)
-    if (order != np.arange(len(order))).any():  # curves are numbered as they first appear
+    codes, valued = _joint(chosen), records.valued
+    highest = np.maximum.accumulate(codes)
+    if codes[0] or count_distinct(highest) <= highest[-1]:  # curves are numbered as they first appear
         codes = pd.factorize(codes)[0]
-    example = np.empty(len(order), dtype=np.intp)  # a record of each curve, with a value if possible
-    for places in (np.flatnonzero(~valued), np.flatnonzero(valued).astype(np.int32)):
-        example[codes[places]] = places
+        highest = np.maximum.accumulate(codes)
+    # A record of each curve, with a value if possible.
+    example = np.searchsorted(highest, np.arange(highest[-1] + 1, dtype=highest.dtype))
+    if len(records.keys) > len(chosen):
+        example[codes[valued]] = np.flatnonzero(valued)
 
     def texts(key: Key) -> list[str]:
         return [key.values[code] for code in key.codes[example].tolist()]
@@ -148,7 +151,8 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
     labels = texts(chosen[0])
     for key in chosen[1:]:
         labels = [f"{label} {text}".strip() for label, text in zip(labels, texts(key), strict=True)]
-    if "" in labels and valued[record := example[labels.index("")]]:
+    if "" in labels and (unnamed := valued & (codes == labels.index(""))).any():
+        record = int(unnamed.argmax())
         raise InputError(f"The curve has no name in {records.place(record)}. Name it, or choose {option('label')}.")
     if len(set(labels)) < len(labels):
         labels = [" | ".join(parts) for parts in zip(*map(texts, chosen), strict=True)]

@@ -5,7 +5,8 @@ import pandas as pd
 
 from biarch.errors import InputError
 from biarch.io.assembly.curve_names import Curves
-from biarch.io.layout.records import Records, count_distinct
+from biarch.io.layout.codes import in_blocks, occurring
+from biarch.io.layout.records import Records
 from biarch.io.limits import MAX_CELLS
 
 
@@ -26,21 +27,25 @@ def pivot(
         panel = pd.DataFrame(values[:, trimmed], labels[curves.codes[rows]], times[span][trimmed], copy=False)
         return panel, np.bincount(curves.codes[rows], minlength=len(labels)) > 0
 
-    columns = records.time_codes
-    chosen = records.valued() & keep[curves.codes] & (columns >= span.start) & (columns < span.stop)
-    _require_values(int(chosen.sum()))
-    rows, values = curves.codes, records.values
-    if not chosen.all():
-        rows, columns, values = rows[chosen], columns[chosen], values[chosen]
-    present = np.bincount(rows, minlength=len(labels)) > 0
-    count, first, last = int(present.sum()), int(columns.min()), int(columns.max())
-    if _is_irregular(count, count_distinct(columns), len(values)) or count * (last - first) > MAX_CELLS:
-        order = np.lexsort((columns, rows))
+    rows, columns, values, chosen = curves.codes, records.time_codes, records.values, records.valued
+    if not keep.all() or len(times[span]) < len(times):
+        chosen = chosen & keep[rows] & (columns >= span.start) & (columns < span.stop)
+    _require_values(count := int(np.count_nonzero(chosen)))
+    present, timed = occurring(rows, len(labels), chosen), np.flatnonzero(occurring(columns, len(times), chosen))
+    height, first, width = int(present.sum()), timed[0], timed[-1] + 1 - timed[0]
+    if _is_irregular(height, len(timed), count) or height * width > MAX_CELLS:
+        order = np.flatnonzero(chosen)[np.lexsort((columns[chosen], rows[chosen]))]
         table = {"curve": labels[rows[order]], "time": times[columns[order]], "value": values[order]}
         return pd.DataFrame(table), present
-    wide = np.full((count, last + 1 - first), np.nan)
-    wide[(present.cumsum() - 1)[rows], columns - first] = values
-    return pd.DataFrame(wide, labels[present], times[first : last + 1], copy=False), present
+    cells, starts = np.full(height * width, np.nan), (present.cumsum() - 1) * width - first
+
+    def fill(block: slice) -> None:
+        wanted = chosen[block]
+        cells[starts.take(rows[block][wanted]) + columns[block][wanted]] = values[block][wanted]
+
+    in_blocks(fill, len(values))
+    wide = cells.reshape(height, width)
+    return pd.DataFrame(wide, labels[present], times[first : first + width], copy=False), present
 
 
 def _require_values(count: int) -> None:

@@ -6,7 +6,8 @@ import pandas as pd
 from biarch.errors import InputError, option
 from biarch.io.assembly.where import mixture_error
 from biarch.io.layout import headings
-from biarch.io.layout.records import Key, Records, combine, count_distinct, determines
+from biarch.io.layout.codes import combine, count_distinct, determines
+from biarch.io.layout.records import Key, Records
 from biarch.io.options import Options
 from biarch.panel.times import format_times
 

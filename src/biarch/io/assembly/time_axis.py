@@ -10,6 +10,7 @@ import pandas as pd
 from biarch.errors import InputError, listing, option
 from biarch.io.assembly.numbered_times import implied_format
 from biarch.io.assembly.where import mixture_error
+from biarch.io.layout.codes import occurring
 from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
 from biarch.io.layout.time_format import NUMBER, ask_for_format, respell, why_unread
@@ -56,7 +57,8 @@ def with_time_axis(
         records = records if used.all() else records.where(used[records.time_codes])
         position = np.zeros(len(labels), dtype=np.int32)
         position[used] = ranks
-        return replace(records, time_codes=position[records.time_codes]), axis
+        in_order = np.array_equal(position[used], np.flatnonzero(used))
+        return records if in_order else replace(records, time_codes=position[records.time_codes]), axis
     columns = np.flatnonzero(used)
     if len(axis) < len(times):
         first, second = columns[ranks == np.bincount(ranks).argmax()][:2]
@@ -70,10 +72,8 @@ def with_time_axis(
 
 
 def _used_labels(records: Records, notes: list[str]) -> np.ndarray:
-    used = np.ones(len(records.time_labels), dtype=bool)
-    if records.time_codes is not None:
-        used = ~used
-        used[records.time_codes] = True
+    count = len(records.time_labels)
+    used = np.ones(count, dtype=bool) if records.time_codes is None else occurring(records.time_codes, count)
     # Statistical offices book under week 99 what they cannot assign to a week.
     unknown = [index for index, label in enumerate(records.time_labels) if label.endswith("W99") and used[index]]
     if unknown:
@@ -107,7 +107,7 @@ def _variables(labels: list[str]) -> pd.Index:
 def _place(records: Records, label: int) -> str:
     if records.time_place is not None:
         return records.time_place(label)
-    row = records.place(int(((records.time_codes == label) & records.valued()).argmax()))
+    row = records.place(int(((records.time_codes == label) & records.valued).argmax()))
     return f"{row} ({shown(records.time_heading)})" if records.time_heading else row
 
 
@@ -119,7 +119,7 @@ def _one_frequency(
     if records.time_codes is None:
         valued = ~np.isnan(records.values).all(axis=0)
     else:
-        valued = np.bincount(records.time_codes[records.valued()], minlength=len(kinds)) > 0
+        valued = occurring(records.time_codes, len(kinds), records.valued)
     counts = Counter(kinds[used & valued].tolist())
     present = [kind for kind in _FREQUENCIES if kind in counts]
     usual = present or [kind for kind, _ in counts.most_common() if kind][:1]

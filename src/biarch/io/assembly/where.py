@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from biarch.errors import InputError, listing, option
+from biarch.io.layout.codes import determines
 from biarch.io.layout.headings import ambiguous_name, find_all, names_frequency
-from biarch.io.layout.records import Key, Records, determines
+from biarch.io.layout.records import Key, Records
 from biarch.io.options import Names, Options
 from biarch.io.text import shown
 
@@ -49,7 +50,7 @@ def apply_where(records: Records, options: Options) -> tuple[Records, set[str], 
         keep &= _matches(key, wanted, records.keys)
         used.add(key.name)
     records = records.where(keep)
-    if not records.valued().any():
+    if not records.valued.any():
         raise InputError(
             f"No values match {option('where', options.where_texts)}."
             if options.where

@@ -11,10 +11,11 @@ from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.codes import combine, count_distinct, occurring
 from biarch.io.layout.deletions import surviving_rows
 from biarch.io.layout.numbers import BAD, NUMBER, is_number
 from biarch.io.layout.orientation import Down
-from biarch.io.layout.records import Key, Records, combine, count_distinct
+from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample
 from biarch.io.layout.time_column import is_asked_for, read_time_columns
 from biarch.io.layout.time_format import respell
@@ -192,8 +193,7 @@ def _value_column(table: _Table, sample: Sample, options: Options) -> int:
 def _timed_rows(table: _Table, valued: np.ndarray, options: Options) -> np.ndarray:
     """All rows but the empty ones, repeated headers and footnotes, which have neither a time nor a value."""
     times = table.times
-    keep = np.zeros(len(times.values), dtype=bool)
-    keep[times.codes[valued]] = True
+    keep = occurring(times.codes, len(times.values), valued)
     unvalued = [times.values[code] for code in np.flatnonzero(~keep)]
     keep[~keep] = list(
         map(bool, respell(unvalued, options.time_format) if options.time_format else map(time_kind, unvalued))

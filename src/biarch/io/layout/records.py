@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from biarch.io.layout.codes import combine, occurring
 from biarch.io.layout.headings import names_measure, names_place, names_remark
 from biarch.io.layout.numbers import is_number
 from biarch.io.text import tidy
@@ -46,7 +48,7 @@ class Key:
 
     def present(self) -> list[str]:
         """The values that some record has."""
-        return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes))]
+        return [self.values[code] for code in np.flatnonzero(occurring(self.codes, len(self.values)))]
 
     def is_numeric(self) -> bool:
         return all(is_number(value) for value in self.present()[:20] if value)
@@ -70,6 +72,7 @@ class Records:
     has_header: bool = True
     value_heading: str = ""  # which names the only curve of a table without keys
 
+    @cached_property
     def valued(self) -> np.ndarray:
         """Which records hold any value."""
         gaps = np.isnan(self.values)
@@ -82,30 +85,10 @@ class Records:
     def where(self, keep: np.ndarray) -> "Records":
         if keep.all():
             return self
-        kept = np.flatnonzero(keep)
         return replace(
             self,
-            keys=[key.take(kept) for key in self.keys],
-            values=self.values[kept],
-            time_codes=None if self.time_codes is None else self.time_codes[kept],
-            place=lambda record: self.place(kept[record]),
+            keys=[key.take(keep) for key in self.keys],
+            values=self.values[keep],
+            time_codes=None if self.time_codes is None else self.time_codes[keep],
+            place=lambda record: self.place(int(np.flatnonzero(keep)[record])),
         )
-
-
-def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """One code for each pair of codes."""
-    return first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
-
-
-def count_distinct(codes: np.ndarray) -> int:
-    size = int(codes.max(initial=0)) + 1
-    if size > 20 * len(codes):
-        return len(pd.unique(codes))
-    seen = np.zeros(size, dtype=bool)
-    seen[codes] = True
-    return int(np.count_nonzero(seen))
-
-
-def determines(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether records that agree in the first codes always agree in the second."""
-    return first is second or count_distinct(combine(first, second)) == count_distinct(first)

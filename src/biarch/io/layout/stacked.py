@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from biarch.io.formats.grid import Grid
@@ -13,6 +14,7 @@ from biarch.io.layout.numbers import is_gap, is_number
 from biarch.io.layout.sample import LEFT_COLUMNS, is_calendar_number
 from biarch.io.options import Options, choose_table
 from biarch.panel.time_parsing import time_kind
+from biarch.parallel.threads import run_all, using_threads
 
 _MOST_CANDIDATES = 5000
 _HEADER_DEPTH = 30  # rows from a header to its first values
@@ -46,13 +48,11 @@ class _Rows:
     def __init__(self, grid: Grid) -> None:
         self.grid, self.width = grid, min(grid.width, LEFT_COLUMNS)
         self.cells = lru_cache(maxsize=256)(self._read)
-        # Blank rows and titles: nothing beyond one cell.
-        self.lone = np.arange(grid.height)
-        for column in range(self.width - 1, 0, -1):
-            if len(self.lone) == grid.height:
-                self.lone = np.flatnonzero(pc.equal(grid.column(column), "").to_numpy())
-            elif len(self.lone):
-                self.lone = self.lone[pc.equal(grid.column(column), "").to_numpy()[self.lone]]
+        # Blank rows and titles, which have nothing beyond their first cell.
+        self.lone = _rows_with(grid.column(min(1, self.width - 1)), "")
+        for column in range(2, self.width):
+            if len(self.lone):
+                self.lone = np.intersect1d(self.lone, _rows_with(grid.column(column), ""), assume_unique=True)
         self.first = next((row for row in range(min(grid.height, 1000)) if not self.is_lone(row)), 0)
 
     def _read(self, row: int) -> list[str]:
@@ -96,11 +96,15 @@ def _candidates(rows: _Rows) -> list[int]:
     top = [row for row in range(rows.first, min(rows.grid.height, rows.first + 150)) if not rows.is_lone(row)]
     header = next((above for above, row in pairwise(top) if rows.has_values(row)), rows.first)
     filled = [column for column, text in enumerate(rows.cells(header)) if text]
-    for column in {0, *filled[-1:]}:
-        text = rows.grid.column(column)[header]
-        found.append(np.flatnonzero(pc.equal(rows.grid.column(column), text).to_numpy()))
+    columns = [rows.grid.column(column) for column in {0, *filled[-1:]}]
+    with using_threads(None):
+        found += run_all(lambda cells: _rows_with(cells, cells[header].as_py()), columns)
     candidates = np.unique(np.concatenate([places[:_MOST_CANDIDATES] for places in found]))
     return candidates[candidates < rows.grid.height].tolist()
+
+
+def _rows_with(cells: pa.ChunkedArray, text: str) -> np.ndarray:
+    return pc.indices_nonzero(pc.equal(cells, text)).to_numpy().astype(np.intp)
 
 
 def _block_at(rows: _Rows, header: int) -> _Block | None:

@@ -9,7 +9,8 @@ import pandas as pd
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
-from biarch.io.layout.records import Key, combine, determines
+from biarch.io.layout.codes import combine, determines
+from biarch.io.layout.records import Key
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_format import ask_for_format
 from biarch.io.options import Options

@@ -345,6 +345,11 @@ def test_a_first_column_of_classes_or_years_is_no_value(cells):
     assert cells(classes)["2 3"] == {"1": 4.5, "2": 5.5, "3": 6.5}
     assert cells(classes, label="none")["3"] == {"1": 2, "2": 4.5, "3": 5.5, "4": 6.5}
     assert cells("1990 1 2 3\n1991 4 5 6\n", layout="rows")["1991"] == {"1": 4, "2": 5, "3": 6}
+    framed = " 1990 1991\n 1990  1.5  2.5  3.5  4.5\n 1991  5.5  6.5  7.5  8.5\n  -99.99\n  A made-up index\n"
+    assert cells(framed, layout="rows") == {
+        "1990": {"1": 1.5, "2": 2.5, "3": 3.5, "4": 4.5},
+        "1991": {"1": 5.5, "2": 6.5, "3": 7.5, "4": 8.5},
+    }
     assert cells("100,100.5,99.5\n100,101.5,98.5\n100,102.5,97.5\n")["1"] == {"1": 100, "2": 100.5, "3": 99.5}
 
 
@@ -359,6 +364,11 @@ def test_a_first_column_of_classes_or_years_is_no_value(cells):
 )
 def test_a_flag_or_a_date_of_release_never_names_a_curve(cells, text):
     assert cells(text) == {"Prices": {"2001-01": 1.5, "2001-02": 2.5, "2001-03": 3.5}}
+
+
+def test_letters_name_curves_that_have_times_of_their_own(load):
+    panel = load("time,value,who\n0.1,1,A\n0.7,2,A\n0.3,3,B\n0.9,4,B\n").panel
+    assert panel.sum(axis=1).to_dict() == {"A": 3, "B": 7}
 
 
 def test_other_columns_of_values_never_name_a_curve(cells):

@@ -69,3 +69,14 @@ def test_the_dimension_is_named_and_not_the_series_key(load):
     text = "geo,kind,Series,2001,2002\nAT,N,AT:N,1,2\nAT,R,AT:R,3,4\nBE,N,BE:N,5,6\nBE,R,BE:R,7,8\n"
     with pytest.raises(InputError, match=r"values of kind: N, R\. Make a curve of each with label='geo,kind'"):
         load(text)
+
+
+def test_tables_side_by_side_do_not_share_the_first_ones_times(load):
+    text = "date,A,date,B\n2001-01-05,1,{},5\n2001-01-06,2,{},6\n"
+    assert load(text.format("2001-01-05", "2001-01-06")).panel.to_numpy().tolist() == [[1, 2], [5, 6]]
+    with pytest.raises(InputError, match="Columns 1 and 3 both hold times, and differ in row 3"):
+        load(text.format("2001-01-05", "2001-01-08"))
+
+
+def test_different_units_in_the_names_are_pointed_out(load):
+    assert "different units: EUR, MW" in load("year,Load [MW],Price [EUR]\n2001,1,2\n2002,3,4\n").notes[0]

@@ -10,6 +10,7 @@ FORMATS = [
     ("%YKW%q", "1995KW04|1996KW01", "1995-Q4|1996-Q1"),
     ("%Y%q", "20154|20161", "2015-Q4|2016-Q1"),
     ("%YMM%m", "1995MM12|1996MM01", "1995-12|1996-01"),
+    ("FY%y", "FY19|FY20", "2019|2020"),
     ("%YJJ00", "1995JJ00|1996JJ00", "1995|1996"),
     ("%d_%m_%Y", "05_01_2020|06_01_2020", "2020-01-05|2020-01-06"),
     ("%Y.%m.%d %Hh", "2020.01.05 23h|2020.01.06 01h", "2020-01-05 23:00|2020-01-06 01:00"),
@@ -75,3 +76,17 @@ def test_a_table_can_be_declared_to_have_no_times(cells):
 def test_one_frequency_is_chosen_among_unknown_forms(cells):
     text = "Perioden,A\n1995KW03,1\n1995KW04,2\n1995JJ00,3\n"
     assert cells(text, time_format="%YKW%q", where={"freq": "Q"}) == {"A": {"1995-Q3": 1, "1995-Q4": 2}}
+
+
+def test_a_heading_says_which_part_of_the_year_a_number_is(cells):
+    assert list(cells("year_week,A\n2020-01,1\n2020-02,2\n")["A"]) == ["2020-W01", "2020-W02"]
+    assert list(cells("quarter,A\n2020.4,1\n2021.1,2\n")["A"]) == ["2020-Q4", "2021-Q1"]
+    with pytest.raises(InputError, match=r"a year and a quarter.*time_format='%Y-%q'"):
+        cells("when,A\n2020-3,1\n2020-4,2\n2021-1,3\n")
+
+
+def test_a_thirteenth_month_is_left_out_on_request(cells):
+    text = "when,A\n197311,1\n197312,2\n197313,9\n197401,3\n"
+    with pytest.raises(InputError, match=r"'197313' in row 4.*where={'freq': 'M'}"):
+        cells(text)
+    assert cells(text, where={"freq": "M"}) == {"A": {"1973-11": 1, "1973-12": 2, "1974-01": 3}}

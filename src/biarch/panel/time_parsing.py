@@ -125,6 +125,7 @@ def time_kind(text: str) -> str:
 
 def _match(text: str) -> tuple[str, dict[str, Any]]:
     folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 80 else ""
+    folded = re.sub(r"^(\d{4}\S*): .+", r"\1", folded)  # SDMX may add a label to the period
     kind, fields = _match_moment(folded)
     return (kind, fields) if kind or not re.search(r"\d\d", folded) else _match_interval(folded)
 

@@ -1,5 +1,6 @@
 """What there is to say about a panel that has been read."""
 
+import re
 from collections import defaultdict
 from unicodedata import normalize
 
@@ -9,10 +10,12 @@ import pandas as pd
 from biarch.errors import listing, option
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.kept_curves import AGGREGATES, find_aggregates
+from biarch.io.layout.headings import reads_as_unit
 from biarch.io.options import Options
 from biarch.panel.long_table import is_long_table
 from biarch.panel.times import describe_frequency, format_times
 
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 _CODES_FOR_MISSING = (-9999.0, -999.9, -999.0, -99.99, -99.9)
 
 
@@ -48,6 +51,12 @@ def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: O
         notes.append(
             f"These look like aggregates of other curves: {listing(labels[aggregates])}. "
             f"To leave them out, add {option('drop', AGGREGATES)}."
+        )
+    units = {found[1] for label in labels[present][:1000] if (found := _BRACKETED.search(label))}
+    if len(units) > 1 and any(map(reads_as_unit, units)):
+        notes.append(
+            f"The curves' names give different units: {listing(sorted(units))}. "
+            f"To compare like with like, choose curves with {option('only')}."
         )
     lowest = np.nanmin((panel["value"] if is_long_table(panel) else panel).to_numpy())
     if lowest in _CODES_FOR_MISSING:

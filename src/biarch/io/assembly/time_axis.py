@@ -126,10 +126,10 @@ def _one_frequency(
     if counts["number"] > sum(counts[kind] for kind in present):
         usual = ["number", "A"]
     if (wrong := np.flatnonzero(used & valued & ~np.isin(kinds, usual))).size:
-        if frequency is None or not options.time_format or not present:
-            raise _not_a_time(records, wrong[0], bool(usual), options)
+        if frequency is None or not present:
+            raise _not_a_time(records, wrong[0], usual, options)
         unfit = listing((records.time_labels[label] for label in wrong), 4)
-        notes.append(f"Left out the times that do not fit {option('time_format', options.time_format)}: {unfit}.")
+        notes.append(f"Left out times that were not understood: {unfit}.")
     if frequency is not None:
         if not present:
             raise InputError(f"{option('where', {'freq': frequency})} matches nothing: the times have no frequency.")
@@ -150,11 +150,13 @@ def _one_frequency(
     return np.isin(kinds, usual)
 
 
-def _not_a_time(records: Records, index: int, others_are: bool, options: Options) -> InputError:
+def _not_a_time(records: Records, index: int, usual: list[str], options: Options) -> InputError:
     label, place = records.time_labels[index], _place(records, index)
     if not label:
         return InputError(f"The time is missing in {place}.")
     problem = why_unread(options)
-    if others_are and not options.time_format:
+    if usual and not options.time_format:
         problem = f"is not a time like the others. Correct it, or {ask_for_format()}."
+    if len(usual) == 1 and usual[0] in _FREQUENCIES and not any(names_frequency(key.name) for key in records.keys):
+        problem += f" To leave such times out, add {options.where_also('freq', usual[0])}."
     return InputError(f"{shown(label)!r} in {place} {problem}")

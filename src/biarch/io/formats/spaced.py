@@ -26,7 +26,10 @@ def with_tabs(data: bytes) -> bytes:
             above_values = len(_cells(below)) == width and _are_values(_cells(below)) and not _is_comment(below)
             may_be_header = above_values and not in_table
             cells = _odd_cells(line, width, may_be_header)
-            if aligned and not is_comment and not is_sentence and len(cells) != width:
+            # A few numbers above or below an aligned table describe it: its span, or its code for no value.
+            if aligned and _are_values(cells) and 2 * len(cells) < width and (len(cells) == 1 or not in_table):
+                cells = [b" ".join([b"#", *cells])]
+            elif aligned and not is_comment and not is_sentence and len(cells) != width:
                 if in_table and 1 < len(cells) < width:
                     raise _unmarked_gaps(number + 1)
                 if may_be_header and len(_cells(line)) > width:

@@ -6,19 +6,17 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from biarch.errors import InputError, listing, option
+from biarch.errors import option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
-from biarch.io.layout.numbers import BAD, EMPTY, NUMBER, is_number
+from biarch.io.layout.column_roles import split_columns
+from biarch.io.layout.numbers import BAD, EMPTY, NUMBER
 from biarch.io.layout.orientation import Across
 from biarch.io.layout.records import Key, Records
-from biarch.io.layout.sample import LEFT_COLUMNS, Sample
-from biarch.io.layout.time_column import is_asked_for
-from biarch.io.layout.time_format import is_a_count, respell
+from biarch.io.layout.sample import Sample
 from biarch.io.layout.unread_times import refuse_unread_headings
 from biarch.io.options import Options
-from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 
 _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)
@@ -26,7 +24,7 @@ _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source
 
 def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
     header = [""] * grid.width if layout.header is None else grid.row(layout.header)
-    columns, others = _split_columns(grid, header, sample, layout, options, notes)
+    columns, others = split_columns(grid, header, sample, layout, options, notes)
     titles = [name.split("\\")[0] for name in header]
     body = grid.rows(layout.start)
     if layout.header is not None and body.height and _names_the_keys(body, sample, layout, header, others):
@@ -65,103 +63,12 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
     return records.where(keep)
 
 
-def _split_columns(
-    grid: Grid, header: list[str], sample: Sample, layout: Across, options: Options, notes: list[str]
-) -> tuple[list[int], list[int]]:
-    """The columns of values, and those that may name the curves."""
-    everything = range(len(header))
-    left_out: list[int] = []
-    labels = {j for j in sample.columns if is_asked_for(header[j], options)}
-    if layout.header is None:
-        labels |= {int(name) - 1 for name in (options.label or "").split(",") if name.isdecimal()}
-        if options.label is None and _starts_with_labels(sample):
-            labels.add(sample.numeric[0])
-            notes.append(
-                f"Column {sample.numeric[0] + 1} holds classes, years or row numbers, and names the curves. "
-                f"If it holds values, add {option('label', 'none')}."
-            )
-        inside = range(sample.numeric[0], sample.numeric[-1] + 1)
-        columns = sorted(set(inside) - labels - set(sample.worded))
-    elif layout.has_times:
-        timed, flags = _time_columns(grid.rows(layout.start), header, options)
-        others = [j for j in sample.numeric if j > timed[0] and header[j] and j not in flags]
-        others = sorted(set(others) - set(timed) - labels)
-        # A mistyped time among the others stays in, to be reported with its place.
-        strays = [j for j in others if j < timed[-1] and not options.time_format]
-        strays = [j for j in strays if not headings.names_total(header[j]) and not headings.names_remark(header[j])]
-        columns = sorted({*timed, *strays} - labels)
-        left_out = [j for j in others if j not in strays and not _holds_ids(sample, j, header[j])]
-        left_out = [j for j in left_out if not headings.names_measure(header[j])]
-        for j in left_out:
-            if any(map(str.isdecimal, header[j])) and not any(map(str.isalpha, header[j])):
-                raise InputError(f"The heading {shown(header[j])!r} of column {j + 1} is not a time.")
-        if left_out:
-            notes.append(f"Left out columns that are not times: {listing(header[j] for j in left_out)}.")
-        left_out += flags
-    else:
-        labels |= {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
-        labels |= {0} if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x" else set()
-        columns = [j for j in everything if header[j] and j not in labels]
-    if not columns:
-        raise InputError("The table has no column of values beside its labels.")
-    taken = {*columns, *left_out}
-    return columns, [j for j in everything if j not in taken]
-
-
-def _time_columns(body: Grid, header: list[str], options: Options) -> tuple[list[int], set[int]]:
-    """The columns headed by times, and those that hold their flags, as Y2001F does for Y2001."""
-    stated = options.time_format and not is_a_count(options.time_format)
-    fits = respell(header, options.time_format) if options.time_format and stated else []
-    timed: list[int] = []
-    flags = set()
-    for j, name in enumerate(header):
-        before = header[timed[-1]] if timed else None
-        if (
-            before
-            and before in name
-            and not (is_number(name) and name != before)
-            and _holds_flags(body, j, name == before)
-        ):
-            flags.add(j)
-        elif fits[j] if any(fits[:LEFT_COLUMNS]) else is_number(name) or time_kind(name):
-            timed.append(j)
-    if not timed:
-        raise InputError(f"No heading is a time. If the columns are not times, add {option('time', 'none')}.")
-    return timed, flags
-
-
-def _holds_flags(body: Grid, column: int, same_heading: bool) -> bool:
-    texts = [text.strip() for text in body.distinct(column)[1]]
-    return not any(map(is_number, texts)) and (not same_heading or any(texts))
-
-
-def _starts_with_labels(sample: Sample) -> bool:
-    """Whether a first column of whole numbers is unlike the values beside it, and groups or orders the rows."""
-    if len(sample.numeric) < 3 or any(j < sample.numeric[0] for j in sample.worded):
-        return False
-    first, *rest = (_numbers_in(sample, j) for j in sample.numeric[:6])
-    distinct = len(set(first))
-    if distinct < 2 or (first % 1).any() or not all(map(len, rest)):
-        return False
-    steps = np.diff(first)
-    ordered = (steps > 0).all() or (steps < 0).all()
-    are_years = first.min() >= 1500 and first.max() <= 2200
-    if are_years and ordered and not any(1500 <= np.median(column) <= 2200 for column in rest):
-        return True
-    if all((column % 1).any() for column in rest):
-        return len(first) > 2 and (bool(ordered) or distinct < len(first))
-    return all(len(set(column)) >= 3 * distinct for column in rest)
-
-
-def _numbers_in(sample: Sample, column: int) -> np.ndarray:
-    texts = pd.Series([sample.text[row][column].replace(",", ".") for row in sample.body], dtype=object)
-    return pd.to_numeric(texts, errors="coerce").dropna().to_numpy(float)
-
-
 def _key(body: Grid, column: int, title: str, layout: Across) -> Key:
     codes, texts = body.distinct(column)
     if layout.header is None:  # classes may be written as floats, like the values
-        texts = [f"{float(text):.0f}" if re.fullmatch(r"-?\d\.\d+e\+\d\d?|-?\d+\.0+", text) else text for text in texts]
+        texts = [
+            f"{float(text):.10g}" if re.fullmatch(r"-?\d\.\d+e\+\d\d?|-?\d+\.0+", text) else text for text in texts
+        ]
     return Key.of(title or str(column + 1), codes, texts)
 
 
@@ -178,11 +85,6 @@ def _with_sections(keys: list[Key], keep: np.ndarray, states: np.ndarray) -> lis
     texts = [keys[0].values[keys[0].codes[row]] for row in titles]
     keep[titles] = False
     return [*keys, Key.of("section", above, ["", *texts], "measure")]
-
-
-def _holds_ids(sample: Sample, column: int, name: str) -> bool:
-    numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
-    return headings.names_curve(name) and all(map(str.isdecimal, numbers))
 
 
 def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
@@ -213,11 +115,10 @@ def _curve_rows(
         keep[row] &= not ((states[row] == BAD).any() and _is_units(body, row, columns, named[row]))
     like_header = _equals(body, columns[0], header[0]) & _equals(body, columns[-1], header[-1])
     for row in np.flatnonzero(like_header).tolist():
-        keep[row] = (
-            row == 0
-            or [body.cell(row, j) for j in columns] != header
-            or not (_is_dated(header) or (named[row] and body.row(row) == heading_row))
-        )
+        cells = body.row(row)
+        # Plain numbers may equal the header by chance, so then the label must repeat too.
+        repeats = [cells[j] for j in columns] == header if _is_dated(header) else named[row] and cells == heading_row
+        keep[row] = row == 0 or not repeats
     # Below the table, a remark such as "Rows, 25" has a number but is no curve.
     gap = blank[(blank > first) & (blank < last)].max(initial=-1)
     if gap > 0 and not (states[gap:, 1:] != EMPTY).any() and any(map(_REMARK.search, body.row(last))):

@@ -1,8 +1,6 @@
 """Records from a table with the times in a column: curves in columns, or one value per row."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,38 +9,18 @@ from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
-from biarch.io.layout.codes import combine, count_distinct, occurring
-from biarch.io.layout.deletions import surviving_rows
-from biarch.io.layout.numbers import BAD, NUMBER, is_number
+from biarch.io.layout.numbers import BAD, NUMBER
 from biarch.io.layout.orientation import Down
 from biarch.io.layout.records import Key, Records
-from biarch.io.layout.sample import LEFT_COLUMNS, Sample
-from biarch.io.layout.time_column import is_asked_for, read_time_columns
-from biarch.io.layout.time_format import respell
+from biarch.io.layout.sample import Sample
+from biarch.io.layout.time_column import read_time_columns
+from biarch.io.layout.timed_table import TimedTable
+from biarch.io.layout.value_per_row import is_long, read_long
 from biarch.io.options import Options
 from biarch.panel.time_parsing import time_kind
 
 # "Title (IRS.M.AT.L.L40)" or a bare SDMX series key.
 _SERIES_KEY = re.compile(r"(?:.*\()?(\w+(?:\.\w*){3,})\)?")
-
-
-@dataclass(frozen=True)
-class _Table:
-    body: Grid
-    header: list[str]
-    times: Key
-    numeric: list[int]  # columns of numbers, or of nothing
-    worded: list[int]
-    other_dates: set[int]
-    has_header: bool
-
-    @cached_property
-    def repeats(self) -> int:
-        """How many rows have the time of an earlier row."""
-        timed = len(self.times.codes)
-        if "" in self.times.values:
-            timed -= int((self.times.codes == self.times.values.index("")).sum()) - 1
-        return timed - len(self.times.values)
 
 
 def read_down(grid: Grid, sample: Sample, layout: Down, options: Options, notes: list[str]) -> Records:
@@ -59,9 +37,9 @@ def read_down(grid: Grid, sample: Sample, layout: Down, options: Options, notes:
     rest = [j for j in rest if j not in unnamed or (j < first_named and j in sample.worded)]
     worded = [j for j in sample.worded if j in rest]
     numeric = sorted(set(rest) - set(worded))
-    table = _Table(body, header, found.times, numeric, worded, found.other_dates, bool(layout.headers))
-    if options.layout == "long" or options.value or (options.layout is None and _is_long(table)):
-        return _long(table, sample, layout.time, options, notes)
+    table = TimedTable(body, header, found.times, numeric, worded, found.other_dates, bool(layout.headers))
+    if options.layout == "long" or options.value or (options.layout is None and is_long(table)):
+        return read_long(table, sample, layout.time, options, notes)
     return _columns(table, grid, layout, options, notes)
 
 
@@ -76,140 +54,12 @@ def _without_totals(body: Grid, time: int, notes: list[str]) -> Grid:
     return body
 
 
-def _is_long(table: _Table) -> bool:
-    """Long tables repeat their times or, where each curve has times of its own, their labels."""
-    named = [j for j in table.numeric[:LEFT_COLUMNS] if _names_key(table.header[j]) and _repeats_codes(table.body, j)]
-    keys = [j for j in [*table.worded, *named] if not _is_remark(table, j)]
-    if len(table.numeric) > 1 and not keys:
-        return 2 * table.repeats >= table.body.height
-    has_value = any(headings.names_value(table.header[j]) for j in table.numeric[:LEFT_COLUMNS])
-    if not keys:
-        return table.repeats > 0 and bool(table.worded)
-    return table.repeats > 0 or has_value or len(table.numeric) - len(named) == 1
-
-
-def _is_remark(table: _Table, column: int) -> bool:
-    """A flag or a date of release: by its heading, or because it tells no rows apart and follows the values."""
-    name = table.header[column]
-    if headings.names_remark(name) or column in table.other_dates:
-        return True
-    rules = (_names_key, headings.names_place, headings.names_breakdown, headings.names_measure)
-    if table.repeats or (headings.plain(name) != "code" and any(rule(name) for rule in rules)):
-        return False
-    follows_values = any(j < column and not headings.names_row_number(table.header[j]) for j in table.numeric[:3])
-    return follows_values or all(len(text.strip("()[] ")) < 2 for text in table.body.distinct(column)[1])
-
-
-def _repeats_codes(body: Grid, column: int) -> bool:
-    """Whether a column called ID or NO holds identifiers, and not values for Indonesia or Norway."""
-    texts = [text for text in body.distinct(column)[1] if is_number(text.strip())]
-    return len(texts) < body.height and all(re.fullmatch(r" *\d+(\.0)? *", text) for text in texts)
-
-
-def _names_key(name: str) -> bool:
-    """Whether a column of numbers holds codes. "Euro area" or "State 3" may as well be a curve."""
-    return headings.names_curve(name) or headings.plain(name) in (
-        "age",
-        "sex",
-        "unit",
-        "country",
-        "region",
-        "group",
-    )
-
-
-def _long(table: _Table, sample: Sample, time: int, options: Options, notes: list[str]) -> Records:
-    body, header = table.body, table.header
-    value = _value_column(table, sample, options)
-    values, states = read_body(body, [value], options, notes)
-    # Columns of measurements are no keys, and would be costly to index.
-    coded = [
-        j
-        for j in table.numeric
-        if j != value and (is_asked_for(header[j], options) or _holds_codes(table, sample, j, time))
-    ]
-    keys = [
-        Key.of(
-            header[j] or str(j + 1), *body.distinct(j), "remark" if j in table.worded and _is_remark(table, j) else ""
-        )
-        for j in sorted({*table.worded, *coded} - {value})
-    ]
-    keep = _timed_rows(table, states[:, 0] == NUMBER, options) & surviving_rows(keys, table.times, states[:, 0], notes)
-    refuse_bad_cells(body, [value], states, keep, header, options)
-    records = Records(
-        keys,
-        values[:, 0],
-        table.times.values,
-        body.row_name,
-        table.times.codes,
-        time_heading=table.times.name if table.has_header else "",
-        value_heading=header[value],
-    )
-    return records.where(keep)
-
-
-def _holds_codes(table: _Table, sample: Sample, column: int, time: int) -> bool:
-    name = table.header[column]
-    if column not in sample.columns or headings.names_row_number(name):
-        return False
-    if _names_key(name) or headings.names_breakdown(name) or headings.names_measure(name):
-        return True
-    texts = [sample.text[r][column] for r in sample.body if sample.kind[r][column] == "number"]
-    recur = 2 * len(set(texts)) <= len(texts)
-    if not table.repeats:  # one series with more columns of values, unless this one leads and groups the rows
-        return column < time and recur
-    return all(map(str.isdecimal, texts)) or (recur and len(set(texts)) < 9)
-
-
-def _value_column(table: _Table, sample: Sample, options: Options) -> int:
-    header = table.header
-    if options.value is not None:
-        return headings.find_column(options.value, header, "value")
-    filled = [j for j in table.numeric if j in sample.numeric and not is_asked_for(header[j], options)]
-    named = [j for j in filled if headings.names_value(header[j])] or [
-        j for j in table.worded if headings.names_value(header[j])
-    ][:1]
-    named = [j for j in named if headings.plain(header[j]) == "obs value"] or named
-    other_rules = (_names_key, headings.names_remark, headings.names_row_number, headings.names_measure)
-    candidates = named or [j for j in filled if not any(rule(header[j]) for rule in other_rules)] or filled[-1:]
-    if len(candidates) == 2 and len(filled) == 2 and not table.worded:
-        # With nothing else to tell the curves apart, a first column of whole numbers does.
-        codes, texts = table.body.distinct(candidates[0])
-        unique = count_distinct(combine(codes, table.times.codes)) == len(codes)
-        candidates = candidates[1:] if unique and all(map(str.isdecimal, texts)) else candidates
-    if not candidates:
-        raise InputError(f"The table has times but no column of values. Name it with {option('value')}.")
-    if len(candidates) > 1:
-        first = header[candidates[0]]
-        example = first if header.count(first) == 1 else str(candidates[0] + 1)
-        raise InputError(
-            f"The table has {len(candidates)} columns of values: {listing(header[j] for j in candidates)}. "
-            f"Choose one, for example with {option('value', example)}."
-            f" If each row is a curve, add {option('time', 'none')}."
-        )
-    return candidates[0]
-
-
-def _timed_rows(table: _Table, valued: np.ndarray, options: Options) -> np.ndarray:
-    """All rows but the empty ones, repeated headers and footnotes, which have neither a time nor a value."""
-    times = table.times
-    keep = occurring(times.codes, len(times.values), valued)
-    unvalued = [times.values[code] for code in np.flatnonzero(~keep)]
-    keep[~keep] = list(
-        map(bool, respell(unvalued, options.time_format) if options.time_format else map(time_kind, unvalued))
-    )
-    rows = np.ones(len(valued), dtype=bool) if keep.all() else keep[times.codes]
-    return rows & (valued | (times.codes != times.values.index(""))) if "" in times.values else rows
-
-
-def _columns(table: _Table, grid: Grid, layout: Down, options: Options, notes: list[str]) -> Records:
+def _columns(table: TimedTable, grid: Grid, layout: Down, options: Options, notes: list[str]) -> Records:
     body, header = table.body, table.header
     columns = [j for j in sorted([*table.numeric, *table.worded]) if not _is_beside_values(table, j)]
-    if not columns:
-        raise InputError("The table has times but no column of values.")
     values, states = read_body(body, columns, options, notes)
     numbers = states == NUMBER
-    rows = _timed_rows(table, numbers.any(axis=1), options)
+    rows = table.timed_rows(numbers.any(axis=1), options)
     wordy = ((states == BAD) & rows[:, None]).any(axis=0) & ~numbers.any(axis=0)
     if wordy.any():
         left_out = [header[j] for j, is_wordy in zip(columns, wordy, strict=True) if is_wordy]
@@ -235,7 +85,7 @@ def _columns(table: _Table, grid: Grid, layout: Down, options: Options, notes: l
     )
 
 
-def _is_beside_values(table: _Table, column: int) -> bool:
+def _is_beside_values(table: TimedTable, column: int) -> bool:
     """Flags, or the row numbers that R and pandas write."""
     name = table.header[column]
     if column == 0 and headings.plain(name) in ("unnamed 0", "index", "row", "rownames"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
@@ -58,9 +59,11 @@ def read_time_columns(
         del free[finer[0]]
     other_dates = set()
     for j, texts in free.items():
+        if headings.names_calendar(re.sub(r"[._ ]\d+$", "", header[j])) and j > max(used) + 1:
+            _refuse_side_by_side(body, header, column, j)
         dated = 2 * sum(time_kind(text) in tuple("SQMWD") for text in texts[:20]) > len(texts[:20])
         named = headings.names_calendar(header[j]) or headings.plain(header[j]) in ("weekday", "time code")
-        if not dated and not (named and (j in sample.worded or _are_parts(header[j], texts, times))):
+        if not dated and not (named if j in sample.worded else _are_parts(header[j], texts, times)):
             continue
         if determines(times.codes, body.distinct(j)[0]):
             used.add(j)
@@ -77,11 +80,30 @@ def read_time_columns(
     return TimeColumns(times, used, other_dates)
 
 
+def _refuse_side_by_side(body: Grid, header: list[str], first: int, second: int) -> None:
+    """A second column of the same name with other times belongs to another table."""
+    if headings.plain(header[second]).rstrip(" 0123456789") != headings.plain(header[first]):
+        return
+    left, right = body.column(first), body.column(second)
+    differing = pc.indices_nonzero(pc.and_(pc.not_equal(left, right), pc.not_equal(right, "")))
+    if len(differing):
+        row = body.row_name(differing[0].as_py())
+        raise InputError(
+            f"Columns {first + 1} and {second + 1} both hold times, and differ in {row}. "
+            "Tables side by side need one column of times: join them, or put one below the other."
+        )
+
+
 def _are_parts(heading: str, texts: list[str], times: Key) -> bool:
     """Whether numbers are years or count months or days, and are not the values of a curve called Time or DAY."""
-    if all(re.fullmatch(r"(1[5-9]|20)\d\d(\d{1,4}|\.\d+)?", text) for text in texts):
+    if headings.names_time(heading) and all(re.fullmatch(r"(1[5-9]|20)\d\d(\d{1,4}|\.\d+)?", text) for text in texts):
         return any(texts[0][2:4] in label for label in times.values[:3])
-    return headings.plain(heading) not in ("time", "date") and all(re.fullmatch(r"\d{1,3}", text) for text in texts)
+    counts = headings.names_calendar(heading) or headings.plain(heading) in ("weekday", "time code")
+    return (
+        counts
+        and headings.plain(heading) not in ("time", "date")
+        and all(re.fullmatch(r"\d{1,3}", text) for text in texts)
+    )
 
 
 def is_asked_for(heading: str, options: Options) -> bool:

@@ -11,7 +11,7 @@ from biarch.io.options import Options
 from biarch.io.text import shown
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
-_LIKE_TIME = re.compile(rf"{_YEAR.pattern}|\d[-/.]\w+[-/.]\d|\d:\d\d")
+_LIKE_TIME = re.compile(rf"{_YEAR.pattern}|\d[-/.]\w+[-/.]\d|\d:\d\d|^FY ?\d\d$")
 
 
 def refuse_unread_column(grid: Grid, sample: Sample, options: Options, beside_numbered_columns: bool = False) -> None:
@@ -51,11 +51,12 @@ def refuse_unread_column(grid: Grid, sample: Sample, options: Options, beside_nu
 
 
 def refuse_unread_headings(labels: list[str], place: str, options: Options) -> None:
-    """Headings of several years, or of one year in one pattern, unlike pop2010 beside gdp2010."""
+    """Headings with years in them, unless they name one year's variables, as pop2010 and gdp2010 do."""
     if len(labels) < 2 or not _mostly_match(_LIKE_TIME, labels):
         return
     years = {year for label in labels for year in _YEAR.findall(label)}
-    if len(years) > 1 or len({re.sub(r"\d+", "", label) for label in labels}) == 1:
+    names_variables = len(years) == 1 and all(re.fullmatch(r"[^\W\d]{3,} ?\d{4}", label) for label in labels)
+    if not names_variables:
         raise InputError(
             f"The heading {shown(labels[0])!r} in {place} {why_unread(options)} "
             f"If the columns are not times, add {option('time', 'none')}."

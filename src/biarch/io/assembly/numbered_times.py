@@ -34,8 +34,8 @@ def implied_format(labels: list[str], heading: str, notes: list[str]) -> str | N
     for pattern, time_format in _DATES_WITH_HOURS.items():
         if _all_match(pattern, labels):
             return time_format
-    if _all_match(_YEAR_AND_PART.pattern, labels) and (time_format := _part_format(labels, heading)):
-        return time_format
+    if _all_match(_YEAR_AND_PART.pattern, labels) and (with_part := _part_format(labels, heading)):
+        return with_part
     return _count_format(labels, heading, notes) if _all_match(r"\d{5,}([.,]\d*)?", labels) else None
 
 

@@ -27,7 +27,7 @@ def with_tabs(data: bytes) -> bytes:
             may_be_header = above_values and not in_table
             cells = _odd_cells(line, width, may_be_header)
             # A few numbers above or below an aligned table describe it: its span, or its code for no value.
-            if aligned and _are_values(cells) and 2 * len(cells) < width and (len(cells) == 1 or not in_table):
+            if aligned and _are_values(cells) and 2 * len(cells) < width and (not in_table or _is_code(cells)):
                 cells = [b" ".join([b"#", *cells])]
             elif aligned and not is_comment and not is_sentence and len(cells) != width:
                 if in_table and 1 < len(cells) < width:
@@ -59,6 +59,10 @@ def _odd_cells(line: bytes, width: int, may_be_header: bool) -> list[bytes]:
     if _ends_in_values(cells) or (may_be_header and len(cells) == width):
         return cells
     return [b" ".join(line.replace(b'"', b" ").split())]
+
+
+def _is_code(cells: list[bytes]) -> bool:
+    return len(cells) == 1 and cells[0].startswith(b"-")
 
 
 def _ends_in_values(cells: list[bytes]) -> bool:

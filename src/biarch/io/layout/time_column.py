@@ -97,7 +97,8 @@ def _refuse_side_by_side(body: Grid, header: list[str], first: int, second: int)
 def _are_parts(heading: str, texts: list[str], times: Key) -> bool:
     """Whether numbers are years or count months or days, and are not the values of a curve called Time or DAY."""
     if headings.names_time(heading) and all(re.fullmatch(r"(1[5-9]|20)\d\d(\d{1,4}|\.\d+)?", text) for text in texts):
-        return any(texts[0][2:4] in label for label in times.values[:3])
+        top = times.values[:200]
+        return all(any(text[:4] in label or label.endswith(text[2:4]) for label in top) for text in texts[:20])
     counts = headings.names_calendar(heading) or headings.plain(heading) in ("weekday", "time code")
     return (
         counts

@@ -67,5 +67,11 @@ def _from_codes(texts: pd.Series, time_format: str) -> list[str]:
     else:
         usual = "%Y-%m" if codes & set("mbB") else "%Y"
     stamps = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
-    stamps = stamps.where(stamps.dt.month <= 4) if "q" in codes else stamps
+    if "q" in codes:
+        stamps = stamps.where(stamps.dt.month <= 4)
+    if "V" in codes:  # before version 3, pandas rolls a week 53 that does not exist into the next year
+        stamps = stamps.where([str(year) in text for year, text in zip(stamps.dt.strftime("%G"), texts, strict=True)])
+    if pattern.endswith("%z"):  # daily data stamped at local midnight are plain days
+        local = pd.to_datetime(texts, format=pattern.removesuffix("%z"), exact=False, errors="coerce")
+        stamps = local.where(stamps.notna()) if pd.DatetimeIndex(local.dropna()).is_normalized else stamps
     return stamps.dt.strftime(usual).fillna("").tolist()

@@ -25,6 +25,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _STATA = rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01"
 _OTHER_FORMATS = {
     rb"\s*<(\?xml|!doctype|html|\w+:\w+)": "a web page or XML",
+    rb"\s*(```|//|/\*).*\s*\{": "JSON below a comment or a code fence, which JSON does not allow",
     rb"%PDF": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff": "an image",
     rb"\x93NUMPY|\x89HDF|ARROW1|RD[AX]\d\n|SQLite format": "in another program's own format",

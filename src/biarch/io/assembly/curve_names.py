@@ -87,7 +87,7 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         varying = [key for key in varying if not _is_dated(key)]
     if not varying:
         filled = [key for key in records.keys if key.role != "alias" and not key.is_remark and key.values[key.codes[0]]]
-        filled = [key for key in filled if not _is_dated(key)] or filled
+        filled = [key for key in filled if not _is_dated(key) and len(key.values[key.codes[0]]) > 1] or filled
         named = [key for key in filled if key.is_place or key.role == "title" or headings.names_curve(key.name)]
         if records.time_codes is None and len(records.values) > 1:
             return named[:1]

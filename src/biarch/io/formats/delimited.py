@@ -49,11 +49,18 @@ def _sniff(lines: list[str]) -> str:
 
     # A run of spaces is one separator, which the sniffer has no notion of.
     sample = [re.sub(" +", " ", line.strip(" "))[:1000] for line in lines[:100] if "\0" not in line]
-    has_marks = 2 * sum(bool(re.search("[;|\t]", line)) for line in sample) > len(sample)
-    dialect = Detector().detect("\n".join(sample), delimiters=",;|\t" if has_marks else ",;|\t ")
+    dialect = Detector().detect("\n".join(sample), delimiters=_possible_separators(sample))
     if dialect is None:
         raise InputError(f"More than one character could separate the cells. Name it with {option('sep')}.")
     return dialect.delimiter or ","
+
+
+def _possible_separators(lines: list[str]) -> str:
+    """Spaces and commas also occur within cells, as in "1,5 p". A comma that separates is in every row."""
+    marked = [line for line in lines if re.search("[;|\t]", line)]
+    if 2 * len(marked) <= len(lines):
+        return ";|\t, "
+    return ";|\t," if all("," in line for line in marked) else ";|\t"
 
 
 def _parse_ragged(data: bytes, sep: str) -> Grid:

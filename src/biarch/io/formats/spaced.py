@@ -6,12 +6,14 @@ from collections import Counter
 from biarch.errors import InputError
 
 _CELL = re.compile(rb'"(?:[^"]|"")*"|\S+')
+# Between digits, a no-break space groups thousands.
+_HARD_SPACE = re.compile(rb"\xc2\xa0(?:(?!\d)|(?<!\d..))")
 _NUMBER = re.compile(rb'"?[-+]?[.,]?\d.*|NA|NaN|n/a|[.:-]+')
 
 
 def with_tabs(data: bytes) -> bytes:
     """Line for line, so that rows keep their numbers. A line of prose becomes one cell."""
-    lines = data.splitlines()
+    lines = _HARD_SPACE.sub(b" ", data).splitlines()
     samples = [_cells(line) for line in lines[:300] if not _is_comment(line)]
     counts = Counter(len(cells) for cells in samples if _are_values(cells))
     width = max(counts, key=lambda count: (counts[count], count), default=1)
@@ -30,19 +32,20 @@ def with_tabs(data: bytes) -> bytes:
             if aligned and _are_values(cells) and 2 * len(cells) < width and (not in_table or _is_code(cells)):
                 cells = [b" ".join([b"#", *cells])]
             elif aligned and not is_comment and not is_sentence and len(cells) != width:
-                if in_table and 1 < len(cells) < width:
-                    raise _unmarked_gaps(number + 1)
-                if may_be_header and len(_cells(line)) > width:
-                    raise _unmarked_gaps(number + 2)
+                words = _cells(line)
+                if in_table and 1 < len(words) < width and (len(cells) > 1 or above_values):
+                    raise _unmarked_gaps(number + 1, is_short=True)
+                if len(words) > width and (may_be_header or all(map(_NUMBER.fullmatch, words[1:]))):
+                    raise _unmarked_gaps(number + 1, is_short=False)
         in_table = len(cells) > 1 and (in_table or _are_values(cells))
         tabbed.append(b"\t".join(cells))
     return b"\n".join([*tabbed, b""])
 
 
-def _unmarked_gaps(row: int) -> InputError:
+def _unmarked_gaps(row: int, is_short: bool) -> InputError:
     return InputError(
-        f"Row {row} has fewer values than the table has columns, and spaces do not show which are missing. "
-        "Write NA in the gaps."
+        f"Row {row} has {'fewer' if is_short else 'more'} cells than the others, and spaces do not show which are "
+        "missing. Write NA in the gaps."
     )
 
 

@@ -34,7 +34,16 @@ def read_parquet(source: bytes | Path) -> Grid:
 def read_stata(data: bytes) -> Grid:
     try:
         frame = pd.read_stata(io.BytesIO(data))
-    except (ValueError, LookupError, TypeError, OSError, OverflowError, MemoryError, struct.error) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        OSError,
+        OverflowError,
+        MemoryError,
+        StopIteration,
+        struct.error,
+    ) as error:
         raise InputError(f"The Stata file is damaged or cannot be read ({' '.join(str(error).split())}).") from None
     return _grid(frame)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,10 @@ class Sample:
         spread = np.linspace(0, grid.height - 1, _OTHER_ROWS).astype(int)
         rows = np.union1d(np.arange(min(_TOP_ROWS, grid.height)), spread)
         self.columns = [j for j in range(grid.width) if j < LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS]
-        cells = {j: [tidy(text) for text in _take(grid.column(j), rows)] for j in self.columns}
+        written = {j: _take(grid.column(j), rows) for j in self.columns}
+        if grid.sep == ",":
+            _keep_prose_in_one_cell(list(written.values()))
+        cells = {j: [tidy(text) for text in column] for j, column in written.items()}
         classes = _classes(cells, options)
         self.text = {int(r): {j: cells[j][i] for j in self.columns} for i, r in enumerate(rows)}
         self.kind = {r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()}
@@ -65,6 +69,23 @@ def _take(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:
     """Arrow's own take would first copy the whole column."""
     top = column[:_TOP_ROWS].to_pylist()
     return top + [column[row].as_py() for row in rows[len(top) :].tolist()]
+
+
+def _keep_prose_in_one_cell(columns: list[list[str]]) -> None:
+    """Above the header, a sentence's commas have a space after them, where the table's own have none."""
+    rows = {index: cells for index, cells in enumerate(zip(*columns, strict=True)) if any(cells[1:])}
+    spaced = list(takewhile(lambda index: all(text[0] == " " for text in rows[index][1:] if text), rows))
+    below = list(rows.values())[len(spaced) :]
+    # A table, or just its header, may be typed with spaces too. So it takes a sentence, and then a header.
+    if not spaced or len(below) < 2 or len("".join(rows[spaced[-1]]).split()) <= sum(map(bool, rows[spaced[-1]])):
+        return
+    corner, *names = below[0]
+    names = [name for name in names if name]
+    has_values = any(is_gap(name) or (is_number(name) and not is_calendar_number(name)) for name in names)
+    if not has_values and not time_kind(corner) and len(set(names)) == len(names):
+        for column in columns[1:]:
+            for index in spaced:
+                column[index] = ""
 
 
 def _classes(cells: dict[int, list[str]], options: Options) -> dict[str, str]:

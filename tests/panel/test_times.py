@@ -41,6 +41,12 @@ def index(text):
         ("31jan2020|Feb 1, 2020", "2020-01-31|2020-02-01", "daily"),
         ("1/13/2020 11:30 PM|1/14/2020 12:00 AM", "2020-01-13 23:30|2020-01-14 00:00", "every 30 minutes"),
         ("2020-10-25T02:00+02:00|2020-10-25T02:00+01:00", "2020-10-25 00:00|2020-10-25 01:00", "hourly"),
+        (
+            "2020-01-01 05:30+0530|2019-12-31 22:00 -03|2020-01-01 02:00 GMT",
+            "2020-01-01 00:00|2020-01-01 01:00|2020-01-01 02:00",
+            "hourly",
+        ),
+        ("31.01.2020 23:00|31.01.2020 24:00", "2020-01-31 23:00|2020-02-01 00:00", "hourly"),
         ("8:00|16:00|0:00", "08:00|16:00|24:00", "every 8 hours"),
         ("jan30|jan31|feb01", "Jan 30|Jan 31|Feb 01", "daily"),
         ("November|December|January", "Nov|Dec|Jan", "monthly"),
@@ -48,6 +54,19 @@ def index(text):
         ("-18|0|18", "-18|0|18", "evenly spaced"),
         ("850.0|2500.0", "850|2500", "evenly spaced"),
         ("2001.25|2001.5", "2001.25|2001.5", "evenly spaced"),
+        ("2015-A1|2016-A1", "2015|2016", "annual"),
+        ("2015-Q1: Q1 2015|2015-Q2: Q2 2015", "2015-Q1|2015-Q2", "quarterly"),
+        ("2015-D365|2016-D001", "2015-12-31|2016-01-01", "daily"),
+        ("2015-T2|2015-T3|2016-T1", "2015-T2|2015-T3|2016-T1", "every four-month period"),
+        ("2015-T3|2015-T4|2016-T1", "2015-Q3|2015-Q4|2016-Q1", "quarterly"),
+        ("2014-01-01/P1Y|2015-01-01/P1Y", "2014|2015", "annual"),
+        ("2014-01-01/P3M|2014-04-01/P3M", "2014-Q1|2014-Q2", "quarterly"),
+        ("2014-01-01T00:00:00/PT1H|2014-01-01T01:00:00/PT1H", "2014-01-01 00:00|2014-01-01 01:00", "hourly"),
+        ("2020-01-06/2020-01-12|2020-01-13/2020-01-19", "2020-01-06|2020-01-13", "weekly"),
+        ("14/05/2021 00:00 - 00:15|14/05/2021 00:15 - 00:30", "2021-05-14 00:00|2021-05-14 00:15", "every 15 minutes"),
+        ("1950-1955|1955-1960", "1950|1955", "every 5 years"),
+        ("3 Mo|1Y|10 years", "0.25|1|10", "unevenly spaced"),
+        ("109|110+", "109|110", "evenly spaced"),
         ("week 1|week 2", "1|2", "evenly spaced"),
     ],
 )
@@ -70,6 +89,9 @@ def test_spellings(labels, texts, frequency):
         "1|nan",
         "t1|h2",
         "2020-02-30",
+        "2015-D365|2015-D366",
+        "2019|2020|2011-2020",
+        "5m|10m",
     ],
 )
 def test_other_labels_are_not_times(labels):
@@ -89,7 +111,7 @@ def test_date_objects_are_times():
 def test_ambiguous_dates_are_not_guessed():
     labels = index("01/02/2020|01/03/2020")
     assert parse_times(labels) is None
-    with pytest.raises(InputError, match="--dayfirst"):
+    with pytest.raises(InputError, match="dayfirst='yes'"):
         read_times(labels)
     assert format_times(read_times(labels, dayfirst=True)) == ["2020-02", "2020-03"]
     assert format_times(read_times(labels, dayfirst=False)) == ["2020-01-02", "2020-01-03"]
@@ -130,6 +152,7 @@ def test_close_labels_get_distinct_texts():
         pd.DatetimeIndex(["2020-01-01 00:00:00.000000001+05:30"]),
         pd.DatetimeIndex(["2020-01-01"], tz="UTC").as_unit("s"),
         parse_times(index("2015-S1|2015-S2")),
+        parse_times(index("2015-T1|2015-T2")),
         parse_times(index("00:30|01:00")),
         parse_times(index("Nov|Dec|Jan")),
         pd.RangeIndex(3),

@@ -71,6 +71,8 @@ def fit(
     dayfirst: o.Dayfirst = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    table: o.Table = None,
+    time_format: o.TimeFormat = None,
 ) -> None:
     """Fit a panel, and write its tables, report and model to --out (default: biarch-NAME)."""
     from biarch.workflow.source import read_source, read_weights
@@ -131,6 +133,8 @@ def apply(
     dayfirst: o.Dayfirst = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    table: o.Table = None,
+    time_format: o.TimeFormat = None,
 ) -> None:
     """Place a table's curves among a model's archetypes, and its times among its regimes."""
     from biarch.cli.summary import show_applied

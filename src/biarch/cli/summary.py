@@ -51,8 +51,12 @@ def _show_result(result: Result) -> None:
         step = -(-len(result.times) // 8)
         title = "The archetypes' values (Z)" + ", at some of the times" * (step > 1)
     values, marks = result.archetypes.iloc[:, ::step], result.archetypes_marks[:, ::step]
+    if result.settings.steps.taming:  # the sizes differ too widely to share their decimals
+        values = values.map(lambda value: numbers(pd.Series([value]))[0])
+    else:
+        values = values.apply(numbers)
     if marked := (marks != "").any():
-        values = values.apply(numbers) + marks.astype(object)
+        values += marks.astype(object)
         values = values.where(marks != "", values + " ")
     values = values.set_axis(result.time_titles or values.columns, axis=1)
     show_table(title, values.set_axis(result.curve_titles), right=True)

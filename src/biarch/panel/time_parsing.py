@@ -1,6 +1,5 @@
 """From labels, however they are spelled, to one of the indexes that `times` lists."""
 
-import calendar
 import re
 from datetime import date
 from typing import Any
@@ -9,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.panel.times import MONTHS, WEEKDAYS, is_cycle
 
 # English, German, French, Spanish and Italian.
@@ -35,6 +34,7 @@ _PIECES = {
     "MONTH": r"(?P<part>0?[1-9]|1[0-2])",
     "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "CLOCK": r"(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)",
+    "MIDNIGHT": r"(?:t00:00:00z?)?",
     "~": r"[-_ ./:']{0,2}",
 }
 _AND_CLOCK = r"(?:(?:t|,? )CLOCK ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
@@ -44,6 +44,9 @@ _SPELLINGS = [
     (kind, re.compile(re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)))
     for kind, pattern in [
         ("A", r"(?:x|f|y|yr|fy|year)?~YEAR(?:\.0)?" + _MARK),
+        ("A", r"YEAR-a1"),
+        ("A", r"YEAR-01-01MIDNIGHT/p(?:1y|12m)"),
+        ("M", r"YEAR-MONTH-01MIDNIGHT/p1m"),
         ("M", r"x?YEAR(?:~m|[-_ ./:])MONTH" + _MARK),
         ("M", r"x?YEAR~NAME" + _MARK),
         ("M", r"NAME~YEAR" + _MARK),
@@ -60,18 +63,28 @@ _SPELLINGS = [
         ("D", r"(?:[a-z]{3,9},? )?DAY~NAME~SHORT" + _AND_CLOCK),
         ("D", r"(?:[a-z]{3,9},? )?NAME~DAY[-, /]+SHORT" + _AND_CLOCK),
         ("D", r"YEAR~NAME~DAY"),
-        ("D", r"\d{4}-\d\d-\d\d/YEAR-MONTH-DAY"),  # a week as pandas writes it
+        ("day of the year", r"YEAR-d?(?P<number>[0-3]\d\d)"),
         ("clock", r"CLOCK(?: ?[-–] ?\d\d?:\d\d)?"),
         ("month name", r"NAME"),
         ("month and number", r"NAME~DAY"),
         ("month and number", r"DAY~NAME"),
         ("weekday", r"(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|(?:s|nes|rs|ur)?day)?"),
         ("step", r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)"),
+        (
+            "maturity",
+            r"(?P<number>\d+(?:\.\d+)?)[ -]?(?P<unit>d|day|w|wk|week|m|mo|month|y|yr|year)s?(?<!\dms)(?<! ms)",
+        ),
+        ("number", r"(?P<number>\d+) ?\+"),  # an open class, such as the age 110+
         ("number", r"(?P<number>[-+]?(?:\d+[.,]?\d*|\.\d+)(?:e[-+]?\d+)?)(?: ?(?:nm|ms|s|min|h))?"),
     ]
 ]
-_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M")}  # months in each, pandas's name
+# The months in each period, and pandas's name for it. T is SDMX's third of a year.
+_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M"), "T": (4, "4M")}
+_PER_YEAR = {"d": 365, "w": 52, "m": 12, "y": 1}
+_BETWEEN_ENDS = re.compile(r" ?(?:--|[-–/]) ?| to ")
+_DURATION = re.compile(r"p(?=t?\d)[\dymwdths.]+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_MIDNIGHT = pd.Timedelta(0)
 _Fields = list[dict[str, Any]]
 
 
@@ -111,12 +124,34 @@ def time_kind(text: str) -> str:
 
 
 def _match(text: str) -> tuple[str, dict[str, Any]]:
-    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 60 else ""
+    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 80 else ""
+    folded = re.sub(r"^(\d{4}\S*): .+", r"\1", folded)  # SDMX may add a label to the period
+    kind, fields = _match_moment(folded)
+    return (kind, fields) if kind or not re.search(r"\d\d", folded) else _match_interval(folded)
+
+
+def _match_moment(folded: str) -> tuple[str, dict[str, Any]]:
     for kind, spelling in _SPELLINGS:
         if found := spelling.fullmatch(folded):
             fields = found.groupdict()
             if "until" not in fields or _is_fiscal_year(fields):
                 return kind, fields
+    return "", {}
+
+
+def _match_interval(folded: str) -> tuple[str, dict[str, Any]]:
+    """An interval stands for its start. 2001-2010 is a kind of its own, lest it pass for a year among years."""
+    folded = re.sub(r" \([a-z/]+\)", "", folded)  # the name of a time zone
+    for between in _BETWEEN_ENDS.finditer(folded):
+        kind, fields = _match_moment(folded[: between.start()])
+        if kind not in ("A", "S", "Q", "M", "W", "D"):
+            continue
+        end = folded[between.end() :]
+        end_kind = kind if _DURATION.fullmatch(end) else _match_moment(end)[0]
+        if kind == "D" and (end_kind == "D" or (end_kind == "clock" and fields.get("clock"))):
+            return kind, fields
+        if end_kind == kind:
+            return f"{kind} range", fields
     return "", {}
 
 
@@ -137,7 +172,9 @@ def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
         kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
     if len(kinds) > 1 or kinds == {""}:
         return None
-    return _from_fields(kinds.pop(), fields, texts, dayfirst)
+    if all(re.fullmatch(r"\d{4}-T[1-3]", text) for text in texts):  # with a T4 they are French or Spanish quarters
+        kinds = {"T"}
+    return _from_fields(kinds.pop().removesuffix(" range"), fields, texts, dayfirst)
 
 
 def _is_fiscal_year(found: dict[str, Any]) -> bool:
@@ -170,15 +207,25 @@ def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | 
         return _from_dates(fields, texts, dayfirst)
     if kind == "clock":
         clock = _clock(fields)
-        if len(clock) > 2 and clock[-1] == 0 and (np.diff(clock[:-1]) > 0).all() and clock[0] > 0:
-            clock[-1] = 86_400 * 10**6  # meters label the day's last interval by its end
-        return pd.TimedeltaIndex(clock.astype("m8[us]"))
+        if len(clock) > 2 and clock[-1] == _MIDNIGHT and clock[0] > _MIDNIGHT and clock[:-1].is_monotonic_increasing:
+            return clock[:-1].append(_clock([{"clock": "24:00"}]))  # meters label an interval by its end
+        return clock
     if kind == "month name":
         return _cycle(_parts(fields) - 1, MONTHS)
     if kind == "weekday":
         return _cycle(np.array([WEEKDAYS.index(f["weekday"].title()) for f in fields]), WEEKDAYS)
     if kind == "month and number":
         return _days_or_months(fields)
+    if kind == "day of the year":
+        days = [f"{found['year']}-{found['number']}" for found in fields]
+        stamps = pd.to_datetime(days, format="%Y-%j").as_unit("us")
+        if (stamps.year != _years(fields)).any():
+            raise ValueError("only a leap year has a day 366")
+        return _coarsen(stamps)
+    if kind == "maturity":
+        if all(re.fullmatch(r"[\d. ]+m", text) for text in texts):
+            return None  # metres or minutes, just as likely
+        return pd.Index([float(found["number"]) / _PER_YEAR[found["unit"][0]] for found in fields])
     if len({found.get("word") for found in fields}) > 1:
         return None
     return _from_numbers([found["number"] for found in fields])
@@ -199,22 +246,23 @@ def _years(fields: _Fields, name: str = "year") -> np.ndarray:
     return np.where(years < 100, century + first + (years - first) % 100, years)
 
 
-def _clock(fields: _Fields) -> np.ndarray:
-    """Microseconds since midnight."""
-    by_text: dict[str | None, int] = {None: 0}
-    for text in {found.get("clock") for found in fields} - {None}:
-        hour, minute, second = [*map(float, re.findall(r"[\d.]+", str(text))), 0.0][:3]
-        if str(text).endswith("m"):
-            hour = hour % 12 + 12 * str(text).endswith("pm")
-        by_text[text] = round((hour * 3600 + minute * 60 + second) * 1e6)
-    return np.array([by_text[found.get("clock")] for found in fields])
+def _clock(fields: _Fields) -> pd.TimedeltaIndex:
+    """The time since midnight."""
+    codes, texts = pd.factorize(pd.Index([found.get("clock") or "0:00" for found in fields]))
+    spans = []
+    for text in texts:
+        if text.endswith("m"):
+            text = pd.Timestamp(f"2000-01-01 {text}").time().isoformat()
+        # As a span and not a time of day, since meters write 24:00.
+        spans.append(text if text.count(":") == 2 else f"{text}:00")
+    return pd.to_timedelta(spans).as_unit("us")[codes]
 
 
 def _periods(kind: str, months: np.ndarray) -> pd.PeriodIndex:
     """Periods from months counted since the year 0."""
     length, name = _PERIODS[kind]
     ordinals = (months - 1970 * 12) // length
-    return pd.PeriodIndex.from_ordinals(ordinals * 2 if kind == "S" else ordinals, freq=name)
+    return pd.PeriodIndex.from_ordinals(ordinals * {"S": 2, "T": 4}.get(kind, 1), freq=name)
 
 
 def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index:
@@ -235,7 +283,7 @@ def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.
     example = texts[(readings[0] != readings[1]).argmax()]
     raise InputError(
         f"The date {example!r} could have the day or the month first, and no other date settles it. "
-        "Add --dayfirst yes or --dayfirst no."
+        f"Add {option('dayfirst', 'yes')} or {option('dayfirst', 'no')}."
     )
 
 
@@ -243,18 +291,14 @@ def _stamps(fields: _Fields, dayfirst: bool) -> pd.DatetimeIndex:
     """Time stamps, with NaT for days that do not exist."""
     day, month = ("first", "second") if dayfirst else ("second", "first")
     fields = [f | {"day": f[day], "part": f[month]} if "first" in f else f for f in fields]
-    parts = _parts(fields)
-    months = ((_years(fields) - 1970) * 12 + parts - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (_parts(fields, "day") - 1)
-    clock = _clock(fields)
-    stamps = pd.DatetimeIndex(days + clock.astype("m8[us]"))
-    stamps = stamps.where((days.astype("M8[M]") == months) & (parts >= 1) & (parts <= 12))
+    numbers = zip(_years(fields), _parts(fields), _parts(fields, "day"), strict=True)
+    days = pd.to_datetime([f"{y}-{m}-{d}" for y, m, d in numbers], format="%Y-%m-%d", errors="coerce")
+    stamps = days.as_unit("us") + _clock(fields)
     zones = [found.get("zone") or "" for found in fields]
-    if not (any(zones) and clock.any()):  # daily data stamped at local midnight are plain days
+    if not any(zones) or stamps.is_normalized:  # daily data stamped at local midnight are plain days
         return stamps
-    hhmm = np.array([int(z.replace(":", "").ljust(5, "0")) if z[-1:].isdigit() else 0 for z in zones])
-    minutes = np.sign(hhmm) * (np.abs(hhmm) // 100 * 60 + np.abs(hhmm) % 100)
-    return (stamps - minutes.astype("m8[m]")).tz_localize("UTC")
+    offsets = {zone: pd.Timestamp(f"2000-01-01 00:00 {zone.upper() or 'UTC'}").utcoffset() for zone in set(zones)}
+    return (stamps - pd.to_timedelta([offsets[zone] for zone in zones])).as_unit("us").tz_localize("UTC")
 
 
 def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
@@ -280,12 +324,13 @@ def _days_or_months(fields: _Fields) -> pd.Index:
     parts, numbers = _parts(fields), _parts(fields, "day")
     months = _years(fields, "day") * 12 + parts - 1
     year = 2000 if ((parts == 2) & (numbers == 29)).any() else 2001
-    lengths = np.array([calendar.monthrange(year, month)[1] for month in range(1, 13)])
-    days = (lengths.cumsum() - lengths)[parts - 1] + numbers - 1
-    if ((numbers < 1) | (numbers > lengths[parts - 1])).any() or _unevenness(months) <= _unevenness(days):
+    dates = pd.to_datetime(
+        [f"{year}-{m}-{d}" for m, d in zip(parts, numbers, strict=True)], format="%Y-%m-%d", errors="coerce"
+    )
+    if dates.hasnans or _unevenness(months) <= _unevenness(dates.day_of_year.to_numpy()):
         return _periods("M", months)
-    names = [f"{name} {day + 1:02}" for name, n in zip(MONTHS, lengths, strict=True) for day in range(n)]
-    return _cycle(days, names)
+    names = [f"{MONTHS[day.month - 1]} {day.day:02}" for day in pd.date_range(f"{year}-01-01", f"{year}-12-31")]
+    return _cycle(dates.day_of_year.to_numpy() - 1, names)
 
 
 def _cycle(codes: np.ndarray, names: list[str]) -> pd.CategoricalIndex:

@@ -160,7 +160,8 @@ def _misfit(result: Result) -> str:
         return ""
     return (
         f"The curve described least well is {_name(result.curves[worst])}, with a typical error of "
-        f"{number(errors[worst])}, against {number(np.nanmedian(errors))} for the median curve."
+        f"{number(errors[worst])}, against {number(np.nanmedian(errors))} for the median curve"
+        + (", on the tamed scale." if result.settings.steps.taming else ".")
     )
 
 

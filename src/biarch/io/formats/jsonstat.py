@@ -1,24 +1,42 @@
-"""A JSON-stat dataset to records."""
+"""JSON-stat to a cube: its values as a grid of one column, and the dimensions that place them."""
 
 import json
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from biarch.errors import InputError, listing, unknown_name
-from biarch.io.formats.grid import Grid, shown
-from biarch.io.layout.names import names_time
-from biarch.io.layout.numbers import BAD, read_numbers
-from biarch.io.layout.records import Key, Records
-from biarch.io.options import Options
-from biarch.panel.time_parsing import time_kind
+from biarch.errors import InputError, listing
+from biarch.io.formats.grid import Grid
+from biarch.io.options import choose_table
 
 
-def read_jsonstat(data: bytes, options: Options, notes: list[str]) -> Records:
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    role: str  # time, geo, metric or ""
+    codes: np.ndarray  # the category of each value
+    ids: list[str]
+    labels: list[str]
+    units: list[str]  # of each category, or "" where the file gives none
+
+
+@dataclass(frozen=True)
+class Cube:
+    dimensions: list[Dimension]
+    cells: Grid
+    positions: np.ndarray  # of the values in the file
+
+
+def read_jsonstat(data: bytes, table: str | None) -> Cube:
     try:
-        return _records(_dataset(json.loads(data)), options, notes)
+        document = json.loads(data)
+        datasets = _datasets(document, "")
+        if not datasets:
+            raise InputError(_why_no_dataset(document))
+        return _cube(datasets[choose_table([title for title, _ in datasets], table)][1])
     except InputError:
         raise
     except json.JSONDecodeError as error:
@@ -27,20 +45,32 @@ def read_jsonstat(data: bytes, options: Options, notes: list[str]) -> Records:
         raise InputError(f"The JSON-stat dataset is damaged ({error!r}).") from None
 
 
-def _dataset(document: Any) -> dict[str, Any]:
+def _datasets(node: Any, name: str) -> list[tuple[str, dict[str, Any]]]:
+    """The titles and contents of a dataset, of a collection's items, or of a bundle's members."""
+    if not isinstance(node, dict):
+        return []
+    if {"dimension", "value"} <= node.keys():
+        return [(str(node.get("label") or name), node)]
+    members = [("", item) for item in _items(node)] if node.get("class") == "collection" else node.items()
+    return [found for key, member in members for found in _datasets(member, key)]
+
+
+def _items(collection: dict[str, Any]) -> list[Any]:
+    return (collection.get("link") or {}).get("item") or []
+
+
+def _why_no_dataset(document: Any) -> str:
     if isinstance(document, dict):
-        # Version 1 wraps each dataset in a bundle.
-        for candidate in [document, *document.values()]:
-            if isinstance(candidate, dict) and {"dimension", "value"} <= candidate.keys():
-                return candidate
+        if document.get("class") == "collection":
+            links = listing((item["href"] for item in _items(document) if "href" in item), 3) or "nothing"
+            return f"The JSON-stat collection holds no values, and only links to {links}. Pass one of its datasets."
         if problem := document.get("error") or document.get("warning"):
-            raise InputError(f"The file holds a server's message, not data: {str(problem)[:200]}")
-    raise InputError("The file is JSON, but not a JSON-stat dataset. Save the table as CSV.")
+            return f"The file holds a server's message, not data: {str(problem)[:200]}"
+    return "The file is JSON, but not a JSON-stat dataset. Save the table as CSV."
 
 
-def _records(dataset: dict[str, Any], options: Options, notes: list[str]) -> Records:
-    dimensions = dataset["dimension"]
-    about = dataset if "id" in dataset else dimensions
+def _cube(dataset: dict[str, Any]) -> Cube:
+    about = dataset if "id" in dataset else dataset["dimension"]
     names, sizes, values = about["id"], [int(size) for size in about["size"]], dataset["value"]
     if not values:
         raise InputError("The JSON-stat dataset holds no values.")
@@ -53,34 +83,24 @@ def _records(dataset: dict[str, Any], options: Options, notes: list[str]) -> Rec
     else:
         raise InputError(f"The JSON-stat dataset has {len(values):,} values for {math.prod(sizes):,} cells.")
     cells = Grid.of([pa.array(["" if value is None else str(value) for value in values])])
-    numbers, states = read_numbers(cells, [0], options, notes)
-    if (wrong := np.flatnonzero(states == BAD)).size:
-        raise InputError(f"Value {flat[wrong[0]]} is not a number: {shown(cells.cell(wrong[0], 0))!r}.")
-
-    time = _time_dimension(names, about.get("role") or {}, options.time)
-    keys: list[Key] = []
+    roles = {name: role for role, members in (about.get("role") or {}).items() for name in members or []}
+    dimensions = []
     for name, size, codes in zip(names, sizes, np.unravel_index(flat, sizes), strict=True):
-        ids, labels = _categories(dimensions[name]["category"])
+        ids, labels, units = _categories(dataset["dimension"][name]["category"])
         if len(ids) != size:
             raise InputError(f"The JSON-stat dimension {name!r} has {len(ids)} categories, not {size}.")
-        if name == time:
-            times = Key.of(name, codes, ids if all(map(time_kind, ids)) and ids[0] != "0" else labels)
-        else:
-            keys += [Key.of(name, codes, ids), Key.of(f"{name} label", codes, labels, only_alias=True)]
-    return Records(keys, numbers[:, 0], times.values, lambda record: f"value {flat[record]}", times.codes)
+        dimensions.append(Dimension(str(name), roles.get(name, ""), codes, ids, labels, units))
+    return Cube(dimensions, cells, flat)
 
 
-def _time_dimension(names: list[str], roles: dict[str, list[str]], chosen: str | None) -> str:
-    if chosen is not None and chosen not in names:
-        raise unknown_name("dimension", chosen, names)
-    found = [chosen] if chosen else roles.get("time") or sorted(filter(names_time, names), key="time".__ne__)
-    if not found or found[0] not in names:
-        raise InputError(f"None of the dimensions ({listing(names)}) is marked as time. Add --time NAME.")
-    return found[0]
-
-
-def _categories(category: dict[str, Any]) -> tuple[list[str], list[str]]:
+def _categories(category: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
     labels = category.get("label") or {}
     index = category.get("index") or list(labels)
     ids = sorted(index, key=index.__getitem__) if isinstance(index, dict) else index
-    return [str(code) for code in ids], [str(labels.get(code, code)) for code in ids]
+    declared = [(category.get("unit") or {}).get(code) or {} for code in ids]
+    # Version 1 also describes a unit by its base and multiplier.
+    units = [
+        " ".join(str(unit[part]) for part in ("label", "symbol", "base", "multiplier") if unit.get(part))
+        for unit in declared
+    ]
+    return [str(code) for code in ids], [str(labels.get(code, code)) for code in ids], units

@@ -3,17 +3,19 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
-from biarch.errors import InputError, listing
-from biarch.io.formats.grid import Grid, shown
-from biarch.io.layout import names
-from biarch.io.layout.body import check_unnamed, read_body, refuse_bad_cells
-from biarch.io.layout.numbers import BAD, EMPTY, NUMBER, is_number
+from biarch.errors import option
+from biarch.io.formats.grid import Grid
+from biarch.io.layout import headings
+from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.column_roles import split_columns
+from biarch.io.layout.numbers import BAD, EMPTY, NUMBER
 from biarch.io.layout.orientation import Across
 from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import Sample
-from biarch.io.layout.time_column import from_day_counts
+from biarch.io.layout.unread_times import refuse_unread_headings
 from biarch.io.options import Options
 from biarch.panel.time_parsing import time_kind
 
@@ -22,7 +24,7 @@ _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source
 
 def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
     header = [""] * grid.width if layout.header is None else grid.row(layout.header)
-    columns, others = _split_columns(header, sample, layout, options, notes)
+    columns, others = split_columns(grid, header, sample, layout, options, notes)
     titles = [name.split("\\")[0] for name in header]
     body = grid.rows(layout.start)
     if layout.header is not None and body.height and _names_the_keys(body, sample, layout, header, others):
@@ -32,68 +34,57 @@ def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, no
         check_unnamed(body, [j for j in others if not header[j] and j > columns[0]])
         others = [j for j in others if header[j] or j < columns[0] or j == grid.width - 1]
     values, states = read_body(body, columns, options, notes)
-    keys = [Key.of(titles[j], *body.distinct(j)) for j in others]
-    keep = _curve_rows(body, keys, states, [header[j] for j in columns], columns, notes)
-    refuse_bad_cells(body, columns, states, keep, header)
+    keys = [_key(body, j, titles[j], layout) for j in others]
+    keep = _curve_rows(body, keys, states, header, columns, notes)
+    refuse_bad_cells(body, columns, states, keep, header, options)
     has_times = layout.has_times
     if layout.header is None:
         labels = [str(number + 1) for number in range(len(columns))]
-        notes.append("The table has no header, so its columns were numbered. If it has one, add --header ROW.")
+        notes.append(
+            "The table has no header, so its columns were numbered. "
+            f"If it has one, add {option('header', str(body.skipped + 1))}."
+        )
     else:
         labels = _with_years_above(grid, layout.header, columns, [header[j] for j in columns])
-        labels = labels if has_times else _without_stem(labels)
+        labels = labels if has_times or options.time == "none" else _without_stem(labels)
         has_times = has_times or labels[0] != header[columns[0]]
-        labels = from_day_counts(labels, notes) if has_times else labels
+        if not has_times and options.time != "none":
+            refuse_unread_headings(labels, grid.place(layout.header, columns[0]), options)
     records = Records(
-        _fill_merged(keys, keep),
+        _with_sections(_fill_merged(keys, keep), keep, states),
         values,
         labels,
         body.row_name,
         time_place=lambda time: grid.place(layout.header or 0, columns[time]),
         has_times=has_times,
+        time_heading=next((name for name in header[: columns[0]] if headings.names_time(name)), ""),
+        has_header=layout.header is not None,
     )
     return records.where(keep)
 
 
-def _split_columns(
-    header: list[str], sample: Sample, layout: Across, options: Options, notes: list[str]
-) -> tuple[list[int], list[int]]:
-    """The columns of values, and those that may name the curves."""
-    everything = range(len(header))
-    left_out: list[int] = []
-    chosen = [] if options.label in (None, "none") else str(options.label).split(",")
-    labels = {j for j in everything if header[j] in chosen}
-    if layout.header is None:
-        blank = set(sample.columns) - set(sample.numeric) - set(sample.worded)
-        inside = range(sample.numeric[0], sample.numeric[-1] + 1)
-        labels |= {int(name) - 1 for name in chosen if name.isdecimal()}
-        columns = [j for j in inside if j not in labels and (j in blank or j not in sample.worded)]
-    elif layout.has_times:
-        timed = [j for j in everything if is_number(header[j]) or time_kind(header[j])]
-        # A mistyped time among the others stays in, to be reported with its place.
-        between = [j for j in sample.numeric if timed[0] < j < timed[-1] and header[j]]
-        strays = [j for j in between if not names.names_total(header[j]) and not names.names_remark(header[j])]
-        columns = sorted({*timed, *strays} - labels)
-        left_out = [j for j in sample.numeric if j > timed[0] and header[j] and j not in {*columns, *labels}]
-        left_out = [j for j in left_out if not _holds_ids(sample, j, header[j])]
-        for j in left_out:
-            if any(map(str.isdecimal, header[j])) and not any(map(str.isalpha, header[j])):
-                raise InputError(f"The heading {shown(header[j])!r} of column {j + 1} is not a time.")
-        if left_out:
-            notes.append(f"Left out columns that are not times: {listing(header[j] for j in left_out)}.")
-    else:
-        labels |= {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
-        labels |= {0} if names.names_row_number(header[0]) and names.plain(header[0]) != "x" else set()
-        columns = [j for j in everything if header[j] and j not in labels]
-    if not columns:
-        raise InputError("The table has no column of values beside its labels.")
-    taken = {*columns, *left_out}
-    return columns, [j for j in everything if j not in taken]
+def _key(body: Grid, column: int, title: str, layout: Across) -> Key:
+    codes, texts = body.distinct(column)
+    if layout.header is None:  # classes may be written as floats, like the values
+        texts = [
+            f"{float(text):.10g}" if re.fullmatch(r"-?\d\.\d+e\+\d\d?|-?\d+\.0+", text) else text for text in texts
+        ]
+    return Key.of(title or str(column + 1), codes, texts)
 
 
-def _holds_ids(sample: Sample, column: int, name: str) -> bool:
-    numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
-    return names.names_curve(name) and all(map(str.isdecimal, numbers))
+def _with_sections(keys: list[Key], keep: np.ndarray, states: np.ndarray) -> list[Key]:
+    """Where the same names come again under each subheading, the subheadings are a dimension."""
+    empty = (states == EMPTY).all(axis=1)
+    titles, curves = np.flatnonzero(keep & empty), keep & ~empty
+    if not keys or not len(titles) or not curves.any():
+        return keys
+    names = pd.MultiIndex.from_arrays([key.codes[curves] for key in keys])
+    above = np.searchsorted(titles, np.arange(len(keep)), side="right")
+    if names.is_unique or not pd.MultiIndex.from_arrays([*names.codes, above[curves]]).is_unique:
+        return keys
+    texts = [keys[0].values[keys[0].codes[row]] for row in titles]
+    keep[titles] = False
+    return [*keys, Key.of("section", above, ["", *texts], "measure")]
 
 
 def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
@@ -103,13 +94,14 @@ def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str
         return False
     corner = header[others[0]]
     beside = [j for j in sample.numeric if j not in others]
-    return (not corner or names.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
+    return (not corner or headings.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
 
 
 def _curve_rows(
-    body: Grid, keys: list[Key], states: np.ndarray, header: list[str], columns: list[int], notes: list[str]
+    body: Grid, keys: list[Key], states: np.ndarray, heading_row: list[str], columns: list[int], notes: list[str]
 ) -> np.ndarray:
     """Which rows are curves, and not empty rows, units, repeated headers or footnotes."""
+    header = [heading_row[j] for j in columns]
     numbers, filled = (states == NUMBER).sum(axis=1), (states != EMPTY).sum(axis=1)
     named = np.zeros(body.height, dtype=int)
     for key in keys:
@@ -123,7 +115,10 @@ def _curve_rows(
         keep[row] &= not ((states[row] == BAD).any() and _is_units(body, row, columns, named[row]))
     like_header = _equals(body, columns[0], header[0]) & _equals(body, columns[-1], header[-1])
     for row in np.flatnonzero(like_header).tolist():
-        keep[row] = row == 0 or [body.cell(row, j) for j in columns] != header or not _is_dated(header)
+        cells = body.row(row)
+        # Plain numbers may equal the header by chance, so then the label must repeat too.
+        repeats = [cells[j] for j in columns] == header if _is_dated(header) else named[row] and cells == heading_row
+        keep[row] = row == 0 or not repeats
     # Below the table, a remark such as "Rows, 25" has a number but is no curve.
     gap = blank[(blank > first) & (blank < last)].max(initial=-1)
     if gap > 0 and not (states[gap:, 1:] != EMPTY).any() and any(map(_REMARK.search, body.row(last))):
@@ -139,7 +134,7 @@ def _curve_rows(
 
 
 def _equals(body: Grid, column: int, text: str) -> np.ndarray:
-    return pc.equal(body.table.column(column), text).to_numpy() & bool(text)
+    return pc.equal(body.column(column), text).to_numpy() & bool(text)
 
 
 def _is_dated(header: list[str]) -> bool:
@@ -148,7 +143,7 @@ def _is_dated(header: list[str]) -> bool:
 
 def _is_units(body: Grid, row: int, columns: list[int], named: int) -> bool:
     texts = {body.cell(row, j) for j in columns} - {""}
-    return len(texts) == 1 or not named or any(map(names.names_measure, body.row(row)))
+    return len(texts) == 1 or not named or any(map(headings.names_measure, body.row(row)))
 
 
 def _fill_merged(keys: list[Key], keep: np.ndarray) -> list[Key]:
@@ -177,8 +172,10 @@ def _with_years_above(grid: Grid, header: int, columns: list[int], labels: list[
 
 
 def _without_stem(labels: list[str]) -> list[str]:
-    """The times in gdp_2001, gdp_2002 and so on, as reshaping in R or Stata names them."""
+    """The times in gdp_2001, gdp_2002 and so on, or in "2001 estimate" and its like."""
     stem = re.split(r"\d", labels[0], maxsplit=1)[0]
-    rest = [label.removeprefix(stem) for label in labels]
-    dated = all(time_kind(text) in tuple("ASQMWD") for text in rest)
+    ending = re.split(r"\d", labels[0])[-1]
+    rest = [label.removeprefix(stem).removesuffix(ending) for label in labels]
+    shared = all(label.startswith(stem) and label.endswith(ending) for label in labels)
+    dated = shared and all(time_kind(text) in tuple("ASQMWD") for text in rest)
     return rest if dated and len(rest) > 1 else labels

@@ -10,22 +10,22 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from biarch.errors import InputError, listing, unknown_name
-
-MAX_BYTES = 1_000_000_000  # of a file, and of what it unpacks to
-MAX_CELLS = 200_000_000  # of a table, and of the panel made from it
-MAX_COLUMNS = 1_000_000
+from biarch.errors import InputError, listing, option, unknown_name
+from biarch.io.limits import check_bytes
 
 ZIP = b"PK\x03\x04"
 # What the standard library raises for damaged, encrypted or unsupported archives.
 ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_STREAMS = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+_STREAMS = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY&SY": bz2, rb"\xfd7zXZ": lzma}
 _BESIDE_THE_DATA = re.compile(r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?|xml|docx?)$", re.IGNORECASE)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path) -> bytes | Path:
+    """The bytes. A folder of Parquet files is returned as it is, for Arrow to read."""
     try:
         path = path.expanduser()
+        if path.is_dir() and any(path.rglob("*.parq*")):
+            return path
         check_bytes(path.stat().st_size, "The file")
         with path.open("rb") as file:
             return file.read() if path.is_file() else _read_stream(file, "The file")
@@ -47,19 +47,6 @@ def _read_stream(stream: IO[bytes], what: str) -> bytes:
     return b"".join(pieces)
 
 
-def check_bytes(size: int, what: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / 1e6:,g} MB.")
-
-
-def check_cells(rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
-        raise InputError(
-            f"A table of {rows:,} rows and {columns:,} columns is beyond the limit of "
-            f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
-        )
-
-
 def unpack(data: bytes, member: str | None = None) -> bytes:
     """The table inside a compressed file or archive. Anything else, workbooks included, is returned as is."""
     try:
@@ -73,7 +60,7 @@ def unpack(data: bytes, member: str | None = None) -> bytes:
 
 def _unpack_once(data: bytes, member: str | None) -> bytes:
     for magic, module in _STREAMS.items():
-        if data.startswith(magic):
+        if re.match(magic, data):
             with module.open(io.BytesIO(data)) as stream:
                 return _read_stream(stream, "Unpacked, the file")
     if not data.startswith(ZIP):
@@ -98,4 +85,5 @@ def _choose_member(names: list[str], member: str | None) -> str:
         return tables[0]
     if member is not None:
         raise unknown_name("file in the archive", member, names)
-    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one with --sheet NAME.")
+    example = f", for example with {option('sheet', tables[0])}" if tables else ""
+    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one{example}.")

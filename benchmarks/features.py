@@ -12,6 +12,9 @@ import pandas as pd
 
 import biarch
 from benchmarks.common import duration, estimator, header, row, run_command, seconds, timed
+from biarch.parallel.threads import using_threads
+from biarch.prepare.screening import Screen
+from biarch.prepare.taming import taming_for
 
 SHAPES = {"small": (40, 240), "tall": (100_000, 365), "wide": (365, 100_000)}
 SIZE = 5
@@ -28,6 +31,14 @@ def sparse_table(values: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     curve = np.repeat(np.arange(len(values)), 8)
     time = rng.uniform(0, values.shape[1] - 1, len(curve))
     return pd.DataFrame({"curve": curve, "time": time, "value": values[curve, time.round().astype(int)]})
+
+
+def screening(values: np.ndarray) -> None:
+    """What `analyse` adds to the fit of an ordinary panel."""
+    weights = np.ones(len(values))
+    with using_threads(None):
+        Screen.of(values, weights, robust=False).faulty_cells(values, weights)
+        taming_for(values, weights)
 
 
 def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
@@ -49,6 +60,9 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "biAA (20,20)": fitting(biarch.datasets.planted(n, m, 20, 20, 0.1, None).values, 20, 20),
         "one gap": fitting(one_gap),
         "20% gaps": fitting(gappy),
+        "screening alone": partial(screening, values),
+        "robust": fitting(values, robust=True),
+        "robust, 3% faults": fitting(values + 15 * values.std() * (rng.random(values.shape) < 0.03), robust=True),
         "uneven grid": fitting(values, grid=rng.uniform(0.5, 1.5, m).cumsum()),
         "weights": fitting(values, weights=rng.uniform(0.5, 1.5, n)),
         "smoothing": fitting(values, smoothing="bspline"),
@@ -85,6 +99,7 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         f"fit sparse.csv {size} --json",
         f"fit x.npy {size} --json --smooth bspline",
         f"fit x.npy {size} --json --archetypoids both",
+        f"fit x.npy {size} --json --robust",
         f"fit x.npy {size} --json --transform diff",
         "fit x.npy --json",
         f"fit x.csv {size} --out out",

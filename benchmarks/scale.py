@@ -14,7 +14,6 @@ import biarch
 from benchmarks.common import duration, estimator, header, row, seconds, timed
 from biarch.io.sources.arrays import open_array
 from biarch.parallel import blocks
-from biarch.solver import solve
 
 WORKER_MEGABYTES = 800
 
@@ -24,9 +23,7 @@ def panel(n: int, noise: float = 0.1) -> np.ndarray:
 
 
 def long_search(values: np.ndarray) -> float:
-    """A sample four times as large, twice the trials, and a tolerance 2,500 times as tight."""
-    with patch.multiple(solve, SEARCH_ROWS=1600, MOST_TRIALS=96, LOOSE=1e-7):
-        return estimator(5, 5, random_state=99).fit(values).rss_
+    return estimator(5, 5, random_state=99, effort=8).fit(values).rss_
 
 
 def report(name: str, table: object, best: float | None, **options: object) -> float:

@@ -129,7 +129,7 @@ def _are_jumps(curves: np.ndarray, rows: np.ndarray, values: np.ndarray, around:
     low, _, high = _bulk(around, 0.25)  # not their median, from which the first value of a new level is far too
     nearby, usual_step = values.clip(low, high), _bulk(np.abs(np.diff(curves, axis=1)))[1]
     with np.errstate(all="ignore"):
-        foot = np.where(values > high, low, high).reshape(-1, 1)
+        foot = np.select([values > high], [low], high)[:, None]
         lifted = (around[:, REACH - 1 : REACH + 1] - foot) / (values[:, None] - foot)
     on_the_way = ((lifted > SHOULDER) & (lifted < 1 - SHOULDER)).any(axis=1)
     return (np.abs(values - nearby) > JUMP * usual_step[rows]) & ~on_the_way & ~(lifted > SHOULDER).all(axis=1)

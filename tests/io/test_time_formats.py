@@ -57,6 +57,7 @@ def test_counts_and_clocks(cells, time_format, labels, times):
     [
         ("Perioden,A,B\nspring,1,2\nsummer,3,4\n", {}, r"'spring' in row 2, column 1 \(Perioden\)"),
         ("date,101,205\n5.I.2020,1,2\n6.I.2020,3,4\n", {}, r"column 1 \(date\)"),
+        ("date,hour,A\n5.I.2020,1,2.5\n5.I.2020,2,1\n6.I.2020,3,4.5\n", {}, r"column 1 \(date\).*time='2'"),
         ("year,month,value\n2001,styczeń,1\n2001,luty,2\n2002,styczeń,3\n", {}, "'month'.*part of the time"),
         ("year,A,B\n2001,1,2\n2002,3,4\n", {"time_format": "%YU%V"}, "'2001' .* does not fit"),
         ("week,A,B\n2021U52,1,2\n2021U53,3,4\n", {"time_format": "%YU%V"}, "'2021U53' .* does not fit"),

@@ -18,6 +18,7 @@ from biarch.io.formats.spaced import with_tabs
 from biarch.io.limits import check_cells
 
 _LINE = re.compile(rb"[^\r\n]+")
+_START_OF_LINE = re.compile(r'^(?:"[^"]*"|[^"]){0,400}')  # never cut within quotes
 _PIECE = 1 << 18  # bytes that stay in cache
 _PACKED_KEYS = re.compile(r"\w+(,\w+)+\\\w+ *")
 
@@ -48,7 +49,8 @@ def _sniff(lines: list[str]) -> str:
     from clevercsv import Detector
 
     # A run of spaces is one separator, which the sniffer has no notion of.
-    sample = [re.sub(" +", " ", line.strip(" "))[:1000] for line in lines[:100] if "\0" not in line]
+    starts = [_START_OF_LINE.findall(line[:20_000])[0] for line in lines[:100] if "\0" not in line]
+    sample = [re.sub(" +", " ", start.strip(" ")) for start in starts]
     dialect = Detector().detect("\n".join(sample), delimiters=_possible_separators(sample))
     if dialect is None:
         raise InputError(f"More than one character could separate the cells. Name it with {option('sep')}.")

@@ -18,7 +18,8 @@ def with_tabs(data: bytes) -> bytes:
     counts = Counter(len(cells) for cells in samples if _are_values(cells))
     width = max(counts, key=lambda count: (counts[count], count), default=1)
     aligned = any(b"  " in line.strip() for line in lines[:300] if not _is_comment(line))
-    tabbed, in_table = [], False
+    tabbed: list[bytes] = []
+    in_table = False
     for number, line in enumerate(lines):
         cells = _cells(line)
         is_comment = _is_comment(line)
@@ -26,6 +27,8 @@ def with_tabs(data: bytes) -> bytes:
         if len(cells) != width or is_comment or is_sentence:
             below = b"".join(lines[number + 1 : number + 2])
             above_values = len(_cells(below)) == width and _are_values(_cells(below)) and not _is_comment(below)
+            below_header = bool(tabbed) and tabbed[-1].count(b"\t") == width - 1
+            in_table = in_table or (below_header and _are_values(cells))
             may_be_header = above_values and not in_table
             cells = _odd_cells(line, width, may_be_header)
             # A few numbers above or below an aligned table describe it: its span, or its code for no value.

@@ -51,7 +51,11 @@ def find_layout(grid: Grid, sample: Sample, options: Options, notes: list[str]) 
         return _either_way(sample, header, down, notes)
     is_dated = header is not None and any(sample.is_dated(header, j) for j in sample.numeric)
     if down is None and not is_dated and options.time != "none" and options.layout != "rows":
-        refuse_unread_column(grid, sample, options, beside_numbered_columns=header is not None)
+        insist = "" if header is None else f"If each row is a curve, add {option('layout', 'rows')}."
+        refuse_unread_column(grid, sample, options, header, insist)
+    if header is None and down is not None and down.headers and not sample.is_dated(down.start, down.time):
+        insist = f"If column {down.time + 1} holds the times, add {option('time', str(down.time + 1))}."
+        refuse_unread_column(grid, sample, options, down.headers[0], insist)
     if header is not None:
         return Across(header, header + 1, options.time != "none")
     return down or _plain_matrix(sample, options)

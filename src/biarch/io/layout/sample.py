@@ -134,4 +134,5 @@ def _class_of(text: str) -> str:
 def is_calendar_number(text: str) -> bool:
     """A year, or a year run together with a quarter, a month, a week or a day."""
     compact = re.fullmatch(r"(19|20)\d\d([1-4]|0[1-9]|[1-4]\d|5[0-3]|(0[1-9]|1[0-2])[0-3]\d)", text)
-    return bool(compact) or (text[:4].isdecimal() and time_kind(text) == "A")
+    dotted = re.fullmatch(r"(0[1-9]|1[0-2])\.(19|20)\d\d", text)
+    return bool(compact or dotted) or (text[:4].isdecimal() and time_kind(text) == "A")

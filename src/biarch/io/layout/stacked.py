@@ -140,7 +140,7 @@ def _continues(rows: _Rows, table: _Block, block: _Block) -> bool:
 
 
 def _is_value(text: str) -> bool:
-    return is_number(text) and not is_calendar_number(text) and not re.fullmatch(r"\d+M|[01]\d\.(19|20)\d\d", text)
+    return is_number(text) and not is_calendar_number(text) and not re.fullmatch(r"\d+M", text)
 
 
 def _is_time(text: str) -> bool:

@@ -14,10 +14,18 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
 _LIKE_TIME = re.compile(rf"{_YEAR.pattern}|\d[-/.]\w+[-/.]\d|\d:\d\d|^FY ?\d\d$")
 
 
-def refuse_unread_column(grid: Grid, sample: Sample, options: Options, beside_numbered_columns: bool = False) -> None:
-    """Numbered columns may well be the times, so beside them a column must be both named and shaped like time."""
-    above = [row for row in sample.top if row < sample.body[0]] or sample.body[:1]
-    header = sample.body[0] if beside_numbered_columns else above[-1]
+def refuse_unread_column(
+    grid: Grid, sample: Sample, options: Options, header: int | None = None, way_out: str = ""
+) -> None:
+    """With a `header`, plain numbers were found that may be the times, and `way_out` says how to insist on them.
+
+    Beside those, a column must be both named and shaped like time.
+    """
+    has_rival = header is not None
+    if header is None:
+        first = next((row for row in sample.body if "number" in sample.kind[row].values()), sample.body[0])
+        header = max((row for row in sample.top if row < first), default=first)
+    way_out = way_out or f"If each row is a curve, add {option('time', 'none')}."
     rows = [row for row in sample.body if row > header]
     for column in sample.columns:
         name = sample.text[header][column]
@@ -35,18 +43,17 @@ def refuse_unread_column(grid: Grid, sample: Sample, options: Options, beside_nu
         named = headings.names_calendar(name) or (
             worded and headings.names_time(name) and _mostly_match(re.compile(r"\d"), texts)
         )
-        if not ((named and shaped) if beside_numbered_columns else (named or shaped)):
+        if not ((named and shaped) if has_rival else (named or shaped)):
             continue
-        no_times = option("layout", "rows") if beside_numbered_columns else option("time", "none")
         unread = next((row for row in filled if sample.kind[row][column] == "text"), None)
         if unread is None:
             raise InputError(
                 f"Column {column + 1} ({shown(name)}) may hold the times, but does not run as times do. If it holds "
-                f"them, add {option('time', name or str(column + 1))}. If each row is a curve, add {no_times}."
+                f"them, add {option('time', name or str(column + 1))}. {way_out}"
             )
         raise InputError(
             f"{shown(sample.text[unread][column])!r} in {grid.place(unread, column, name)} {why_unread(options)} "
-            f"If each row is a curve, add {no_times}."
+            f"{way_out}"
         )
 
 

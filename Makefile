@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench
 
 demo: .venv/installed
 	$(BIN)/biarch demo --out biarch-demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+# The oldest versions that pyproject.toml allows. Tests of libraries that are not dependencies are left out.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install -q uv
+	.venv-lowest/bin/uv pip install -q --python .venv-lowest --resolution lowest-direct -e '.[dask]'
+	.venv-lowest/bin/uv pip install -q --python .venv-lowest hypothesis openpyxl playwright pytest
+	.venv-lowest/bin/pytest -q --ignore tests/panel/test_containers.py $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -37,8 +37,7 @@ def screening(values: np.ndarray) -> None:
     """What `analyse` adds to the fit of an ordinary panel."""
     weights = np.ones(len(values))
     with using_threads(None):
-        Screen.of(values, weights, robust=False).faulty_cells(values, weights)
-        taming_for(values, weights)
+        taming_for(values, weights, Screen.of(values, weights, robust=False).scan(values, weights)[1])
 
 
 def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
@@ -74,6 +73,8 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "AA (20)": fitting(values, 20, 0),
         "transform": partial(model.transform, values),
         "select, 6 x 6": partial(biarch.select, values),
+        "validate, with baselines": lambda: biarch.validate(result).baselines,
+        "episodes": partial(biarch.episodes, result),
         "stability, 200 resamples": partial(biarch.stability, result),
         "figures and report": partial(biarch.render_report, result),
         "save the model": partial(biarch.save_model, result, folder / "model.biarch"),

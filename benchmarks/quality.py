@@ -1,6 +1,4 @@
-"""How often the search finds the best minimum, and the rule the planted size. Nothing here is timed."""
-
-from itertools import product
+"""How often the search finds the best minimum. Nothing here is timed."""
 
 import numpy as np
 
@@ -25,7 +23,7 @@ def other_panels() -> dict[str, np.ndarray]:
     return {name.split("/")[1]: biarch.read_panel(folder / name) for name in files} | {"1,500 random walks": walks}
 
 
-def minima() -> None:
+def run() -> None:
     header("reference problem", "seeds of 20 within the margin", "worst excess")
     for problem in reference_problems():
         found = [estimator(problem.k, problem.c, random_state=seed).fit(problem.values).rss_ for seed in range(20, 40)]
@@ -46,20 +44,3 @@ def minima() -> None:
             *((line <= limit(*size)).sum() for line, size in zip(ratios, SIZES, strict=True)),
             f"{ratios.max() - 1:.1%}",
         )
-
-
-def choices() -> None:
-    pairs = [pair for pair in product(range(2, 6), repeat=2) if abs(pair[0] - pair[1]) <= 1]
-    header("noise", "planted pair chosen")
-    for noise in (0.01, 0.1, 0.2, 0.5):
-        cases = list(product(pairs, [(30, 60), (100, 50), (40, 200)]))
-        hits = sum(
-            biarch.select(biarch.datasets.planted(*shape, *pair, noise, None).values).best == pair
-            for pair, shape in cases
-        )
-        row(f"{noise:.0%}", f"{hits} of {len(cases)}")
-
-
-def run() -> None:
-    minima()
-    choices()

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import biarch
 
@@ -24,6 +25,12 @@ def fitted(model):
 
 def walks(n, m, seed=0):
     return np.random.default_rng(seed).standard_normal((n, m)).cumsum(axis=1)
+
+
+def persistent(n, m, rho, seed=0):
+    """Independent AR(1) series of unit variance, or for rho = 1 random walks."""
+    shocks = np.random.default_rng([seed, 77]).standard_normal((n, m + 100))
+    return lfilter([np.sqrt(1 - rho**2) or 1], [1, -rho], shocks)[:, 100:]
 
 
 def hide(x, share, seed=0):

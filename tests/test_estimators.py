@@ -240,7 +240,7 @@ def test_whatever_takes_a_result_takes_a_fitted_estimator():
     model = fit(monthly(X), (3, 3))
     pd.testing.assert_frame_equal(biarch.regimes(model), biarch.regimes(model.result_))
     assert biarch.render_report(model) == biarch.render_report(model.result_)
-    for name in ("alpha", "archetypes", "fitted", "gamma", "heatmap", "residuals", "simplex"):
+    for name in ("alpha", "archetypes", "episodes", "fitted", "gamma", "heatmap", "residuals", "simplex"):
         assert getattr(biarch.plot, name)(model, ax=Figure().add_subplot()).has_data()
     with pytest.raises(InputError, match="has not been fitted"):
         biarch.regimes(biarch.BiarchetypeAnalysis())

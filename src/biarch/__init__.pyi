@@ -1,8 +1,10 @@
 from . import datasets as datasets
 from . import plot as plot
+from .analysis.episodes import episodes as episodes
 from .analysis.regimes import regimes as regimes
 from .analysis.size import select as select
 from .analysis.stability import stability as stability
+from .analysis.validation import validate as validate
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .estimators import ArchetypeAnalysis as ArchetypeAnalysis

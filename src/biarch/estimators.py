@@ -110,6 +110,9 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The share of these curves' variation that the archetypes explain.
 
+        More archetypes nearly always score higher, since each curve is placed by the very values that are scored. So
+        `GridSearchCV` picks the largest k. To choose a size, use `biarch.select`.
+
         Curves that do not differ among themselves, such as a single one, are compared with the model's mean.
         """
         with using_threads(self.n_jobs):

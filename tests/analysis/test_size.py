@@ -4,7 +4,7 @@ import pytest
 
 import biarch
 from tests import reference
-from tests.helpers import factors, fit, hide, walks, yields_file
+from tests.helpers import factors, fit, hide, persistent, walks, yields_file
 
 PAIRS = [(k, c) for k in range(2, 6) for c in range(2, 6) if abs(k - c) <= 1]
 
@@ -16,6 +16,36 @@ def test_the_planted_pair_is_chosen(noise):
         for seed, pair in enumerate(PAIRS)
     ]
     assert sum(found == pair for found, pair in zip(chosen, PAIRS, strict=True)) >= 9
+
+
+def test_the_planted_pair_is_mostly_chosen_under_persistent_noise():
+    hits = 0
+    for seed, pair in enumerate(PAIRS):
+        signal = biarch.datasets.planted(40, 160, *pair, 0, seed + 500).values
+        hits += biarch.select(signal + 0.4 * signal.std() * persistent(40, 160, 0.9, seed)).best == pair
+    assert hits >= 7
+
+
+@pytest.mark.parametrize("rho", [0, 0.9])
+def test_noise_alone_gets_no_archetypes_to_speak_of(rho):
+    assert all(max(biarch.select(persistent(30, 120, rho, seed)).best) <= 2 for seed in range(2))
+
+
+def test_the_choice_ignores_the_seed_and_the_reach_of_the_range():
+    x = walks(24, 60) + 2 * walks(1, 60, 9) * np.linspace(-1, 2, 24)[:, None]
+    first = biarch.select(x, range(1, 7), range(1, 7))
+    edge = biarch.select(x[::-1], range(1, first.best[0] + 1), range(1, first.best[1] + 1), random_state=5)
+    assert first.best == edge.best == biarch.select(x, range(1, 10), range(1, 9), random_state=1).best
+    assert first.held_out.loc[first.best] == biarch.validate(first).held_out
+
+
+def test_only_the_default_range_grows_and_the_reason_says_what_was_tried():
+    x = biarch.datasets.planted(200, 100, 7, 7, noise=0.02).values
+    grown, cut = biarch.select(x, c=None), biarch.select(x, range(1, 5), None)
+    assert (grown.best, list(grown.rss.index)) == ((7, None), list(range(1, 9)))
+    assert "here up to k = 9" in grown.reason
+    assert cut.best == (4, None)
+    assert "No size on offer is large enough: k = " in cut.reason
 
 
 def test_plain_archetypes_are_chosen_too():

@@ -137,7 +137,7 @@ def test_surface_marks_the_choice():
     ax = draw(plot.surface, choice)
     across, down = ax.patches[0].get_center()
     assert (2 + int(down), 1 + int(across)) == choice.best
-    assert len(ax.patches) == 1 + len(choice.runners_up)
+    assert len(ax.patches) == len({choice.best, choice.elbow})
 
 
 @pytest.mark.parametrize(("k", "c", "side"), [(range(1, 5), None, 0), (range(3, 4), range(1, 5), 1)])

@@ -50,14 +50,14 @@ def find_spells(gamma: np.ndarray, open_times: np.ndarray | bool = False) -> Spe
     """The spells of a c x m array of weights, by the rule of `regimes`. Open times only settle ties."""
     m = gamma.shape[1]
     # The largest lead that noise builds up among m times grows like ln(m), so the charge does too.
-    labels = _best_labels(gamma * np.where(open_times, 1e-6, 1), charge=np.log(m) / 6)
+    labels = best_labels(gamma * np.where(open_times, 1e-6, 1), charge=np.log(m) / 6)
     first = np.flatnonzero(np.diff(labels, prepend=-1))
     lengths = np.diff(first, append=m)
     strength = np.add.reduceat(gamma[labels, np.arange(m)], first) / lengths
     return Spells(first, first + lengths - 1, labels[first], strength)
 
 
-def _best_labels(gamma: np.ndarray, charge: float) -> np.ndarray:
+def best_labels(gamma: np.ndarray, charge: float) -> np.ndarray:
     """The exact optimum, by Viterbi's recursion."""
     totals = np.array(gamma.T, dtype=float, order="C")
     for before, now in pairwise(totals):

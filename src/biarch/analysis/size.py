@@ -1,4 +1,4 @@
-"""Choosing the numbers of archetypes from the surface of RSS."""
+"""Choosing the numbers of archetypes: the smallest size that no slightly larger one clearly beats on held-out cells."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,34 +8,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.folds import make_folds
+from biarch.analysis.held_out import HeldOut
+from biarch.analysis.surface import Surface
 from biarch.errors import InputError
-from biarch.model.filled import Measured, off_filled_cells
-from biarch.model.fit import generator, solver_for
+from biarch.model.filled import off_filled_cells
+from biarch.model.fit import generator
 from biarch.model.label import label
 from biarch.model.result import Result
-from biarch.parallel.threads import run_all, using_threads
-from biarch.prepare.course import Prepared, Recipe, prepare
+from biarch.parallel.threads import using_threads
+from biarch.prepare.course import MOST_ARCHETYPES, Prepared, Recipe, prepare
 from biarch.progress import progress
-from biarch.solver.data import Shape
-from biarch.solver.search import Budget
-from biarch.solver.solve import Minimum
 
-SIZES = range(1, 7)
-LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
-NOISE_MARGIN = 1.5
-BUDGET = Budget(starts=4, patience=8)
-TOLERANCE = 1e-6
+SIZES = range(1, 7)  # this very object stands for "as many as it takes"
+MOST_GROWN = 12
+LOOK_AHEAD = 2
+# A gain is clear if it is this share of the error that is left, kept between these shares of the variation,
+RELATIVE_GAIN, LEAST_GAIN, SURE_GAIN = 0.12, 0.001, 0.03
+STANDARD_ERRORS = 0.5  # and this many times its uncertainty over the folds
 MOST_CELLS = 900
 
 Size = tuple[int, int | None]
+Pair = tuple[int, int]  # with c = 0 for plain archetypes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Choice:
-    """A surface of RSS, with k in rows and c in columns, and the size at which it flattens."""
+    """The chosen size and its fit, with the evidence for every size: k in rows, and c in columns."""
 
     rss: pd.DataFrame
+    held_out: pd.DataFrame  # the share explained in cells that the fit never saw
     best: Size
+    elbow: Size  # where the RSS flattens
     runners_up: tuple[Size, ...]
     reason: str
     result: Result  # the fit at `best`
@@ -43,6 +47,9 @@ class Choice:
     @property
     def explained(self) -> pd.DataFrame:
         return 1 - self.rss / (self.result.tss or 1)
+
+    def __repr__(self) -> str:
+        return self.reason
 
 
 def select(
@@ -61,9 +68,10 @@ def select(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Choice:
-    """Fit every (k, c), and choose the one at which more archetypes stop paying. `c=None` is plain AA.
+    """Choose the smallest (k, c) that predicts held-out cells about as well as larger ones. `c=None` is plain AA.
 
-    Sizes beyond the panel's own are skipped. The other parameters are the estimators'.
+    The default ranges grow while the choice lies at their edge. Sizes beyond the panel's own are skipped.
+    The other parameters are the estimators'.
     """
     with using_threads(n_jobs):
         prepared = prepare(panel, Recipe(grid, sample_weight, transforms, smoothing, exclude, robust))
@@ -71,88 +79,122 @@ def select(
 
 
 def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_state: Any, effort: float) -> Choice:
-    data, rng = prepared.data, generator(random_state)
-    ks = _sizes(k, data.usable[0])
-    cs = [None] if c is None else _sizes(c, data.usable[1])
-    if len(ks) * len(cs) > MOST_CELLS:
-        raise InputError(f"{len(ks)} x {len(cs)} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range.")
-    cells = list(product(range(len(ks)), range(len(cs))))
-    shapes = {(i, j): prepared.shape(ks[i], cs[j], archetypoids) for i, j in cells}
-    solver = solver_for(prepared, shapes[cells[-1]], rng, effort)
-    generators = dict(zip(cells, rng.spawn(len(cells)), strict=True))
-    found: dict[tuple[int, int], Minimum] = {}
-    surface = np.zeros((len(ks), len(cs)))
+    rng, usable = generator(random_state), prepared.data.usable
+    sides = _Sizes(k, usable[0]), _Sizes(0 if c is None else c, usable[1])
+    if len(sides[0].offered) * len(sides[1].offered) > MOST_CELLS:
+        counts = " x ".join(str(len(side.offered)) for side in sides)
+        raise InputError(f"{counts} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range.")
 
-    def fit_cell(cell: tuple[int, int]) -> None:
-        i, j = cell
-        smaller = [found[near].seed for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
-        found[cell] = solver.minimise(shapes[cell], generators[cell], BUDGET if smaller else None, smaller, TOLERANCE)
-        surface[cell] = found[cell].found.rss
-        if data.values is not prepared.panel.values:  # the solver's RSS is that of filled or smoothed values
-            surface[cell] = Measured.of(prepared, solver.solution(found[cell].found)).misfit.rss
-        advance()
+    def shapes() -> Any:
+        return [
+            [prepared.shape(k, None if c is None else each, archetypoids) for each in sides[1].offered]
+            for k in sides[0].offered
+        ]
 
-    with progress("Choosing the size", len(cells)) as advance:
-        for diagonal in range(len(ks) + len(cs) - 1):
-            run_all(fit_cell, [cell for cell in cells if sum(cell) == diagonal])
+    judge = HeldOut(make_folds(prepared.cells, prepared.steps), shapes()[0][0])
+    ranked, better = _ranked(judge, sides) if judge.total > 0 else ([], None)
+    (ks, cs), surface = (side.offered for side in sides), Surface(prepared, shapes(), rng, effort)
+    pairs = list(product(ks, cs))
+    shares = np.reshape([judge.share(judge.errors(*pair)) if ranked else np.nan for pair in pairs], surface.rss.shape)
+    i, j = surface.elbow()
+    elbow = ks[i], cs[j]
+    best, *others = ranked or [elbow]
 
-    # The chosen size gets the full search. Should that change the choice, so does the new one.
-    results: dict[tuple[int, int], Result] = {}
-    misfit = Measured.of(prepared, solver.solution(found[0, 0].found)).misfit
-    tss = misfit.tss(misfit.centre(grand_mean=c is not None))
-    while True:
-        # A larger model holds every smaller one, so it can always reach the smaller one's RSS.
-        surface = np.minimum.accumulate(np.minimum.accumulate(surface, axis=0), axis=1)
-        order, why = _ranked(surface, tss, [shapes[cell] for cell in cells], prepared)
-        if (cell := cells[order[0]]) in results:
-            break
-        minimum = solver.minimise(shapes[cell], rng, known=[found[cell].seed])
-        best = off_filled_cells(prepared, shapes[cell], solver, minimum.found)
-        results[cell] = label(prepared, shapes[cell], best, random_state, None)
-        surface[cell] = results[cell].rss
-    sizes = [(ks[cells[place][0]], cs[cells[place][1]]) for place in order[:4]]
-    table = pd.DataFrame(surface, pd.Index(ks, name="k"), pd.Index(["AA"] if c is None else cs, name="c"))
-    return Choice(table, sizes[0], tuple(sizes[1:]), _reason(results[cell], why, sizes, ks, cs), results[cell])
+    i, j = cell = ks.index(best[0]), cs.index(best[1])
+    minimum = surface.solver.minimise(surface.shapes[i][j], rng, known=[surface.found[cell].seed])
+    found = off_filled_cells(prepared, surface.shapes[i][j], surface.solver, minimum.found)
+    result = label(prepared, surface.shapes[i][j], found, random_state, None)
+    surface.rss[cell] = result.rss
+    rss = surface.falling()
+    rss[cell] = result.rss
+    axes = pd.Index(ks, name="k"), pd.Index(["AA"] if c is None else cs, name="c")
+    reason = _reason(result, shares[cell], better, elbow, sides)
+    best_size, elbow_size, *runners_up = ((k, c or None) for k, c in (best, elbow, *others[:3]))
+    return Choice(
+        pd.DataFrame(rss, *axes), pd.DataFrame(shares, *axes), best_size, elbow_size, tuple(runners_up), reason, result
+    )
 
 
-def _sizes(given: Any, most: int) -> list[Any]:
-    if isinstance(given, range) and len(given) > MOST_CELLS:  # too long to list
-        given = (given if given.step > 0 else given[::-1])[: most + 1]
-    sizes = sorted(set(given)) if isinstance(given, Iterable) else [given]
-    if not sizes:
-        raise InputError("There are no sizes to choose from.")
-    return [size for size in sizes if size <= most] or sizes[:1]
+class _Sizes:
+    """The sizes on offer for one side."""
+
+    def __init__(self, given: Any, most: int) -> None:
+        self.grows, self.most = given is SIZES, min(most, MOST_ARCHETYPES)
+        if isinstance(given, range):  # which may be too long to list
+            given = (given if given.step > 0 else given[::-1])[: most + 1]
+        sizes = sorted(set(given)) if isinstance(given, Iterable) else [given]
+        if not sizes:
+            raise InputError("There are no sizes to choose from.")
+        self.fixed, self.offered = len(sizes) == 1, [size for size in sizes if size <= most] or sizes[:1]
+        self.step = 1 if self.fixed else sizes[-1] - sizes[-2]
+
+    def ahead(self, size: int) -> list[int]:
+        """This size and the next few, on offer or not, so that the reach of a range changes nothing."""
+        beyond = range(self.offered[-1] + self.step, self.most + 1, self.step)[:LOOK_AHEAD]
+        return [size] if self.fixed else [each for each in [*self.offered, *beyond] if each >= size][: LOOK_AHEAD + 1]
+
+    def grow_beyond(self, size: int) -> bool:
+        """Offer one more, if `size` is at the edge of a range that may grow."""
+        if grows := self.grows and self.offered[-1] <= size and self.offered[-1] < min(self.most, MOST_GROWN):
+            self.offered.append(self.offered[-1] + 1)
+        return grows
 
 
-def _ranked(surface: np.ndarray, tss: float, shapes: list[Shape], prepared: Prepared) -> tuple[np.ndarray, str]:
-    """The cells, by RSS plus a price for each archetype, best first, and what set the price."""
-    n, m = prepared.data.shape
-    # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
-    luck = surface.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.total)
-    noise = max(NOISE_MARGIN * luck / (2 if shapes[0].c else 1), NEGLIGIBLE * tss)
-    counts = np.array([shape.k + shape.c for shape in shapes])
-    order = np.lexsort((counts, surface.ravel() + noise * counts))
-    chosen = np.unravel_index(order[0], surface.shape)
-    if noise >= LEAST_GAIN * tss or all(
-        place < size - 1 or size == 1 for place, size in zip(chosen, surface.shape, strict=True)
-    ):
+def _ranked(judge: HeldOut, sides: tuple[_Sizes, _Sizes]) -> tuple[list[Pair], Pair | None]:
+    """The sizes on offer, the choice first, and a size beyond the offer that clearly beats it, if there is one."""
+    with progress("Choosing the size"):
+        while True:
+            pairs = sorted(
+                product(sides[0].offered, sides[1].offered), key=lambda pair: (sum(pair), judge.errors(*pair).sum())
+            )
+            best = next((pair for pair in pairs if not _beaten_by(judge, pair, sides)), None)
+            better = None
+            if best is None:  # every size on offer is too small
+                best = next(pair for pair in pairs if not _beaten_by(judge, pair, sides, among=pairs))
+                better = _beaten_by(judge, best, sides)
+            if not sum(side.grow_beyond(size) for side, size in zip(sides, better or best, strict=True)):
+                break
+    # The runners-up are the sizes next to the choice that predict best.
+    others = sorted(
+        set(pairs) - {best}, key=lambda pair: (np.abs(np.subtract(pair, best)).max(), judge.errors(*pair).sum(), pair)
+    )
+    return [best, *others], better
+
+
+def _beaten_by(
+    judge: HeldOut, pair: Pair, sides: tuple[_Sizes, _Sizes], among: list[Pair] | None = None
+) -> Pair | None:
+    errors = judge.errors(*pair)
+    clear = np.clip(RELATIVE_GAIN * errors.sum(), LEAST_GAIN * judge.total, SURE_GAIN * judge.total)
+    for larger in sorted(product(sides[0].ahead(pair[0]), sides[1].ahead(pair[1])), key=sum)[1:]:
+        if among is None or larger in among:
+            gains = errors - judge.errors(*larger)
+            if gains.sum() > max(clear, STANDARD_ERRORS * gains.std() * np.sqrt(len(gains) + 1)):
+                return larger
+    return None
+
+
+def _reason(result: Result, held_out: float, better: Pair | None, elbow: Pair, sides: tuple[_Sizes, _Sizes]) -> str:
+    best = result.k, result.c or 0
+    if np.isnan(held_out):
         return (
-            order,
-            "the surface is flat: further archetypes explain next to nothing, or no more than of noise",
+            f"Chose {_name(best)}, which explains {result.explained:.1%}, at the elbow of the RSS. "
+            "The panel has too little in it to hold any out."
         )
-    order = np.lexsort((counts, surface.ravel() + LEAST_GAIN * tss * counts))
-    return order, f"further archetypes explain less than {LEAST_GAIN:.1%} of the variation each"
+    reach = sides[0].ahead(best[0])[-1], sides[1].ahead(best[1])[-1]
+    reason = f"Chose {_name(best)}, which explains {result.explained:.1%}, and {held_out:z.1%} of held-out cells. "
+    if better:
+        reason += f"No size on offer is large enough: {_name(better)} predicts those clearly better."
+    elif reach == best:
+        reason += "Every smaller size is clearly beaten on those, and the panel allows none larger."
+    else:
+        reason += (
+            f"It is the smallest size that is not clearly beaten on those by the next few, here up to {_name(reach)}."
+        )
+    return reason + (
+        " The RSS has its elbow there too." if elbow == best else f" The RSS has its elbow at {_name(elbow)}."
+    )
 
 
-def _reason(result: Result, why: str, sizes: list[Size], ks: list[int], cs: list[Any]) -> str:
-    names = [f"k = {k}" + ("" if c is None else f", c = {c}") for k, c in sizes]
-    reason = f"Chose {names[0]}, which explains {result.explained:.1%}. Beyond it, among the sizes tried, {why}."
-    if names[1:]:
-        reason += f" Runners-up: {'; '.join(names[1:])}."
-    for name, size, tried, most in (
-        ("k", result.k, ks, len(result.curves)),
-        ("c", result.c, cs, len(result.times)),
-    ):
-        if len(tried) > 1 and size == tried[-1] < most:
-            reason += f" That is the largest {name} tried, so a larger one may be better."
-    return reason
+def _name(pair: Pair) -> str:
+    return f"k = {pair[0]}" + (f", c = {pair[1]}" if pair[1] else "")

@@ -27,6 +27,8 @@ MOST_ITEMS = SEARCH_ROWS  # curves, and times, that are refitted
 MOST_RESAMPLES = 10_000
 BUDGET = Budget(starts=2, patience=0)
 TOLERANCE = 1e-5
+# A sound archetype built from a single curve is left out of over a third of the resamples, so this cannot be higher.
+STABLE = 0.5
 REACH = 0.5  # of an archetype's distance from the hull of the others
 
 
@@ -42,6 +44,12 @@ class Stability:
     alpha: Interval
     gamma: Interval | None
     archetypes: Interval
+
+    @property
+    def fragile(self) -> pd.Series:
+        """The recurrence of the archetypes that mostly failed to come back."""
+        shares = pd.concat([self.curve_recurrence, self.time_recurrence])
+        return shares[shares < STABLE].sort_values()
 
     @property
     def meaning(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from biarch.cli.terminal import say
 from biarch.errors import InputError
-from biarch.io.options import Overrides
+from biarch.io.overrides import Overrides
 from biarch.output import check_folder
 
 

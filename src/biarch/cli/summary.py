@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from biarch.analysis.regimes import has_regimes, regimes
 from biarch.cli.terminal import numbers, say, show, show_table
 from biarch.errors import listing
 from biarch.model.apply import Placed
-from biarch.model.result import FILLED_KEY, Result
+from biarch.model.result import FILLED_KEY
 from biarch.panel.times import format_times
 from biarch.workflow.applying import AppliedFile
 from biarch.workflow.course import Analysis
@@ -29,7 +28,7 @@ def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list
     if as_json:
         print(json.dumps(analysis.to_dict(), allow_nan=False))
     else:
-        _show_result(analysis.result)
+        _show_analysis(analysis)
         for heading, table, paragraph in analysis.sections:
             show_table(heading, table)
             show(paragraph)
@@ -37,8 +36,13 @@ def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list
         say(f"Wrote the tables, the model and the report: {folder / REPORT}")
 
 
-def _show_result(result: Result) -> None:
+def _show_analysis(analysis: Analysis) -> None:
+    result, stability, (spells, episodes) = analysis.result, analysis.stability, analysis.dates
     show(" ".join([*result.settings.steps.in_brief(result.faults), result.headline]), "bold")
+    show(analysis.validation.verdict)
+    if stability and len(fragile := stability.fragile):
+        shares = listing(f"{name} in {share:.0%}" for name, share in fragile.items())
+        show(f"Some archetypes mostly fail to recur in resamples of the {stability.resample}. Found again: {shares}.")
     for remark in result.remarks:
         show(remark)
     curves = result.archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
@@ -62,8 +66,10 @@ def _show_result(result: Result) -> None:
     show_table(title, values.set_axis(result.curve_titles), right=True)
     if marked:
         show(FILLED_KEY)
-    if has_regimes(result):
-        show_table("Regimes", regimes(result).set_index("start"))
+    if spells is not None and result.c != 1:
+        show_table("Regimes", spells.set_index("start"))
+    if episodes is not None and len(episodes):
+        show_table("Episodes: lows, highs, and time archetypes that are unusually strong", episodes.set_index("start"))
 
 
 def show_applied(applied: AppliedFile, as_json: bool) -> None:

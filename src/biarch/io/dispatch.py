@@ -17,7 +17,7 @@ from biarch.io.layout.orientation import Across, find_layout
 from biarch.io.layout.records import Records
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.stacked import chosen_table
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.sources.disk import ZIP, unpack
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"

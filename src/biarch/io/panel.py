@@ -19,7 +19,7 @@ from biarch.io.assembly.time_axis import with_time_axis
 from biarch.io.assembly.where import apply_where
 from biarch.io.assembly.window import window
 from biarch.io.dispatch import read_records
-from biarch.io.options import Names, Options, Overrides
+from biarch.io.overrides import Names, Options, Overrides
 from biarch.io.sources.arrays import sha256_of
 from biarch.io.sources.disk import read_file
 from biarch.panel.time_parsing import time_kind

@@ -12,7 +12,7 @@ from biarch.model.continuing import order_like
 from biarch.model.digest import LiveDigest
 from biarch.model.filled import Measured
 from biarch.model.misfit import Misfit
-from biarch.model.result import MOSTLY, Arrays, FittedCells, Result, Settings
+from biarch.model.result import MOSTLY, Arrays, Result, Settings
 from biarch.parallel.blocks import fetch, sample_of
 from biarch.prepare.course import Prepared
 from biarch.prepare.taming import median_and_deviation
@@ -76,7 +76,7 @@ def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, 
         stop_reason=_stop_reason(solution, rss, tss),
         n_iter=solution.n_iter,
         settings=Settings(shape.real_rows, shape.real_columns, seed, prepared.steps),
-        cells=FittedCells(panel.values, data),
+        cells=prepared.cells,
     )
     cautions = tuple(_cautions(result))
     return replace(result, notes=prepared.notes + cautions, cautions=cautions)
@@ -131,5 +131,5 @@ def _distinct_items(result: Result, side: str, weights: np.ndarray) -> int:
         return size
     if np.prod(result.cells.data.shape) > COMPARED_CELLS:
         return len(np.unique(marks.round(6))) if result.rss <= 1e-13 * result.tss else size
-    values = np.nan_to_num(fetch(result.cells.observed, slice(None)), nan=np.inf) + 0.0
+    values = np.nan_to_num(fetch(result.cells.observed.values, slice(None)), nan=np.inf) + 0.0
     return len({line.tobytes() for line in (values if side == "curve" else values.T)})

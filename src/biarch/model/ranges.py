@@ -1,4 +1,4 @@
-"""How far gaps leave a curve's or a time's weights undecided.
+"""How far gaps, and noise, leave a curve's or a time's weights undecided, given the archetypes.
 
 Only observed cells are trusted here. A margin is 1.645 standard deviations of the change that seeing the other cells
 could bring: the variance of the weights given the observed cells, less their variance given all.
@@ -14,6 +14,7 @@ from biarch.parallel.blocks import Rows, Tally, by_longer_side
 
 DEVIATIONS = 1.645  # for 90%
 WIDE = 0.3  # a range of this width is open, if it lets another archetype lead
+ARCHETYPE_NOISE = 2.0  # in units of one item's
 MOST_AXES = 24  # beyond these, the directions in which the archetypes differ least are left out
 
 
@@ -38,19 +39,42 @@ def margins(values: Any, profiles: np.ndarray, weights: np.ndarray, error: float
 
     A cell's `error` is its mean square. With `persistence`, many neighbouring cells are worth one.
     """
+    if (terms := _terms(profiles, weights, error, persistence)) is None:
+        return np.zeros((values.shape[0], len(profiles)))
+    signal, axes, precision, worth_one = terms
+    from_lost = partial(_from_lost, precision, axes)
+    oriented, flipped = by_longer_side(values)
+    tally = Rows(oriented).reduce(partial(_chunk, signal, worth_one, flipped, from_lost))
+    return from_lost(tally.sums[0]) if flipped else tally.per_row[0].T
+
+
+def with_noise(
+    margin: np.ndarray, profiles: np.ndarray, weights: np.ndarray, errors: np.ndarray, error: float, persistence: float
+) -> np.ndarray:
+    """Margins for the gaps, widened for the noise in the observed cells. `errors` are each row's mean squares."""
+    if (terms := _terms(profiles, weights, error, persistence)) is None:
+        return margin
+    variances = np.einsum("ja,ab,jb->j", terms[1], np.linalg.inv(terms[2]), terms[1])
+    # An archetype is made of a few noisy curves or times itself, and the more extreme for their luck.
+    scales = np.fmax(errors / (error or 1), 1) + ARCHETYPE_NOISE
+    return np.sqrt(margin**2 + DEVIATIONS**2 * np.outer(scales, variances))
+
+
+def _terms(
+    profiles: np.ndarray, weights: np.ndarray, error: float, persistence: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float] | None:
+    """What each cell tells of the weights along some axes, those axes, the precision from all cells, and how many
+    neighbouring cells are worth one. None if the archetypes do not differ."""
     k, m = profiles.shape
     centred = (profiles - profiles.mean(axis=0)) * np.sqrt(weights / weights[weights > 0].mean())
     spreads, axes = np.linalg.eigh(centred @ centred.T)
     if k == 1 or not spreads[-1] > 0:
-        return np.zeros((values.shape[0], k))
-    axes = axes[:, -min(k - 1, MOST_AXES) :]
+        return None
+    axes = np.linalg.qr(np.column_stack([np.ones(k), axes[:, ::-1]]))[0][:, 1 : MOST_AXES + 1]
     worth_one = min((1 + persistence) / (1 - persistence), max(m / 8, 1))
     signal = (centred.T @ axes) / np.sqrt(max(error * worth_one, 1e-10 * spreads[-1]))
     # Before any value is seen, an item could be any one archetype, which gives each direction a variance of 1 / k.
-    from_lost = partial(_from_lost, signal.T @ signal + k * np.eye(axes.shape[1]), axes)
-    oriented, flipped = by_longer_side(values)
-    tally = Rows(oriented).reduce(partial(_chunk, signal, worth_one, flipped, from_lost))
-    return from_lost(tally.sums[0]) if flipped else tally.per_row[0].T
+    return signal, axes, signal.T @ signal + k * np.eye(axes.shape[1]), worth_one
 
 
 def _chunk(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,14 @@ import pandas as pd
 from biarch.errors import InputError, listing, unknown_name
 from biarch.model import names
 from biarch.model.digest import Digest
-from biarch.model.ranges import Interval, is_open
+from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.time_parsing import parse_times
 from biarch.panel.times import elapsed, format_times
 from biarch.parallel.blocks import fetch
-from biarch.prepare.course import Steps
+from biarch.prepare.course import FittedCells, Steps
 from biarch.prepare.screening import REASONS, Cells
 from biarch.prepare.smoothing import Smoother
 from biarch.prepare.transforms import Transform
-from biarch.solver.data import Data
 
 MOSTLY = 0.5  # a value "rests mostly on filled cells" above this share
 FILLED_MARK, FILLED_KEY = "*", "* rests mostly on filled gaps"
@@ -69,13 +68,6 @@ class Settings:
     @property
     def smoother(self) -> Smoother | None:
         return self.steps.smoother
-
-
-class FittedCells(NamedTuple):
-    """The data of a fit, on the scale that was fitted."""
-
-    observed: Any  # with NaN in the gaps
-    data: Data  # completed and smoothed, with the weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,6 +169,19 @@ class Result:
     @property
     def gamma_range(self) -> Interval:
         return Interval.about(self.gamma, self.digest.gamma_margin.T)
+
+    @property
+    def alpha_interval(self) -> Interval:
+        """90% intervals for noise and gaps together, given the archetypes."""
+        arrays, digest = self.arrays, self.digest
+        cells = self.profiles, arrays.time_weights, arrays.curve_rmse**2, digest.error, digest.persistence
+        return Interval.about(self.alpha, with_noise(digest.alpha_margin, *cells))
+
+    @property
+    def gamma_interval(self) -> Interval:
+        gamma, arrays, digest = self.gamma, self.arrays, self.digest
+        cells = self.time_profiles, arrays.sample_weights, arrays.time_rmse**2, digest.error, 0
+        return Interval.about(gamma, with_noise(digest.gamma_margin, *cells).T)
 
     @cached_property
     def open_curves(self) -> np.ndarray:
@@ -337,7 +342,7 @@ class Result:
 
     def observed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The data at these row positions, with NaN in the gaps and in the cells that were set aside."""
-        return self._rows(fetch(self._cells().observed, rows), rows)
+        return self._rows(fetch(self._cells().observed.values, rows), rows)
 
     def completed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The panel that was fitted: the data with its gaps filled, and smoothed if it was."""

@@ -2,6 +2,7 @@
 
 from biarch.plot.curves import archetypes, fitted
 from biarch.plot.grids import heatmap, residuals, surface
+from biarch.plot.level import episodes
 from biarch.plot.polygon import simplex
 from biarch.plot.style import curve_colours, time_colours
 from biarch.plot.weights import alpha, gamma
@@ -10,6 +11,7 @@ __all__ = [
     "alpha",
     "archetypes",
     "curve_colours",
+    "episodes",
     "fitted",
     "gamma",
     "heatmap",

@@ -114,7 +114,7 @@ def residuals(result: Any, ax: Axes | None = None) -> Axes:
 
 
 def surface(choice: "Choice", ax: Axes | None = None) -> Axes:
-    """The RSS for each number of archetypes that was tried, with the choice and the runners-up marked."""
+    """The RSS for each number of archetypes that was tried, with the choice and the elbow marked."""
     ax = prepare(ax, plot_size("surface", choice))
     if min(choice.rss.shape) == 1:
         _surface_line(ax, choice)
@@ -165,7 +165,10 @@ def _surface_grid(ax: Axes, choice: "Choice") -> None:
 
 def _marks(choice: "Choice") -> list[tuple[str, Sequence[tuple[int, int | None]], str, float]]:
     """The name, pairs, colour and line width of each kind of mark."""
-    marks = [("chosen", (choice.best,), INK, 2.0), ("runner-up", choice.runners_up, GREY, 0.9)]
+    marks = [
+        ("chosen", (choice.best,), INK, 2.0),
+        ("elbow of the RSS", (choice.elbow,) * (choice.elbow != choice.best), GREY, 1.4),
+    ]
     return [mark for mark in marks if mark[1]]
 
 

@@ -60,7 +60,7 @@ def alpha(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def gamma(result: Any, ax: Axes | None = None) -> Axes:
+def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True) -> Axes:
     """Each time's weights, stacked, under a band that shows the spells and dates their starts."""
     result = as_result(result)
     weights = result.arrays.gamma
@@ -74,7 +74,9 @@ def gamma(result: Any, ax: Axes | None = None) -> Axes:
     ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
     timeline.label(ax)
     dates_height = (
-        _draw_spells(ax, find_spells(weights, result.open_times), timeline, colours) if has_regimes(result) else 0
+        _draw_spells(ax, find_spells(weights, result.open_times), timeline, colours)
+        if spells and has_regimes(result)
+        else 0
     )
     keys = _veil(ax, timeline.edges[bounds], bin_means(result.open_times[None], bounds)[0], upright=True)
     legend_above(ax, swatches(colours) + keys, [*result.time_titles, *[_OPEN] * len(keys)], lift=dates_height + 2)

@@ -57,11 +57,11 @@ class Completer:
         scores = self._scores(values, observed).scores.mean
         # A curve with a leverage near 1 has a factor to itself, which the other curves say little about.
         guess, alone = scores @ self._own.mean.T, np.minimum(np.vecdot(scores, scores) * self.leverage, 1) ** 2
-        values -= guess
-        guess += self.loadings.mean[:, 0]
         if self.smooth:
             curves[:], observed[:] = self.level, 0
-        gap_kernels.fill(curves, values, observed, guess, alone, self.steps, self.persistence, *self._bounds)
+        gap_kernels.fill(
+            curves, values, observed, guess, self._centre, alone, self.steps, self.persistence, *self._bounds
+        )
         if curves is not out:
             out[gappy] = curves
         return out
@@ -106,7 +106,18 @@ class Completer:
         high = np.fmax(np.fmax.reduce(out, axis=1), np.where(dated, self.high[nearest], self.high.max()))
         guess, free = found.mean @ design.mean.T, np.full(out.shape[1], np.inf)
         gap_kernels.fill(
-            out, values, observed, guess, np.zeros(len(out)), free, 0.0, self.level, self.width, -free, free
+            out,
+            values,
+            observed,
+            guess,
+            np.zeros(len(free)),
+            np.zeros(len(out)),
+            free,
+            0.0,
+            self.level,
+            self.width,
+            -free,
+            free,
         )
         return out.clip(low[:, None], high[:, None])
 
@@ -114,6 +125,10 @@ class Completer:
     def _own(self) -> Factors:
         own = self.loadings.without_constant()
         return own._replace(mean=np.ascontiguousarray(own.mean))
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return self.loadings.mean[:, 0].copy()
 
     @cached_property
     def _products(self) -> np.ndarray:
@@ -133,7 +148,7 @@ class Completer:
     def _split(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from biarch.prepare import gap_kernels
 
-        return gap_kernels.rescale(curves, self.level, self.width, self.loadings.mean[:, 0].copy())
+        return gap_kernels.rescale(curves, self.level, self.width, self._centre)
 
     def _scores(self, values: np.ndarray, observed: np.ndarray, with_spread: bool = False) -> CurveScores:
         evidence, noise = (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ class Steps:
 
     def screened(self, panel: Panel) -> tuple[Panel, Cells]:
         """New data, transformed already, without their faulty cells and on the scale that is fitted."""
-        cells = self.screen.faulty_cells(panel.values, np.ones(len(panel.curves))) if self.screen else NO_CELLS
+        cells = self.screen.scan(panel.values, np.ones(len(panel.curves)))[0] if self.screen else NO_CELLS
         return _tamed(_without(panel, cells), self.taming), cells
 
     def in_brief(self, faults: Cells) -> list[str]:
@@ -80,6 +80,14 @@ class Steps:
         return values if self.smoother is None or positions is None else self.smoother.smooth(values, positions)
 
 
+class FittedCells(NamedTuple):
+    """The data of a fit, on the scale that was fitted."""
+
+    observed: Panel
+    data: Data  # completed and smoothed, with the weights
+    unscaled: Panel | None  # as it was before a transform scaled each curve by its own moments, if one did
+
+
 @dataclass(frozen=True)
 class Prepared:
     panel: Panel  # the observed cells on the scale that is fitted, with ascending times
@@ -90,6 +98,11 @@ class Prepared:
     set_aside: Cells  # a whole curve has the column -1
     notes: tuple[str, ...]
     given_times: pd.Index  # of the input's columns, in its order
+    unscaled: Panel | None
+
+    @property
+    def cells(self) -> FittedCells:
+        return FittedCells(self.panel, self.data, self.unscaled)
 
     def shape(self, k: Any, c: Any, archetypoids: str | None) -> Shape:
         """What to ask of the solver, checked against the panel. `c` is None for plain archetype analysis."""
@@ -110,12 +123,16 @@ def prepare(table: Any, recipe: Recipe) -> Prepared:
         refuse_strays(panel.times, len(weights) - gaps.in_columns, len(weights))
     if recipe.min_coverage is not None:
         panel, weights, gaps = _covered(panel, weights, gaps, recipe.min_coverage, notes)
+    unscaled = None
     for text in [recipe.transforms] if isinstance(recipe.transforms, str) else recipe.transforms or ():
-        panel, step = Transform.parse(text).apply(panel, weights=weights)
+        step = Transform.parse(text)
+        unscaled = unscaled or (replace(panel, values=np.array(panel.values)) if step.by_curve else None)
+        panel, step = step.apply(panel, weights=weights)
         gaps = find_gaps(panel)
         transforms.append(step)
         notes.append(step.describe())
     if recipe.min_coverage is not None:
+        unscaled = unscaled and unscaled.with_rows(gaps.in_rows < len(panel.times))
         panel, weights, gaps = _covered(panel, weights, gaps, 0, notes)
     n, m = panel.values.shape
     require_values(gaps.in_rows, m, panel.curves, "curve")
@@ -127,10 +144,11 @@ def prepare(table: Any, recipe: Recipe) -> Prepared:
     screen, taming, cells, first = None, None, NO_CELLS, []
     if recipe.screen or recipe.robust:
         screen = Screen.of(panel.values, weights, recipe.robust)
-        panel, weights, cells = _screened(panel, weights, screen)
+        cells, far_out = screen.scan(panel.values, weights)
+        panel, weights, cells = _screened(panel, weights, cells, recipe.robust)
         gaps = gaps.with_cells(cells.rows[cells.columns >= 0], cells.columns[cells.columns >= 0])
     if recipe.screen:
-        taming, share = taming_for(panel.values, weights)
+        taming, share = taming_for(panel.values, weights, far_out)
         panel, first = _tamed(panel, taming), [wording.taming(taming, share)] if taming else []
     first += wording.set_aside(panel, cells)
 
@@ -149,7 +167,7 @@ def prepare(table: Any, recipe: Recipe) -> Prepared:
     if recipe.sample_weight is not None:
         notes.append("The curves were weighted.")
     data = Data(steps.smoothed(complete, panel.positions), weights, time_weights)
-    return Prepared(panel, data, gaps, steps, completer, cells, (*first, *notes), given.times)
+    return Prepared(panel, data, gaps, steps, completer, cells, (*first, *notes), given.times, unscaled)
 
 
 def _covered(
@@ -170,15 +188,14 @@ def _covered(
     return panel, weights[kept], find_gaps(panel)
 
 
-def _screened(panel: Panel, weights: np.ndarray, screen: Screen) -> tuple[Panel, np.ndarray, Cells]:
+def _screened(panel: Panel, weights: np.ndarray, cells: Cells, robust: bool) -> tuple[Panel, np.ndarray, Cells]:
     """Faulty cells become gaps. A faulty curve keeps its values and loses its weight, so that it is still placed."""
-    cells = screen.faulty_cells(panel.values, weights)
     counts = np.bincount(cells.rows, minlength=len(weights))
     suspects = np.flatnonzero(counts)
     counts[suspects] -= (~np.isnan(fetch(panel.values, suspects))).sum(axis=1)
     cells = Cells(*(part[counts[cells.rows] < 0] for part in cells))  # no curve loses its last value
     panel = _without(panel, cells)
-    if not screen.robust:
+    if not robust:
         return panel, weights, cells
     faulty = faulty_curves(panel.values, weights)
     whole = np.flatnonzero(faulty), *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1))

@@ -31,6 +31,9 @@ class Factors(NamedTuple):
         spread[1:, 1:] = self.spread
         return Factors(np.column_stack([np.ones(len(self.mean)), self.mean]), spread)
 
+    def only(self, kept: np.ndarray) -> "Factors":
+        return Factors(self.mean[:, kept], self.spread[np.ix_(kept, kept)])
+
     def without_constant(self) -> "Factors":
         return Factors(self.mean[:, 1:], self.spread[1:, 1:])
 
@@ -114,7 +117,11 @@ def learn(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, sm
         noise = np.full(n, pooled) if smooth else evidence.own_noise(left, pooled)
         if smooth and abs(pooled - before) < 2e-4 * pooled:
             break
-    return Learnt(scores, loadings, noise, pooled, prior)
+    # A factor that explains no more than one would of pure noise only costs time.
+    sizes = (loadings.mean[:, 1:] ** 2).mean(axis=0) * (scores.mean**2).mean(axis=0)
+    kept = (sizes > pooled * (n**-0.5 + m**-0.5) ** 2) | (sizes == sizes.max()) | (min(n, m) < 100)
+    with_mean = np.append(True, kept)
+    return Learnt(scores.only(kept), loadings.only(with_mean), noise, pooled, prior[with_mean])
 
 
 def hints(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

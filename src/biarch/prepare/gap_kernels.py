@@ -72,12 +72,13 @@ def interpolate(values: Array, observed: Array, steps: Array) -> Array:
     return variance
 
 
-@entry(Matrix, Matrix, Matrix, Matrix, Vector, Vector, float64, float64, float64, Vector, Vector)
+@entry(Matrix, Matrix, Matrix, Matrix, Vector, Vector, Vector, float64, float64, float64, Vector, Vector)
 def fill(
     chunk: Array,
     values: Array,
     observed: Array,
     guess: Array,
+    centre: Array,
     alone: Array,
     steps: Array,
     persistence: float,
@@ -88,8 +89,8 @@ def fill(
 ) -> None:
     """Fill the gaps of `chunk` with `guess`, plus what an AR(1) process makes of the residuals on either side.
 
-    `values` holds those residuals. The more a curve is `alone` of its kind, the more a short gap becomes a straight
-    line. A fill stays within `low` and `high`, or the values beside its gap.
+    `values` and `guess` are less `centre`. The more a curve is `alone` of its kind, the more a short gap becomes
+    a straight line. A fill stays within `low` and `high`, or the values beside its gap.
     """
     n, m = chunk.shape
     columns, rate = np.zeros(m + 1, np.int64), np.log(persistence + 1e-300)
@@ -102,14 +103,15 @@ def fill(
             first, last = before if before >= 0 else min(after, m - 1), after if after < m else max(before, 0)
             one, other = chunk[i, first], chunk[i, last]
             for t in range(before + 1, after):
-                value = guess[i, t]
+                value = centre[t] + guess[i, t]
                 if persistence > 0:
                     left = np.exp(rate * (steps[t] - steps[before])) if before >= 0 else 0.0
                     right = np.exp(rate * (steps[after] - steps[t])) if after < m else 0.0
-                    pulls = left * (1 - right**2) * values[i, first] + right * (1 - left**2) * values[i, last]
+                    pulls = left * (1 - right**2) * (values[i, first] - guess[i, first])
+                    pulls += right * (1 - left**2) * (values[i, last] - guess[i, last])
                     value += pulls / (1 - (left * right) ** 2)
                 if alone[i] > 0.01 and first < t < last:
-                    start_value, end_value = guess[i, first] + values[i, first], guess[i, last] + values[i, last]
+                    start_value, end_value = centre[first] + values[i, first], centre[last] + values[i, last]
                     line = start_value + (end_value - start_value) * (steps[t] - steps[first]) / (
                         steps[last] - steps[first]
                     )

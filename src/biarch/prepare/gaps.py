@@ -38,6 +38,7 @@ def find_gaps(panel: Panel) -> Gaps:
         value = float(fetch(panel.values, [row])[0, column])
         cause = "is infinite" if np.isinf(value) else f"({value:.3g}) is beyond the limit of {LARGEST:g}"
         raise InputError(f"The value at {panel.place(row, column)} {cause}. Use NaN for a gap.")
+    across = across.astype(np.int32)
     return Gaps(across, along) if flipped else Gaps(along, across)
 
 
@@ -59,4 +60,6 @@ def _count_chunk(chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
     if max(float(np.fmax.reduce(chunk, axis=None)), -float(np.fmin.reduce(chunk, axis=None))) > LARGEST:
         beyond = np.abs(chunk, dtype=np.float64) > LARGEST
         too_large[:] = np.where(beyond.any(axis=1), beyond.argmax(axis=1), -1)
-    return Tally((missing.sum(axis=0, dtype=np.int32),), (missing.sum(axis=1, dtype=np.int32), too_large))
+    marks = missing.astype(np.float32)  # BLAS counts several times as fast as a sum
+    counts = np.ones(n, np.float32) @ marks, marks @ np.ones(m, np.float32)
+    return Tally((counts[0].astype(float),), (counts[1].astype(np.int32), too_large))

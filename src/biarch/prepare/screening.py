@@ -43,9 +43,10 @@ class Screen:
         low, _, high = _bulk(sample_of(values, weights, SAMPLED_CELLS).reshape(1, -1))
         return cls(float(low[0]), float(high[0]), robust)
 
-    def faulty_cells(self, values: Any, weights: np.ndarray) -> Cells:
-        """One pass. Only curves that have weight count towards an event."""
-        found = Cells(*Rows(values).reduce(self._chunk).per_row)
+    def scan(self, values: Any, weights: np.ndarray) -> tuple[Cells, bool]:
+        """The faulty cells, and whether any cell may be far out. Only curves with weight count towards an event."""
+        tally = Rows(values).reduce(self._chunk)
+        found = Cells(*tally.per_row)
         m, counted = values.shape[1], weights[found.rows] > 0
         columns, seen = found.columns[counted], found.values[counted]
         lowest, highest = np.full(m, np.inf), np.full(m, -np.inf)
@@ -55,14 +56,14 @@ class Screen:
         by_chance = 6 * (len(columns) - counts) / m
         # Curves that all show the very same far value show a code, not an event.
         events = (counts >= max(3, COMMON * np.count_nonzero(weights)) + by_chance) & (highest > lowest)
-        return Cells(*(part[~events[found.columns]] for part in found))
+        return Cells(*(part[~events[found.columns]] for part in found)), bool(tally.sums[0])
 
     def _chunk(self, chunk: np.ndarray, weights: np.ndarray, first: int) -> Tally:
         reach = FENCE * (self.high - self.low)
         low, high, lines = self.low - reach, self.high + reach, np.arange(len(chunk))
         if not self.robust:
             if not (np.fmin.reduce(chunk, axis=None) < low or np.fmax.reduce(chunk, axis=None) > high):
-                return Tally(per_row=(lines[:0], lines[:0], np.zeros(0), lines[:0]))
+                return Tally((np.array(0),), (lines[:0], lines[:0], np.zeros(0), lines[:0]))
             lines = np.flatnonzero(((chunk < low) | (chunk > high)).any(axis=1))
         curves = fetch(chunk, lines)
         bottom, middle, top = _bulk(curves)
@@ -82,7 +83,7 @@ class Screen:
         ) | (adjacent == values[:, None])
         gross = ((values < low) | (values > high)) & (height > GROSS * bulk[rows]) & alone.all(axis=1) & (reach > 0)
         faulty = gross | _are_jumps(curves, rows, values, around) & (bulk[rows] > 0) if self.robust else gross
-        return Tally(per_row=(first + lines[rows[faulty]], columns[faulty], values[faulty], 1 * ~gross[faulty]))
+        return Tally((np.array(1),), (first + lines[rows[faulty]], columns[faulty], values[faulty], 1 * ~gross[faulty]))
 
 
 def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:

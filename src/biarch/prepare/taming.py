@@ -35,7 +35,7 @@ def median_and_deviation(sample: np.ndarray) -> tuple[float, float]:
     return level, float(np.median(deviations)) if len(deviations) else abs(level) or 1.0
 
 
-def taming_for(values: Any, weights: np.ndarray) -> tuple[Taming | None, float]:
+def taming_for(values: Any, weights: np.ndarray, far_out: bool) -> tuple[Taming | None, float]:
     """A taming if the panel needs one, and the share of its variation that a hundredth of its cells hold."""
     sample = sample_of(values, weights, SAMPLED_CELLS)
     if len(known := sample[~np.isnan(sample)]) < LEAST_CELLS:
@@ -43,7 +43,8 @@ def taming_for(values: Any, weights: np.ndarray) -> tuple[Taming | None, float]:
     mean, count = known.mean(), int(FEW * len(known))
     squares = np.partition((known - mean) ** 2, len(known) - count)
     rest, total = squares[:-count].mean() * (1 - FEW), squares.mean()
-    if sample.size < np.count_nonzero(weights) * values.shape[1]:  # a sample can miss the very cells that matter
+    # Where some cells are far out, a sample can miss the very ones that matter.
+    if far_out and sample.size < np.count_nonzero(weights) * values.shape[1]:
         oriented, flipped = by_longer_side(values)
         used = weights > 0
         rows = Rows(oriented, None if flipped else used)

@@ -45,6 +45,15 @@ class Transform:
         """The periods that this step takes from the start of a panel."""
         return int(self.argument) if self.kind in ("diff", "pct") else 0
 
+    @property
+    def by_curve(self) -> bool:
+        return self.kind in ("standardise", "share")
+
+    def scaled_over(self, panel: Panel, columns: np.ndarray) -> Panel:
+        """This step by each curve's moments in these columns. A curve that they cannot scale becomes gaps."""
+        moments = self._moments(panel.values[:, columns])
+        return replace(panel, values=self._scaled(panel.values, np.where(moments[:, -1:] > 0, moments, np.nan)))
+
     def describe(self) -> str:
         periods = f"{self.argument} period{'' if self.argument == '1' else 's'}"
         return {
@@ -112,8 +121,7 @@ class Transform:
 
     def _by_curve(self, panel: Panel, window: slice) -> tuple[np.ndarray, Memory]:
         """A curve that the model knows by name keeps its moments."""
-        own, names = pd.DataFrame(panel.values[:, window]), pd.Index([str(curve) for curve in panel.curves])
-        moments = np.column_stack([own.mean(axis=1), own.std(axis=1)])[:, : REMEMBERED[self.kind]]
+        moments, names = self._moments(panel.values[:, window]), pd.Index([str(curve) for curve in panel.curves])
         if self.memory:
             moments = np.array([self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)])
         mean, known = moments[:, :1], ~np.isnan(moments[:, 0])
@@ -125,8 +133,14 @@ class Transform:
         if bad.any():
             raise InputError(f"{rule} {listing(panel.curves[bad])}.")
         known &= ~names.duplicated(keep=False) & ~panel.curves.isna()
-        values = panel.values / mean if self.kind == "share" else (panel.values - mean) / moments[:, 1:]
-        return values, dict(zip(names[known], moments[known].tolist(), strict=True))
+        return self._scaled(panel.values, moments), dict(zip(names[known], moments[known].tolist(), strict=True))
+
+    def _moments(self, values: np.ndarray) -> np.ndarray:
+        table = pd.DataFrame(values, copy=False)
+        return np.column_stack([table.mean(axis=1), table.std(axis=1)])[:, : REMEMBERED[self.kind]]
+
+    def _scaled(self, values: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        return values / moments if self.kind == "share" else (values - moments[:, :1]) / moments[:, 1:]
 
 
 def _keys(times: pd.Index) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
+from functools import partial, update_wrapper
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from biarch import plot
+from biarch.analysis.dates import Dates
 from biarch.model.result import Result
 from biarch.plot.sizes import plot_size
 
@@ -38,11 +40,12 @@ class Image(NamedTuple):
     height: int
 
 
-def draw_figures(result: Result, choice: "Choice | None") -> dict[str, Image]:
+def draw_figures(result: Result, choice: "Choice | None", dates: Dates) -> dict[str, Image]:
     """Each figure that this result allows, by the name of the function that draws it."""
     subjects: dict[Callable[..., Any], Any] = {
         plot.archetypes: result,
-        plot.gamma: result if result.c else None,
+        update_wrapper(partial(plot.gamma, spells=dates.spells is not None), plot.gamma): result if result.c else None,
+        plot.episodes: result if dates.episodes is not None and len(dates.episodes) else None,
         plot.heatmap: result if result.c else None,
         plot.alpha: result,
         plot.simplex: result if result.k > 2 else None,

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.dates import Dates
+from biarch.analysis.validation import Validation
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot.sampling import worst_rows
@@ -15,19 +17,25 @@ if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
 
 MOST_NAMED = 6
-# Below this recurrence an archetype is flagged. A sound one built from a single curve is left out of over
-# a third of the resamples, so the bar cannot be much higher.
-STABLE = 0.5
 _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 
 
-def main_findings(result: Result, spells: pd.DataFrame | None, stability: "Stability | None") -> list[str]:
+def main_findings(
+    result: Result, dates: Dates, validation: Validation | None, stability: "Stability | None"
+) -> list[str]:
     """A short paragraph for each finding."""
     paragraphs = [
-        " ".join([*result.settings.steps.in_brief(result.faults), _overview(result)]),
+        " ".join(
+            [
+                *result.settings.steps.in_brief(result.faults),
+                _overview(result),
+                validation.verdict if validation and result.tss > 0 else "",
+            ]
+        ).strip(),
         _curves(result),
         _times(result),
-        "" if spells is None else _spells(result, spells),
+        "" if dates.spells is None else _spells(result, dates.spells, dates.episodes),
+        "" if dates.episodes is None else _episodes(result, dates.episodes),
         _misfit(result),
         "" if stability is None else _recurrence(stability),
         " ".join([*result.remarks, *result.cautions]),
@@ -128,10 +136,12 @@ def _times(result: Result) -> str:
     return text
 
 
-def _spells(result: Result, spells: pd.DataFrame) -> str:
+def _spells(result: Result, spells: pd.DataFrame, episodes: pd.DataFrame | None) -> str:
     if result.c == 1 or result.tss <= 0:
         return ""
     latest = _name(spells["archetype"].iloc[-1])
+    if len(spells) == 1 and episodes is not None and len(episodes):
+        return f"Outside the episodes, the period is most like {latest}."
     if len(spells) == 1:
         return f"There is no lasting change of regime: the period as a whole is most like {latest}."
     texts = np.array(format_times(result.times))
@@ -145,6 +155,25 @@ def _spells(result: Result, spells: pd.DataFrame) -> str:
         text += f". The kind that comes least often, {_name(frequency.idxmin())}, runs {dated}"
     text += f". The last spell, from {starts[-1]}, is most like {latest}."
     return text + _without_spell(result, spells)
+
+
+def _episodes(result: Result, episodes: pd.DataFrame) -> str:
+    texts, sentences = np.array(format_times(result.times)), []
+    for kind, some in episodes.groupby("kind", sort=False):
+        shown = some.loc[some["strength"].nlargest(MOST_NAMED).index.sort_values()]
+        starts, ends = (texts[result.times.get_indexer_for(shown[side])] for side in ("start", "end"))
+        spans = _series(
+            f"in {start}" if start == end else f"from {start} to {end}" for start, end in zip(starts, ends, strict=True)
+        )
+        state = (
+            f"The average fitted curve is unusually {kind}"
+            if kind in ("low", "high")
+            else f"{_name(kind)} is unusually strong"
+        )
+        sentences.append(
+            f"{state} {spans}." if len(shown) == len(some) else f"{state} {len(some):,} times, most of all {spans}."
+        )
+    return " ".join(sentences[:MOST_NAMED])
 
 
 def _without_spell(result: Result, spells: pd.DataFrame) -> str:
@@ -168,7 +197,7 @@ def _misfit(result: Result) -> str:
 def _recurrence(stability: "Stability") -> str:
     shares = pd.concat([stability.curve_recurrence, stability.time_recurrence])
     trial = f"In {count(stability.n_resamples, 'refit')} on resampled {stability.resample}"
-    fragile = shares[shares < STABLE].sort_values()
+    fragile = stability.fragile
     if fragile.empty:
         how_often = (
             "every time" if shares.min() == 1 else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from biarch.analysis.regimes import has_regimes, regimes
+from biarch.analysis.dates import Dates
+from biarch.analysis.validation import Validation, validate
 from biarch.model.result import as_result
 from biarch.report import findings, tables
 from biarch.report.figures import draw_figures
@@ -25,6 +26,7 @@ def render_report(
     title: str | None = None,
     choice: "Choice | None" = None,
     stability: "Stability | None" = None,
+    validation: Validation | None = None,
     command: str | None = None,
     source: str | None = None,
     sha256: str | None = None,
@@ -33,22 +35,27 @@ def render_report(
 ) -> str:
     """The report on a fit, as self-contained HTML. Every argument is shown as text, never as markup.
 
+    The fit is validated, unless a `validation` is given or it came from a model file.
     `command`, `source` and `sha256` say how to reproduce the fit. `notes` join `result.notes` under what was
     done to the data. Each of `extra` is a (heading, table, paragraph) section that follows the findings.
     """
     result = as_result(result)
-    spells = regimes(result) if has_regimes(result) else None
+    validation = validation or (validate(result) if result.cells else None)
+    dates = Dates.of(result, validation)
     method = "Biarchetype analysis" if result.c else "Archetype analysis"
     return _template().render(
         title=title or f"{method} of {source or findings.count(len(result.curves), 'curve')}",
         method=method,
         result=result,
-        findings=findings.main_findings(result, spells, stability),
+        findings=findings.main_findings(result, dates, validation, stability),
         extra=[(heading, tables.from_frame(frame), paragraph) for heading, frame, paragraph in extra],
-        figures=draw_figures(result, choice),
+        figures=draw_figures(result, choice, dates),
         curve_archetypes=tables.curve_archetypes(result),
         time_archetypes=tables.time_archetypes(result) if result.c else None,
-        spells=None if spells is None else tables.spells(result, spells),
+        spells=None if dates.spells is None else tables.spells(result, dates.spells),
+        episodes=None if dates.episodes is None else tables.episodes(dates.episodes),
+        validation=validation,
+        baselines=validation and tables.baselines(validation),
         listing=curve_listing(result, stability),
         choice=choice,
         stability=stability,

@@ -13,6 +13,7 @@ from biarch.plot.text import decimals_for, number, shorten, value_texts
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
+    from biarch.analysis.validation import Validation
 
 MOST_ROWS = 200
 LONGEST_LABEL = 120
@@ -66,6 +67,22 @@ def spells(result: Result, dated: pd.DataFrame) -> Table:
     )
     palette = dict(zip(result.time_archetypes, time_colours(result.c or 0), strict=True))
     return from_frame(frame, {"Most like": [palette[name] for name in dated["archetype"]]})
+
+
+def episodes(dated: pd.DataFrame) -> Table:
+    headings = {"kind": "Kind", "start": "From", "end": "To", "peak": "Peak", "strength": "Strength"}
+    texts = {name: format_times(pd.Index(dated[name])) for name in ("start", "end", "peak")}
+    return from_frame(dated.assign(**texts)[list(headings)].rename(columns=headings)) if len(dated) else Table([])
+
+
+def baselines(validation: "Validation") -> Table:
+    table = validation.baselines.dropna()
+    shares = Column(
+        "Explained in held-out cells", [f"{share:z.1%}".replace("-", "−") for share in table["held_out"]], True
+    )
+    return Table(
+        [Column("Model", list(table.index)), Column("Size", list(table["size"])), shares] if len(table) else []
+    )
 
 
 def recurrence(result: Result, stability: "Stability") -> Table:

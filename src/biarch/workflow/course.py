@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from biarch.analysis.dates import Dates
 from biarch.analysis.size import SIZES, Choice, choose
 from biarch.analysis.stability import Stability, affordable_resamples, check_resampling, stability
+from biarch.analysis.validation import Validation, validate
 from biarch.errors import InputError, option
 from biarch.model.file import model_bytes
 from biarch.model.fit import fit
@@ -34,7 +36,7 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """A fit, how its size was chosen, and how stable it is."""
+    """A fit, how its size was chosen, whether it is real, and how stable it is."""
 
     result: Result
     choice: Choice | None  # None if the size was given
@@ -48,6 +50,16 @@ class Analysis:
         """Worked out when it is first asked for. None if there are to be no resamples."""
         return stability(self.result, **self.resampling) if self.resampling["n_resamples"] else None
 
+    @cached_property
+    def validation(self) -> Validation:
+        """Likewise."""
+        return validate(self.result, n_jobs=self.resampling["n_jobs"])
+
+    @cached_property
+    def dates(self) -> Dates:
+        """The spells and the episodes, unless chance could explain them."""
+        return Dates.of(self.result, self.validation)
+
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, what was read, and why this size."""
@@ -55,7 +67,7 @@ class Analysis:
 
     def to_dict(self) -> dict[str, Any]:
         """What `biarch fit --json` prints."""
-        return describe(self.result, self.choice)
+        return describe(self)
 
     def write(self, folder: str | Path, *, command: str | None = None, inputs: Collection[Path] = ()) -> None:
         """Write the tables, the model and the report. Only files that an earlier run wrote are replaced.
@@ -64,28 +76,29 @@ class Analysis:
         """
         from biarch.report import render_report
 
-        stable, name = self.stability, self.source.name
+        stable, validation, name = self.stability, self.validation, self.source.name
         with progress("Writing"), using_threads(self.resampling["n_jobs"]):
             page = render_report(
                 self.result,
                 title=self.title,
                 choice=self.choice,
                 stability=stable,
+                validation=validation,
                 command=command,
                 source=name and (name if "://" in name else Path(name).name),
                 sha256=self.source.sha256(),
                 notes=self.source.notes,
                 extra=self.sections,
             )
-            files = table_files(self.result, self.choice, stable)
+            files = table_files(self)
             files |= {MODEL: model_bytes(self.result), REPORT: page.encode(errors="replace")}
             write_folder(Path(folder), files, ALL_FILES, [*inputs, *([Path(name)] if name else [])])
 
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, self.result.headline, *self.result.remarks])
+        return "\n".join([*self.notes, self.result.headline, self.validation.verdict, *self.result.remarks])
 
     def _repr_html_(self) -> str:
-        return replace(self.result, notes=self.notes)._repr_html_()
+        return replace(self.result, notes=self.notes)._repr_html_() + self.validation._repr_html_()
 
 
 def analyse(
@@ -116,7 +129,7 @@ def analyse(
     Parameters
     ----------
     panel : anything that the estimators take, or the name of a file
-    k, c : a number, a range to choose from, or None for 1 to 6. `c=0` is plain archetype analysis.
+    k, c : a number, a range to choose from, or None for 1 to 6 and on as needed. `c=0` is plain archetype analysis.
     names : new names for archetypes, as in `Result.rename`
     as_is : neither set gross cells aside nor tame a panel that a few cells dominate
     min_coverage : leave out curves with values at less than this share of the times. Empty ones always are.

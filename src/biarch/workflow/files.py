@@ -4,6 +4,9 @@ MODEL, REPORT = "model.biarch", "report.html"
 # Each table, and the heading of its first column.
 OF_ANY_FIT = {
     "alpha.csv": "curve",
+    "alpha_noise.csv": "curve",
+    "validation.csv": "model",
+    "episodes.csv": "start",
     "beta.csv": "curve",
     "curves.csv": "curve",
     "archetype_curves.csv": "time",
@@ -18,12 +21,13 @@ OF_GAPS = {
 OF_TIMES = {
     "theta.csv": "time",
     "gamma.csv": "time",
+    "gamma_noise.csv": "time",
     "times.csv": "time",
     "archetypes.csv": "archetype",
     "regimes.csv": "start",
     "gamma_ranges.csv": "time",
 }
-OF_CHOICE = {"selection.csv": "k"}
+OF_CHOICE = {"selection.csv": "k", "selection_held_out.csv": "k"}
 OF_STABILITY = {
     "recurrence.csv": "archetype",
     "alpha_intervals.csv": "curve",

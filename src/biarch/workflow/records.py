@@ -3,18 +3,20 @@
 import json
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from biarch.analysis.regimes import has_regimes, regimes
-from biarch.model.result import Result
+from biarch.analysis.episodes import episodes
+from biarch.analysis.regimes import has_regimes
 from biarch.panel.times import format_times
 from biarch.workflow.spreadsheet import texts_of
 
 if TYPE_CHECKING:
-    from biarch.analysis.size import Choice
+    from biarch.workflow.course import Analysis
 
 
-def describe(result: Result, choice: "Choice | None") -> dict[str, Any]:
+def describe(analysis: "Analysis") -> dict[str, Any]:
+    result, choice, validation, (spells, dated) = analysis.result, analysis.choice, analysis.validation, analysis.dates
     described = {
         "k": result.k,
         "c": result.c,
@@ -33,13 +35,19 @@ def describe(result: Result, choice: "Choice | None") -> dict[str, Any]:
         "open_curves": format_times(result.curves[result.open_curves]),
         "open_times": format_times(result.times[result.open_times]),
         "set_aside": records(result.set_aside),
-        "regimes": records(regimes(result)) if has_regimes(result) else None,
+        "held_out": None if np.isnan(validation.held_out) else validation.held_out,
+        "p_chance": None if np.isnan(validation.p_chance) else validation.p_chance,
+        "verdict": validation.verdict,
+        "regimes": None if not has_regimes(result) else [] if spells is None else records(spells),
+        "episodes": None if result.arrays.positions is None else [] if dated is None else records(episodes(result)),
         "converged": result.converged,
         "stop_reason": result.stop_reason,
         "transforms": [str(step) for step in result.transforms],
         "notes": [*result.notes, *result.remarks],
     }
-    return described | ({"choice": {"reason": choice.reason, "runners_up": choice.runners_up}} if choice else {})
+    return described | (
+        {"choice": {"reason": choice.reason, "elbow": choice.elbow, "runners_up": choice.runners_up}} if choice else {}
+    )
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -47,6 +55,6 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     texts = {
         name: texts_of(column)
         for name, column in table.items()
-        if column.dtype.kind != "f" or name in ("start", "end", "time", "curve")
+        if column.dtype.kind != "f" or name in ("start", "end", "peak", "time", "curve")
     }
     return json.loads(table.assign(**texts).to_json(orient="records", double_precision=15))

@@ -4,25 +4,26 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from biarch.analysis.regimes import has_regimes, regimes
+from biarch.analysis.episodes import episodes
 from biarch.model.ranges import Interval
-from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.workflow.files import HEADINGS
 from biarch.workflow.spreadsheet import csv_bytes
 
 if TYPE_CHECKING:
-    from biarch.analysis.size import Choice
-    from biarch.analysis.stability import Stability
+    from biarch.workflow.course import Analysis
 
 MOST_COMPLETED_CURVES = 10_000
 MOST_COMPLETED_CELLS = 2_000_000
 
 
-def table_files(result: Result, choice: "Choice | None", stability: "Stability | None") -> dict[str, bytes]:
+def table_files(analysis: "Analysis") -> dict[str, bytes]:
+    result, choice, stability, dates = analysis.result, analysis.choice, analysis.stability, analysis.dates
     tables = {
         "alpha": result.alpha,
+        "alpha_noise": side_by_side(result.alpha_interval),
         "beta": result.beta.T,
+        "validation": analysis.validation.baselines,
         "curves": result.curve_summary,
         "archetype_curves": result.archetype_curves.T,
         "archetype_summary": result.archetype_summary.assign(title=result.curve_titles),
@@ -31,11 +32,14 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
         tables |= {
             "theta": result.theta,
             "gamma": result.gamma.T,
+            "gamma_noise": side_by_side(result.gamma_interval, transpose=True),
             "times": result.time_summary,
             "archetypes": result.archetypes,
         }
-    if has_regimes(result):
-        tables["regimes"] = regimes(result).set_index("start")
+    if dates.spells is not None:
+        tables["regimes"] = dates.spells.set_index("start")
+    if dates.episodes is not None:
+        tables["episodes"] = episodes(result).set_index("start")
     n, m = len(result.curves), len(result.times)
     if result.arrays.curve_observed.min() < 1:
         tables["archetypes_filled"] = result.archetypes_filled if result.c else result.archetypes_filled.T
@@ -47,7 +51,7 @@ def table_files(result: Result, choice: "Choice | None", stability: "Stability |
     if len(result.faults.rows):
         tables["set_aside"] = result.set_aside.set_index("curve")
     if choice:
-        tables["selection"] = choice.rss
+        tables["selection"], tables["selection_held_out"] = choice.rss, choice.held_out
     if stability:
         sides = {"curve": stability.curve_recurrence, "time": stability.time_recurrence}
         tables["recurrence"] = pd.concat(

@@ -12,7 +12,7 @@ from biarch.io.assembly.where import find_key, split_names
 from biarch.io.layout import headings
 from biarch.io.layout.codes import combine, count_distinct, determines
 from biarch.io.layout.records import Key, Records
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
 
 _LONG_LABEL = 30

@@ -11,7 +11,7 @@ from biarch.errors import listing, option
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.kept_curves import AGGREGATES, find_aggregates
 from biarch.io.layout.headings import reads_as_unit
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.long_table import is_long_table
 from biarch.panel.times import describe_frequency, format_times
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from biarch.errors import InputError, listing, option, unknown_name
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.where import split_names
-from biarch.io.options import Names
+from biarch.io.overrides import Names
 
 AGGREGATES = "aggregates"
 

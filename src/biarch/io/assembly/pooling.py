@@ -8,7 +8,7 @@ from biarch.io.assembly.where import mixture_error
 from biarch.io.layout import headings
 from biarch.io.layout.codes import combine, count_distinct, determines
 from biarch.io.layout.records import Key, Records
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.times import format_times
 
 

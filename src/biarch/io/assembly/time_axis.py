@@ -14,7 +14,7 @@ from biarch.io.layout.codes import occurring
 from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
 from biarch.io.layout.time_format import NUMBER, ask_for_format, respell, why_unread
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import read_times, time_kind
 

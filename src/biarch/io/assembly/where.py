@@ -9,7 +9,7 @@ from biarch.errors import InputError, listing, option
 from biarch.io.layout.codes import determines
 from biarch.io.layout.headings import ambiguous_name, find_all, names_frequency
 from biarch.io.layout.records import Key, Records
-from biarch.io.options import Names, Options
+from biarch.io.overrides import Names, Options
 from biarch.io.text import shown
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from biarch.errors import InputError, option
 from biarch.io.layout.headings import find_name
 from biarch.io.layout.time_format import respell
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import read_times, time_kind
 from biarch.panel.times import format_times
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from biarch.errors import InputError, listing
 from biarch.io.formats.grid import Grid
-from biarch.io.options import choose_table
+from biarch.io.overrides import choose_table
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from biarch.io.layout.orientation import Across
 from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.unread_times import refuse_unread_headings
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
 
 _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)

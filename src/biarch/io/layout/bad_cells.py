@@ -7,7 +7,7 @@ import numpy as np
 from biarch.errors import InputError
 from biarch.io.formats.grid import Grid
 from biarch.io.layout.numbers import BAD, either_decimal_mark, is_number, read_numbers
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 
 

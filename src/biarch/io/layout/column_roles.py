@@ -9,7 +9,7 @@ from biarch.io.layout.orientation import Across
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_column import is_asked_for
 from biarch.io.layout.time_format import is_a_count, respell
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 

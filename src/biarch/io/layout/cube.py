@@ -8,7 +8,7 @@ from biarch.io.layout.headings import find_name, names_time
 from biarch.io.layout.numbers import BAD, read_numbers
 from biarch.io.layout.records import Key, Records
 from biarch.io.layout.time_format import respell
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 

@@ -16,7 +16,7 @@ from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_column import read_time_columns
 from biarch.io.layout.timed_table import TimedTable
 from biarch.io.layout.value_per_row import is_long, read_long
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
 
 # "Title (IRS.M.AT.L.L40)" or a bare SDMX series key.

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.parallel.threads import run_all, using_threads
 
 NUMBER, EMPTY, GAP, BAD = range(4)  # a gap is a cell that says it has no value

@@ -9,7 +9,7 @@ from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample, is_calendar_number
 from biarch.io.layout.unread_times import refuse_unread_column
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
 
 # Hours, half-hours and so on: numbered columns of these counts divide each row's day or year.

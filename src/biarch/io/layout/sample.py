@@ -10,7 +10,7 @@ import pyarrow as pa
 from biarch.io.formats.grid import Grid
 from biarch.io.layout.numbers import declared_gaps, is_gap, is_number
 from biarch.io.layout.time_format import is_a_count, respell
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import tidy
 from biarch.panel.time_parsing import time_kind
 

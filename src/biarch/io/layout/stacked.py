@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from biarch.io.formats.grid import Grid
 from biarch.io.layout.numbers import is_gap, is_number
 from biarch.io.layout.sample import LEFT_COLUMNS, is_calendar_number
-from biarch.io.options import Options, choose_table
+from biarch.io.overrides import Options, choose_table
 from biarch.panel.time_parsing import time_kind
 from biarch.parallel.threads import run_all, using_threads
 

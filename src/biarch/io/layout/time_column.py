@@ -14,7 +14,7 @@ from biarch.io.layout.codes import combine, determines
 from biarch.io.layout.records import Key
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_format import ask_for_format
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from biarch.errors import InputError, option
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 
 NUMBER, SPREADSHEET, UNIX, UNIX_MILLISECONDS = "number", "spreadsheet", "%s", "%s%3N"
 # The moment from which each counts, and the milliseconds in its unit.

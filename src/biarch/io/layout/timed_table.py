@@ -10,7 +10,7 @@ from biarch.io.formats.grid import Grid
 from biarch.io.layout.codes import occurring
 from biarch.io.layout.records import Key
 from biarch.io.layout.time_format import respell
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.panel.time_parsing import parse_times, time_kind
 
 

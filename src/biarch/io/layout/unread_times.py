@@ -7,7 +7,7 @@ from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_format import why_unread
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 from biarch.io.text import shown
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")

@@ -13,7 +13,7 @@ from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import LEFT_COLUMNS, Sample
 from biarch.io.layout.time_column import is_asked_for
 from biarch.io.layout.timed_table import TimedTable
-from biarch.io.options import Options
+from biarch.io.overrides import Options
 
 _CODED = ("age", "sex", "unit", "country", "region", "group")
 

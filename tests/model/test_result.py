@@ -75,7 +75,7 @@ def test_renaming_reaches_every_table_and_the_file(result, tmp_path):
     renamed = biarch.load_model(tmp_path / "m")
     assert renamed.archetypes.loc["Core", "Crisis"] == result.archetypes.loc[curve, time]
     assert renamed.curve_titles[0] == f"Core ({result.curve_titles[0]})"
-    assert renamed.time_titles[1] == f"Crisis ({time})"
+    assert renamed.time_titles[1] == f"Crisis ({result.time_titles[1]})"
     assert "Crisis" in set(biarch.regimes(renamed)["archetype"])
     with pytest.raises(InputError, match="no archetype named 'nobody'"):
         result.rename({"nobody": "Core"})

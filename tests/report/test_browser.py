@@ -55,7 +55,7 @@ def listed(page):
 
 def test_everything_loads_and_fits_the_width(page):
     assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 8
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
     assert listed(page)[:6] == AWKWARD
 
 

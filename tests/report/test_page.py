@@ -52,7 +52,7 @@ def test_the_findings_tell_the_planted_story(page):
 
 def test_labels_stay_text_in_the_figures(page):
     texts = figure_texts(page)
-    assert set(texts) == {"archetypes", "alpha", "simplex", "heatmap", "gamma", "fitted", "residuals"}
+    assert set(texts) == {"archetypes", "episodes", "alpha", "simplex", "heatmap", "gamma", "fitted", "residuals"}
     assert set(AWKWARD) <= set(texts["alpha"]) & set(texts["residuals"])
     assert "<script>alert" not in page
 

@@ -147,6 +147,8 @@ def _ranked(judge: HeldOut, sides: tuple[_Sizes, _Sizes]) -> tuple[list[Pair], P
             pairs = sorted(
                 product(sides[0].offered, sides[1].offered), key=lambda pair: (sum(pair), judge.errors(*pair).sum())
             )
+            # With one archetype on one side only, many mixtures give the same fit, and so their names mean nothing.
+            pairs = [(k, c) for k, c in pairs if (k == 1) == (c == 1) or (max(k, 2), max(c, 2)) not in pairs] or pairs
             best = next((pair for pair in pairs if not _beaten_by(judge, pair, sides)), None)
             better = None
             if best is None:  # every size on offer is too small

@@ -8,6 +8,7 @@ import pandas as pd
 from biarch.panel.times import format_times
 
 REAL_SHARE = 0.1  # of beta
+MOST_OF = 0.6  # of theta
 
 
 def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tuple[str, ...] = ()) -> tuple[int, ...]:
@@ -41,9 +42,11 @@ def curve_title(name: str, built: np.ndarray, namesake: int, curves: pd.Index) -
 
 
 def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
-    """The name, with the time that counts most in the archetype, unless it is named for a real part of it."""
+    """The name, with a second time if no one time is most of the archetype."""
     parts = [texts[column] for column in _by_weight(built, min(REAL_SHARE, built.max()))]
-    return name if any(_is_named_for(name, part) for part in parts) else f"{name} ({parts[0]})"
+    own = next((part for part in parts if _is_named_for(name, part)), parts[0])
+    rest = "".join(f" with {part}" for part in [part for part in parts if part != own][:1] if built.max() < MOST_OF)
+    return name + rest if _is_named_for(name, own) else f"{name} ({own}{rest})"
 
 
 def recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:

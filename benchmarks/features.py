@@ -50,7 +50,8 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         return partial(estimator(k, c, random_state=None, **options).fit, table, sample_weight=weights)
 
     model = fitting(values)()
-    result = model.result_
+    result, older = model.result_, biarch.analyse(values[:, :-1], SIZE, SIZE).result
+    three = {name: values + 0.1 * values.std() * rng.standard_normal(values.shape) for name in "xyz"}
     return {
         "biAA": fitting(values),
         "biAA, 1% noise": fitting(biarch.datasets.planted(n, m, SIZE, SIZE, 0.01, None).values),
@@ -67,6 +68,7 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "smoothing": fitting(values, smoothing="bspline"),
         "archetypoids": fitting(values, archetypoids="both"),
         "sparse, 8 points a curve": fitting(sparse_table(values, rng)),
+        "three indicators": fitting(three),
         "AA": fitting(values, c=0),
         "AA, one gap": fitting(one_gap, c=0),
         "AA, 20% gaps": fitting(gappy, c=0),
@@ -75,6 +77,10 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "select, 6 x 6": partial(biarch.select, values),
         "validate, with baselines": lambda: biarch.validate(result).baselines,
         "episodes": partial(biarch.episodes, result),
+        "trajectories, the movers": lambda: biarch.trajectories(result).moved,
+        "update": partial(biarch.update, older, values),
+        "compare": partial(biarch.compare, older, result),
+        "groups": partial(biarch.groups, result, rng.integers(6, size=n)),
         "stability, 200 resamples": partial(biarch.stability, result),
         "figures and report": partial(biarch.render_report, result),
         "save the model": partial(biarch.save_model, result, folder / "model.biarch"),
@@ -91,6 +97,8 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
     times = pd.date_range("2000-01-01", periods=m, freq="h")
     panel = pd.DataFrame(values.round(3), [f"c{i}" for i in range(n)], times)
     (panel if n >= m else panel.T).to_csv(folder / "x.csv", index_label="id" if n >= m else "time")
+    np.save(folder / "three.npy", values[..., None] + 0.1 * values.std() * rng.standard_normal((n, m, 3)))
+    pd.Series(rng.integers(6, size=n), name="kind").to_csv(folder / "groups.csv", index_label="id")
     size = f"-k {SIZE} -c {SIZE}"
     commands = [
         f"fit x.npy {size} --json",
@@ -102,9 +110,13 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         f"fit x.npy {size} --json --archetypoids both",
         f"fit x.npy {size} --json --robust",
         f"fit x.npy {size} --json --transform diff",
+        f"fit three.npy {size} --json",
+        f"fit x.npy {size} --json --window 12",
+        f"fit x.npy {size} --json --groups groups.csv",
         "fit x.npy --json",
         f"fit x.csv {size} --out out",
         "apply out x.csv",
+        "update out x.csv --json",
     ]
     return {f"`biarch {command}`": partial(run_command, command.split(), folder) for command in commands}
 

@@ -14,7 +14,7 @@ from tests.helpers import yields_file
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-YIELDS = "irt_lt_mcby_m.tsv"
+YIELDS, HISTORY = "irt_lt_mcby_m.tsv", "jst_indicators.csv"
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,8 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
     for language, code in EXAMPLE.findall(page.read_text()):
         if YIELDS in code:
             shutil.copyfile(yields_file(request.getfixturevalue("reference_data")), YIELDS)
+        if HISTORY in code:
+            shutil.copyfile(request.getfixturevalue("reference_data") / "macro" / HISTORY, HISTORY)
         if language == "python":
             exec(code, names)
         for command in re.findall(r"^biarch (.*)", code, re.MULTILINE) if language == "sh" else []:

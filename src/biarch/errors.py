@@ -42,6 +42,17 @@ def options_spelled(spelling: Callable[[str, object], str]) -> Iterator[None]:
         _spellings.pop()
 
 
+@contextmanager
+def about(name: str | None) -> Iterator[None]:
+    """Let errors name the indicator, if there is one."""
+    try:
+        yield
+    except InputError as error:
+        if name is not None:
+            error.args = (f"In the indicator {name!r}: {error}",)
+        raise
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Join names for a message, cutting a long list short."""
     texts = [str(name) for name in names]

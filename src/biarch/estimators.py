@@ -1,11 +1,13 @@
 """The scikit-learn estimators."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
@@ -14,15 +16,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from biarch.errors import FitWarning, InputError
 from biarch.model.fit import fit
 from biarch.model.misfit import measure
-from biarch.model.new_data import Matched, read_new, with_times
+from biarch.model.new_data import Matched, NewData, read_new, with_times
+from biarch.model.result import Result
 from biarch.panel.containers import is_labelled
-from biarch.panel.labelled import as_panel
+from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
 from biarch.parallel.blocks import is_dask
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import Recipe, prepare
+from biarch.prepare.course import prepare
 from biarch.prepare.gaps import require_values
+from biarch.prepare.steps import Recipe
 from biarch.prepare.weights import sample_weights
 from biarch.progress import progress
 
@@ -35,9 +39,10 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         n_archetypes: Any = 2,
         *,
         archetypoids: str | None = None,
-        transforms: Sequence[str] | None = None,
-        smoothing: str | None = None,
+        transforms: Any = None,
+        smoothing: Any = None,
         grid: Any = None,
+        indicator_weights: Mapping[str, float] | None = None,
         robust: bool = False,
         exclude: Any = None,
         init: Any = None,
@@ -50,6 +55,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.transforms = transforms
         self.smoothing = smoothing
         self.grid = grid
+        self.indicator_weights = indicator_weights
         self.robust = robust
         self.exclude = exclude
         self.init = init
@@ -64,23 +70,24 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """Fit to curves in rows. NaN is a gap. A Series of weights is matched to the curves by label."""
         k, c = self._sizes()
         recipe = Recipe(self.grid, sample_weight, self.transforms, self.smoothing, self.exclude, bool(self.robust))
+        recipe = replace(recipe, indicator_weights=self.indicator_weights, two_sided=c is not None)
         with using_threads(self.n_jobs), progress("Fitting"):
             prepared = prepare(self._checked(X, reset=True), recipe)
             shape = prepared.shape(k, c, self.archetypoids)
             self.result_ = result = fit(prepared, shape, self.random_state, self.effort, self.init)
-        self._given_times = prepared.given_times
-        self.n_features_in_, self._n_features_out = len(self._given_times), result.k
+        self.n_features_in_, self._n_features_out = len(prepared.given.times), result.k
         self.__dict__.pop("feature_names_in_", None)
         names = getattr(X, "columns", ())
         if len(names) == self.n_features_in_ and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
-        self._as_given = _as_given(result.times, self._given_times, result.arrays.positions)
-        arrays = result.arrays
+        arrays, self._as_given = result.arrays, _as_given(result, result.times, prepared.given)
         self.alpha_, self.beta_ = arrays.alpha.copy(), arrays.beta.copy()
         if arrays.theta is None or arrays.gamma is None:
-            self.archetypes_ = arrays.archetypes[:, self._as_given]
+            self.archetypes_ = self._values([part.arrays.archetypes for part in result.parts], self._as_given)
         else:
-            self.archetypes_ = arrays.archetypes.copy()
+            self.archetypes_ = self._values(
+                [part.arrays.archetypes for part in result.parts], np.arange(len(arrays.gamma))
+            )
             self.theta_, self.gamma_ = arrays.theta[self._as_given], arrays.gamma[:, self._as_given]
         self.rss_, self.explained_, self.n_iter_ = result.rss, result.explained, result.n_iter
         self.converged_, self.stop_reason_ = result.converged, result.stop_reason
@@ -99,13 +106,24 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             new = self._new_curves(X)
             return self._with_curves(new.alpha().T, new.panel.curves)
 
-    def inverse_transform(self, X: Any) -> np.ndarray:
+    def inverse_transform(self, X: Any) -> Any:
         """The curves that these rows of alpha stand for, after any transforms."""
         check_is_fitted(self)
         alpha = check_array(X)
         if alpha.shape[1] != self.result_.k:
             raise InputError(f"Alpha must have {self.result_.k} columns, not {alpha.shape[1]}.")
-        return alpha @ self.result_.profiles[:, self._as_given]
+        return self._values([alpha @ part.profiles for part in self.result_.parts], self._as_given)
+
+    def _values(self, matrices: list[np.ndarray], columns: np.ndarray) -> Any:
+        """These columns of one matrix. Indicators make a third dimension or, on grids of their own, a dict."""
+        if not self.result_.indicators:
+            return matrices[0][:, columns]
+        same = all(part.times.equals(self.result_.times) for part in self.result_.parts)
+        return (
+            np.stack(matrices, axis=2)[:, columns]
+            if same
+            else dict(zip(self.result_.indicators, matrices, strict=True))
+        )
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The share of these curves' variation that the archetypes explain.
@@ -118,8 +136,8 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         with using_threads(self.n_jobs):
             new, arrays = self._new_curves(X), self.result_.arrays
             weights, profiles = sample_weights(sample_weight, new.panel.curves), self.result_.profiles
-            misfit = measure(new.by_curve.values, new.alpha(), profiles, weights, arrays.time_weights)
-        tss = misfit.tss(misfit.centre(grand_mean=self.result_.c is not None))
+            misfit = measure(new.curve_values(), new.alpha(), profiles, weights, self.result_.profile_weights)
+        tss = misfit.tss(misfit.centre(grand_mean=self.result_.c is not None, blocks=len(self.result_.parts)))
         tss = tss or misfit.tss(np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ profiles)
         return 1 - misfit.rss / tss if tss else 1.0 if misfit.rss == 0 else np.nan
 
@@ -137,23 +155,16 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """scikit-learn would label the rows like the input's, which in a long table are not the curves."""
         return pd.DataFrame(alpha, curves) if (self._output or get_config()["transform_output"]) == "pandas" else alpha
 
-    def _new_curves(self, X: Any) -> Matched:
+    def _new_curves(self, X: Any) -> NewData:
         check_is_fitted(self)
-        result, table = self.result_, self._checked(X, reset=False)
-        given, panel = self._given_times, None
-        if is_numbering(given) or np.ndim(self.grid) == 1:  # the model's times were not the labels of its columns
-            panel = as_panel(table)
-            panel = None if panel.long or panel.times.isin(given).all() else with_times(panel, given)
-        panel = panel or read_new(result, table)
-        panel = with_times(panel, given) if is_numbering(panel.times) else panel
-        new = Matched.of(result, panel, own_curves=False, own_times=True)
-        new.require_all("time")
-        require_values(new.curve_gaps.in_rows, len(result.times), panel.curves, "curve")
+        new = NewData.of(self.result_, self._checked(X, reset=False), _read_curves, _match_curves)
+        require_values(new.curve_gaps(), len(self.result_.profile_weights), new.panel.curves, "curve")
         return new
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks for arrays. Labelled tables get ours, which can name a row and a column."""
-        if is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X):
+        plain = not (is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X))
+        if not plain or (isinstance(X, Mapping) and not issparse(X)) or getattr(X, "ndim", 2) == 3:
             return X
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X does not have valid feature names")
@@ -187,6 +198,7 @@ class BiarchetypeAnalysis(_Archetypes):
     transforms : steps such as ["log", "diff:12"], applied in order, here and to new data
     smoothing : "bspline" or "fourier" smooths each curve first; "bspline:size=20,penalty=0.5" says how
     grid : the time of each column, in place of its label, or "even" to weigh all times alike
+    indicator_weights : the say of each indicator, by name (default 1). The three above can be given by name too.
     robust : whether to set isolated faulty cells, and whole faulty curves, aside
     exclude : a span of times, such as "2020" or "2020-03..2021-06", or a list of them, to place but not to fit
     init : an earlier fit of this size, matched by label, to descend from in place of a search; its names are kept
@@ -207,9 +219,10 @@ class BiarchetypeAnalysis(_Archetypes):
         n_archetypes: tuple[int, int] = (2, 2),
         *,
         archetypoids: str | None = None,
-        transforms: Sequence[str] | None = None,
-        smoothing: str | None = None,
+        transforms: Any = None,
+        smoothing: Any = None,
         grid: Any = None,
+        indicator_weights: Mapping[str, float] | None = None,
         robust: bool = False,
         exclude: Any = None,
         init: Any = None,
@@ -228,21 +241,47 @@ class BiarchetypeAnalysis(_Archetypes):
     def transform_times(self, X: Any) -> np.ndarray:
         """Gamma (c x new times) of new columns for the model's curves."""
         check_is_fitted(self)
-        result = self.result_
+        result, given = self.result_, []
+
+        def read(part: Result, table: Any) -> Panel:
+            given.append(read_new(part, table))
+            return given[-1]
+
         with using_threads(self.n_jobs):
-            panel = read_new(result, X)
-            if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(result.curves):
-                raise InputError(
-                    f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}."
-                )
-            new = Matched.of(result, panel, own_curves=True, own_times=not is_numbering(panel.times))
-            new.require_all("curve")
-            if new.time_gaps.total:  # a time that the fit saw without values has its gamma all the same
-                lacking = new.time_gaps.in_columns * (new.same_times < 0)
-                require_values(lacking, len(result.curves), format_times(new.panel.times), "time")
-            return new.gamma()[:, _as_given(new.panel.times, panel.times, panel.positions)]
+            new = NewData.of(result, X, read, _match_times)
+            if (gaps := new.time_gaps()).any():  # a time that the fit saw without values has its gamma all the same
+                lacking = gaps * (new.agreed("same_times") < 0)
+                require_values(lacking, len(result.time_profile_weights), format_times(new.panel.times), "time")
+            return new.gamma()[:, _as_given(result, new.panel.times, given[0])]
 
 
-def _as_given(times: pd.Index, given: pd.Index, positions: np.ndarray | None) -> np.ndarray:
-    """A result has its times ascending, whereas the arrays here follow the input's columns."""
-    return np.arange(len(times)) if positions is None else np.argsort(given.get_indexer(times))
+def _read_curves(result: Result, table: Any) -> Panel:
+    """Columns are matched by label where they can be, and else by their position in the fit's input."""
+    assert result.cells is not None
+    given, panel = result.cells.given.times, None
+    if is_numbering(given) or np.ndim(result.cells.recipe.grid) == 1:  # the times were not the columns' labels
+        panel = as_panel(table)
+        panel = None if panel.long or panel.times.isin(given).all() else with_times(panel, given)
+    panel = panel or read_new(result, table)
+    return with_times(panel, given) if is_numbering(panel.times) else panel
+
+
+def _match_curves(result: Result, panel: Panel) -> Matched:
+    new = Matched.of(result, panel, own_curves=False, own_times=True)
+    new.require_all("time")
+    return new
+
+
+def _match_times(result: Result, panel: Panel) -> Matched:
+    if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(result.curves):
+        raise InputError(f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}.")
+    new = Matched.of(result, panel, own_curves=True, own_times=not is_numbering(panel.times))
+    new.require_all("curve")
+    return new
+
+
+def _as_given(result: Result, times: pd.Index, given: Panel) -> np.ndarray:
+    """A result has its times ascending, whereas the arrays here follow the input's columns, if there is one order."""
+    if given.positions is None or len(result.parts) > 1:
+        return np.arange(len(times))
+    return np.argsort(given.times.get_indexer(times))

@@ -6,7 +6,8 @@ import pytest
 import biarch
 from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import make_folds
-from biarch.prepare.course import Recipe, prepare
+from biarch.prepare.course import prepare
+from biarch.prepare.steps import Recipe
 from tests.cli.running import biarch_here
 from tests.helpers import curves_file, fit, hide, monthly, persistent, walks, yields_file
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::biarch.FitWarning")
 
 
 def chance(x):
-    return p_chance(prepare(x, Recipe(min_coverage=0)).cells)
+    return p_chance(prepare(x, Recipe(min_coverage=0)))
 
 
 @pytest.mark.parametrize("size", [(3, 3), 3])
@@ -40,10 +41,10 @@ def test_nothing_that_a_fold_fits_depends_on_its_corner(options):
     # The levels lie far apart, so that the change below leaves each curve in its fold.
     x = hide(walks(12, 40), 0.1) + 1000 * np.arange(1, 13)[:, None]
     plain = prepare(x, Recipe(**options))
-    before = make_folds(plain.cells, plain.steps)[0]
+    before = make_folds(plain)[0]
     x[np.ix_([0, 4, 8], [*range(5), *range(20, 25)])] += 7
     changed = prepare(x, Recipe(**options))
-    after = make_folds(changed.cells, changed.steps)[0]
+    after = make_folds(changed)[0]
     assert np.nanmin(np.abs(after.corner - before.corner)) > 0
     for old, new in zip(before[:3], after[:3], strict=True):
         np.testing.assert_allclose(new.values, old.values, atol=1e-9)

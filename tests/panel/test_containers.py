@@ -89,7 +89,7 @@ def test_xarray_in_either_order_and_on_dask():
     for array in (as_xarray(X), as_xarray(X).T, as_xarray(X).chunk(site=5), as_xarray(X).to_dataset()):
         assert_holds(array, PANEL)
     with pytest.raises(biarch.InputError, match="two dimensions"):
-        fit(as_xarray(X).expand_dims("depth"), 2)
+        fit(as_xarray(X).expand_dims(["depth", "height"]), 2)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from biarch import InputError
-from biarch.prepare.course import Recipe, prepare
+from biarch.prepare.course import prepare
+from biarch.prepare.steps import Recipe
 from tests.helpers import hide, monthly, walks
 
 PANEL = monthly(np.exp(hide(walks(5, 30), 0.05) / 10))

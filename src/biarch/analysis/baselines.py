@@ -3,6 +3,7 @@
 import numpy as np
 
 from biarch.analysis.folds import Fold
+from biarch.solver.data import Data, by_block, by_block_transposed
 
 STARTS, MOST_ROUNDS = 8, 50
 
@@ -14,39 +15,49 @@ def principal_components(fold: Fold, rank: int, two_sided: bool) -> np.ndarray:
     left, spreads, right = np.linalg.svd(rows[:, None] * (fold.train.values - centre) * columns, full_matrices=False)
     rank = min(rank, int((spreads > 1e-10 * spreads[0]).sum()))
     scores = ((fold.curves.values - centre) * columns) @ right[:rank].T / spreads[:rank]
-    return ahead + scores @ (left[:, :rank].T * rows) @ (fold.times.values.T - ahead)
+    return ahead + scores @ (left[:, :rank].T * rows) @ (fold.ahead.values - ahead)
 
 
 def hard_clusters(fold: Fold, k: int, c: int) -> np.ndarray:
     """Each curve is one of k and each time one of c, by least squares. With c = 0 times stay apart: k-means."""
     train, rng = fold.train, np.random.default_rng(0)
-    trials = [_clustered(train.values, train.row_weights, train.column_weights, k, c, rng) for _ in range(STARTS)]
-    _, curves, times = min(trials, key=lambda trial: trial[0])
-    by_curve = _means(train.values, curves, train.row_weights)
-    ahead = _means(fold.times.values.T, curves, train.row_weights)
+    _, curves, core, profiles = min((_clustered(train, k, c, rng) for _ in range(STARTS)), key=lambda trial: trial[0])
+    ahead = _means(fold.ahead.values, curves, train.row_weights)
     if c:
-        blocks = _means(by_curve.T, times, train.column_weights)
-        ahead, by_curve = blocks[_nearest(fold.times.values, blocks[:, curves], train.row_weights)].T, blocks[times].T
-    return ahead[_nearest(fold.curves.values, by_curve, train.column_weights)]
+        ahead = _at_times(core, _nearest_times(fold.times, core, curves), train.blocks)
+    return ahead[_nearest(fold.curves.values, profiles, fold.curves.column_weights)]
 
 
 def _clustered(
-    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, k: int, c: int, rng: np.random.Generator
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Lloyd's method on both sides in turn. Returns the RSS, and the cluster of each curve and of each time."""
+    data: Data, k: int, c: int, rng: np.random.Generator
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """Lloyd's method on both sides. Returns the RSS, each curve's cluster, the means, and each cluster's curve."""
+    values, rows, columns, by_time = data.values, data.row_weights, data.column_weights, data.transposed()
     curves = _nearest(values, values[rng.permutation(len(rows))[:k]], columns)
-    times = _nearest(values.T, values.T[rng.permutation(len(columns))[:c]], rows) if c else np.arange(len(columns))
+    times = _nearest(
+        by_time.values, by_time.values[rng.permutation(by_time.shape[0])[: c or 1]], by_time.column_weights
+    )
     last = np.inf
-    for _ in range(MOST_ROUNDS):
+    for remaining in reversed(range(MOST_ROUNDS)):
         curves, times = (np.unique(side, return_inverse=True)[1] for side in (curves, times))  # drops empty clusters
-        blocks = _means(values, curves, rows)
-        blocks = _means(blocks.T, times, columns).T if c else blocks
-        if (rss := float(rows @ (values - blocks[np.ix_(curves, times)]) ** 2 @ columns)) >= last * (1 - 1e-9):
+        profiles = core = _means(values, curves, rows)
+        if c:
+            core = by_block(core, _means(np.eye(len(times)), times, data.time_weights).T)
+            profiles = _at_times(core, times, data.blocks)
+        rss = float(rows @ (values - profiles[curves]) ** 2 @ columns)
+        if rss >= last * (1 - 1e-9) or not remaining:
             break
-        last, curves = rss, _nearest(values, blocks[:, times], columns)
-        times = _nearest(values.T, blocks[curves].T, rows) if c else times
-    curves, times = (np.unique(side, return_inverse=True)[1] for side in (curves, times))
-    return rss, curves, times
+        last, curves = rss, _nearest(values, profiles, columns)
+        times = _nearest_times(by_time, core, curves) if c else times
+    return rss, curves, core, profiles
+
+
+def _at_times(core: np.ndarray, times: np.ndarray, blocks: int) -> np.ndarray:
+    return core.reshape(len(core), blocks, -1)[:, :, times].reshape(len(core), -1)
+
+
+def _nearest_times(by_time: Data, core: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    return _nearest(by_time.values, by_block_transposed(core[curves], by_time.blocks), by_time.column_weights)
 
 
 def _means(lines: np.ndarray, clusters: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from biarch.parallel.blocks import fetch
-from biarch.prepare.course import FittedCells
+from biarch.prepare.course import Prepared
 
 SURROGATES = 199
 # With more curves, the slight dependence that is left among the coefficients would begin to pass for structure.
@@ -19,8 +19,13 @@ MOST_FREQUENCIES, MOST_GAPPY_TIMES = 256, 2000
 LEAST_CURVES, LEAST_TIMES = 2, 5
 
 
-def p_chance(cells: FittedCells) -> float:
-    """NaN where there are too few curves or times that vary."""
+def p_chance(cells: Prepared) -> float:
+    """NaN where there are too few curves or times that vary. Indicators are combined by Simes' rule."""
+    each = np.sort([p for p in map(_of_one, cells.parts) if p == p])
+    return float((each * len(each) / np.arange(1, len(each) + 1)).min()) if len(each) else np.nan
+
+
+def _of_one(cells: Prepared) -> float:
     rng = np.random.default_rng(0)
     values = _fullest_curves(cells, rng)
     if len(values) < LEAST_CURVES or values.shape[1] < LEAST_TIMES:
@@ -40,11 +45,11 @@ def p_chance(cells: FittedCells) -> float:
     return float((scores >= scores[0] - MARGIN).mean())
 
 
-def _fullest_curves(cells: FittedCells, rng: np.random.Generator) -> np.ndarray:
+def _fullest_curves(cells: Prepared, rng: np.random.Generator) -> np.ndarray:
     """Curves that vary, at the times that count. None is chosen for its values, and their order does not matter."""
     rows = np.flatnonzero(cells.data.row_weights)
     rows = np.sort(rng.choice(rows, min(len(rows), max(MOST_CURVES, 400_000 // cells.data.shape[1])), replace=False))
-    values = fetch(cells.observed.values, rows)[:, cells.data.column_weights > 0]
+    values = fetch(cells.panel.values, rows)[:, cells.data.column_weights > 0]
     values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
     values = values[np.argsort(np.nanmean(values, axis=1), kind="stable")]
     return values[np.lexsort((rng.random(len(values)), np.isnan(values).sum(axis=1)))[:MOST_CURVES]]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from biarch.analysis.episodes import main_episodes
+from biarch.analysis.episodes import has_one_timeline, main_episodes
 from biarch.analysis.regimes import has_regimes, regimes
 from biarch.analysis.validation import Validation
 from biarch.model.result import Result
@@ -18,6 +18,6 @@ class Dates(NamedTuple):
 
     @classmethod
     def of(cls, result: Result, validation: Validation | None) -> "Dates":
-        if result.arrays.positions is None or (validation and validation.by_chance):
+        if not has_one_timeline(result) or (validation and validation.by_chance):
             return cls(None, None)
         return cls(regimes(result) if has_regimes(result) else None, main_episodes(result))

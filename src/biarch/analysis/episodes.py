@@ -1,6 +1,6 @@
 """The lows and highs of a panel, and the stretches in which a time archetype is unusually strong for itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ def episodes(result: Any) -> pd.DataFrame:
 
     `kind` is "low" or "high", for the mean of the fitted curves, or the name of a time archetype, for its weight.
     `strength` is how many robust standard deviations that lies from its median at the peak. The scale comes from
-    ordinary times, so one enormous shock hides no earlier episode.
+    ordinary times, so one enormous shock hides no earlier episode. With several indicators, each has its own lows
+    and highs, and a column `indicator` says whose they are.
 
     Examples
     --------
@@ -28,12 +29,29 @@ def episodes(result: Any) -> pd.DataFrame:
     >>> slumps = biarch.episodes(model).query("kind == 'low'")
     """
     result = as_result(result)
-    if result.arrays.positions is None:
-        raise InputError("Episodes need times, and the columns of this panel are not dates or numbers.")
-    found = [(*stretch, kind) for kind, scores in _scores(result) for stretch in _stretches(scores)]
-    table = pd.DataFrame(found, columns=["start", "end", "peak", "strength", "kind"]).sort_values(
-        "start", kind="stable"
+    if not has_one_timeline(result):
+        raise InputError("Episodes need columns that are dates or numbers, and the same for every indicator.")
+    tables = [_table(part, _level_scores(part)).assign(indicator=name) for name, part in result.named_parts.items()]
+    tables.append(_table(result, _weight_scores(result)).assign(indicator=""))
+    table = pd.concat([table for table in tables if len(table)] or tables[:1]).sort_values(
+        "start", kind="stable", ignore_index=True
     )
+    return table if result.indicators else table.drop(columns="indicator")
+
+
+def has_one_timeline(result: Result) -> bool:
+    return all(part.arrays.positions is not None and part.times.equals(result.times) for part in result.parts)
+
+
+def _table(result: Result, lines: Iterable[tuple[str, np.ndarray]]) -> pd.DataFrame:
+    # A time without values, or whose weights the gaps leave open, neither makes an episode nor breaks one.
+    unknown = result.open_times | np.isnan(result.arrays.time_rmse[: len(result.times)])
+    found = [
+        (*stretch, kind)
+        for kind, scores in lines
+        for stretch in _stretches(np.where(unknown, np.minimum(scores, UNUSUAL), scores))
+    ]
+    table = pd.DataFrame(found, columns=["start", "end", "peak", "strength", "kind"])
     dates = {name: result.times[table[name].to_numpy(int)] for name in ("start", "end", "peak")}
     return pd.DataFrame(dates | {"kind": table["kind"].to_numpy(), "strength": table["strength"].to_numpy(float)})
 
@@ -42,8 +60,10 @@ def main_episodes(result: Result) -> pd.DataFrame:
     """For a summary: without an archetype's episode if its peak lies in a low or a high, which tells the same story."""
     table = episodes(result)
     is_level = table["kind"].isin(["low", "high"]).to_numpy()
-    start, end, peak = (result.times.get_indexer(table[name]) for name in ("start", "end", "peak"))
+    if not result.c:
+        return table
     covered = np.zeros(len(result.times), bool)
+    start, end, peak = (result.times.get_indexer(table[name]) for name in ("start", "end", "peak"))
     for first, last in zip(start[is_level], end[is_level], strict=True):
         covered[first : last + 1] = True
     return table[is_level | ~covered[peak]].reset_index(drop=True)
@@ -54,19 +74,19 @@ def mean_level(result: Result) -> np.ndarray:
     return np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ result.profiles
 
 
-def _scores(result: Result) -> Iterator[tuple[str, np.ndarray]]:
+def _level_scores(result: Result) -> Iterator[tuple[str, np.ndarray]]:
     arrays, counted = result.arrays, result.arrays.time_weights > 0
     level = mean_level(result)
     # Where the curves only trade places, the level is flat but for their errors, and has no lows or highs.
     noise = np.nanmedian(arrays.time_rmse[counted]) / np.sqrt(np.count_nonzero(arrays.sample_weights))
     level = _standardised(level, counted, max(noise, 1e-9 * np.abs(result.profiles).max(), 1e-300))
-    lines = [("low", -level), ("high", level)]
+    yield from (("low", -level), ("high", level))
+
+
+def _weight_scores(result: Result) -> Iterator[tuple[str, np.ndarray]]:
+    arrays = result.arrays
     for name, weights in zip(result.time_archetypes, () if arrays.gamma is None else arrays.gamma, strict=True):
-        lines.append((name, _standardised(weights, counted, LEAST_WEIGHT_SPREAD)))
-    # A time without values, or whose weights the gaps leave open, neither makes an episode nor breaks one.
-    unknown = result.open_times | np.isnan(arrays.time_rmse)
-    for kind, scores in lines:
-        yield kind, np.where(unknown, np.minimum(scores, UNUSUAL), scores)
+        yield name, _standardised(weights, arrays.time_weights > 0, LEAST_WEIGHT_SPREAD)
 
 
 def _standardised(values: np.ndarray, counted: np.ndarray, least_spread: float) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Folds for validation. Each hides a corner: a quarter of the curves, over a quarter of the time, in stretches."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import dropwhile, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from biarch.panel.matching import places_in
 from biarch.parallel.blocks import fetch
 from biarch.prepare.completion import is_sparse, learn_completer
-from biarch.prepare.course import FittedCells, Steps
+from biarch.prepare.course import Prepared
 from biarch.prepare.factors import persistence_of
 from biarch.prepare.gaps import Gaps
 from biarch.solver.data import Data
@@ -27,70 +29,103 @@ class Fold(NamedTuple):
 
     train: Data  # the kept curves at the kept times
     curves: Data  # the held curves at the kept times
-    times: Data  # the held times, in rows, over the kept curves
+    ahead: Data  # the kept curves at the held times
     corner: np.ndarray  # as observed
+
+    @property
+    def times(self) -> Data:
+        """The held times, in rows."""
+        return self.ahead.transposed()
 
     def error(self, predicted: np.ndarray) -> float:
         """The weighted sum of squares over the corner."""
-        return float(self.curves.row_weights @ np.nan_to_num((self.corner - predicted) ** 2) @ self.times.row_weights)
+        return float(
+            self.curves.row_weights @ np.nan_to_num((self.corner - predicted) ** 2) @ self.ahead.column_weights
+        )
 
     def mean(self, two_sided: bool) -> np.ndarray:
-        """What is predicted without a model: the grand mean, or the mean curve."""
-        if two_sided:
-            return self.train.centre(per_column=False)[:1]
-        return self.times.values @ self.times.column_weights / self.times.column_weights.sum()
+        """What is predicted without a model: the grand mean, which is 0 here, or the mean curve."""
+        return self.ahead.centre(per_column=True) * (not two_sided)
 
 
-def make_folds(cells: FittedCells, steps: Steps) -> list[Fold]:
+def make_folds(prepared: Prepared) -> list[Fold]:
     """The same for any seed and any order of the curves. None at all for a tiny panel."""
-    data, rng = cells.data, np.random.default_rng(0)
-    if data.usable[0] < LEAST_CURVES or data.usable[1] < LEAST_TIMES:
+    weights = prepared.data.row_weights
+    if prepared.data.usable[0] < LEAST_CURVES or min(part.data.usable[1] for part in prepared.parts) < LEAST_TIMES:
         return []
-    (rows, row_counts), (columns, column_counts) = (
-        priority_sample(weights, MOST_ITEMS, 1 - rng.random(len(weights)))
-        for weights in (data.row_weights, data.column_weights)
-    )
-    observed = fetch(cells.observed.values, rows)[:, columns]
-    row_weights, column_weights = data.row_weights[rows] * row_counts, data.column_weights[columns] * column_counts
-    positions = None if cells.observed.positions is None else cells.observed.positions[columns]
-    if len(columns) < data.usable[1]:  # between sampled times there is nothing to smooth
-        steps = replace(steps, smoother=None)
-    count, seen = min(FOLDS, len(rows)), ~np.isnan(observed)
+    rows, counts = priority_sample(weights, MOST_ITEMS, 1 - np.random.default_rng(0).random(len(weights)))
+    samples, count = [_Sample(part, rows, weights[rows] * counts) for part in prepared.parts], min(FOLDS, len(rows))
     # Curves are dealt out by level, so that each fold holds out some of every kind.
-    given = observed if cells.unscaled is None else fetch(cells.unscaled.values, rows)
+    given = fetch(prepared.given.values, rows)
     levels = np.nansum(given, axis=1) / np.maximum((given == given).sum(axis=1), 1)
-    curve_folds = np.argsort(np.argsort(levels, kind="stable")) % count
-    folds, m = [], len(columns)
-    time_folds = np.arange(m) * min(STRETCHES * count, m) // m % count
-    # The second round pairs curves with other stretches, which begin in the middle of the first round's.
-    shifted = (np.roll(time_folds, m // (2 * STRETCHES * count)) + count // 2) % count
-    for stretches, fold in product((time_folds, shifted), range(count)):
-        held, hidden = curve_folds == fold, stretches == fold
-        values = (
-            observed
-            if cells.unscaled is None
-            else np.where(seen, _rescaled(cells, steps, rows, columns, hidden), np.nan)
-        )
+    curve_folds, folds = np.argsort(np.argsort(levels, kind="stable")) % count, []
+    for shifted, fold in product((False, True), range(count)):
+        parts = [sample.fold(curve_folds == fold, sample.stretches(count, shifted) == fold) for sample in samples]
+        if None not in parts and not all(np.isnan(part.corner).all() for part in parts if part):
+            folds.append(_side_by_side([part for part in parts if part], prepared.data.blocks))
+    return folds
+
+
+def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
+    def joined(datas: Sequence[Data]) -> Data:
+        values, widths = np.hstack([data.values for data in datas]), np.hstack([data.column_weights for data in datas])
+        return Data(values, datas[0].row_weights, widths, blocks)
+
+    train, curves, ahead, corners = zip(*parts, strict=True)
+    return Fold(joined(train), joined(curves), joined(ahead), np.hstack(corners))
+
+
+class _Sample:
+    """Some curves of one indicator, at all of its times that have weight or at a sample of them."""
+
+    def __init__(self, part: Prepared, rows: np.ndarray, weights: np.ndarray) -> None:
+        widths, luck = part.data.column_weights, 1 - np.random.default_rng(1).random(part.data.shape[1])
+        self.columns, counts = priority_sample(widths, MOST_ITEMS, luck)
+        self.part, self.rows, self.weights, self.widths = part, rows, weights, widths[self.columns] * counts
+        self.observed = fetch(part.panel.values, rows)[:, self.columns]
+        self.positions = None if part.panel.positions is None else part.panel.positions[self.columns]
+        # Between sampled times there is nothing to smooth.
+        self.steps = part.steps if len(self.columns) == part.data.usable[1] else replace(part.steps, smoother=None)
+
+    def stretches(self, count: int, shifted: bool) -> np.ndarray:
+        """The fold of each time. Shifted stretches begin in the middle of the others, and meet other curves."""
+        m = len(self.columns)
+        folds = np.arange(m) * min(STRETCHES * count, m) // m % count
+        return (np.roll(folds, m // (2 * STRETCHES * count)) + count // 2) % count if shifted else folds
+
+    def fold(self, held: np.ndarray, hidden: np.ndarray) -> Fold | None:
+        values, steps, positions = self._scaled_without(hidden), self.steps, self.positions
         known = np.where(np.outer(held, hidden), np.nan, values)
-        if np.isnan(values[np.ix_(held, hidden)]).all() or np.isnan(known[~held]).all():
-            continue
+        if not (teaching := ~held & ~np.isnan(known).all(axis=1)).any():
+            return None
         if steps.smoother or np.isnan(values).any():
             gaps = Gaps(np.isnan(known).sum(axis=1), np.isnan(known).sum(axis=0))
-            known = learn_completer(known, positions, 1.0 * ~held, is_sparse(gaps, positions))(known)
+            known = learn_completer(known, positions, 1.0 * teaching, is_sparse(gaps, positions))(known)
             known = steps.smoothed(known, positions)
-        guard = _guard(known[np.ix_(~held, ~hidden)], positions, len(columns))
+        train = Data(known[np.ix_(~held, ~hidden)], self.weights[~held], self.widths[~hidden])
+        guard = _guard(train.values, positions, len(hidden))
         clear = np.convolve(np.pad(hidden, guard), np.ones(2 * guard + 1), "valid") == 0
-        clear = clear if clear.any() else ~hidden
-        kept_rows, kept_columns = row_weights[~held], column_weights[~hidden]
-        folds.append(
-            Fold(
-                Data(known[np.ix_(~held, ~hidden)], kept_rows, kept_columns),
-                Data(known[np.ix_(held, ~hidden)], row_weights[held], kept_columns * clear[~hidden]),
-                Data(known[np.ix_(~held, hidden)].T, column_weights[hidden], kept_rows),
-                values[np.ix_(held, hidden)],
-            )
+        known, values = ((each - train.centre(per_column=False)[0]) * steps.standing.scale for each in (known, values))
+        return Fold(
+            replace(train, values=known[np.ix_(~held, ~hidden)]),
+            Data(known[np.ix_(held, ~hidden)], self.weights[held], (self.widths * (clear | ~clear.any()))[~hidden]),
+            Data(known[np.ix_(~held, hidden)], self.weights[~held], self.widths[hidden]),
+            values[np.ix_(held, hidden)],
         )
-    return folds
+
+    def _scaled_without(self, hidden: np.ndarray) -> np.ndarray:
+        """The values, had each curve been scaled by its moments outside the hidden stretches."""
+        given, times = self.part.given, self.part.panel.times
+        if not any(step.by_curve for step in self.steps.transforms):
+            return self.observed
+        panel = replace(given, values=fetch(given.values, self.rows), curves=given.curves[self.rows])
+        panel = panel.with_columns(panel.time_order())
+        # A time that was not sampled is hidden with the next one that was.
+        hidden_times = times[hidden[np.searchsorted(self.columns, np.arange(len(times))).clip(max=len(hidden) - 1)]]
+        for step in self.steps.transforms:
+            panel = step.scaled_over(panel, ~panel.times.isin(hidden_times)) if step.by_curve else step.apply(panel)[0]
+        values = panel.values[:, places_in(times[self.columns], panel.times, "time")]
+        return np.where(np.isnan(self.observed), np.nan, (self.steps.taming or np.asarray)(values))
 
 
 def _guard(train: np.ndarray, positions: np.ndarray | None, m: int) -> int:
@@ -100,20 +135,3 @@ def _guard(train: np.ndarray, positions: np.ndarray | None, m: int) -> int:
     persistence = persistence_of((left[:, common:] * spreads[common:]) @ right[common:])
     # Enough must be left to place a curve by: a twelfth of the times is the most, or a little more in a short panel.
     return 0 if positions is None else int(min(GUARD * persistence / (1 - persistence), max(m / 12, min(m / 7, 9))))
-
-
-def _rescaled(
-    cells: FittedCells, steps: Steps, rows: np.ndarray, columns: np.ndarray, hidden: np.ndarray
-) -> np.ndarray:
-    """The values, had each curve been scaled by its moments outside the hidden stretches."""
-    assert cells.unscaled is not None
-    panel = replace(cells.unscaled, values=fetch(cells.unscaled.values, rows), curves=cells.unscaled.curves[rows])
-    # A time that was not sampled is hidden with the next one that was.
-    beside = np.searchsorted(columns, np.arange(len(cells.observed.times))).clip(max=len(columns) - 1)
-    hidden_times = cells.observed.times[hidden[beside]]
-    for step in dropwhile(lambda step: not step.by_curve, steps.transforms):
-        if step.by_curve:
-            panel = step.scaled_over(panel, ~panel.times.isin(hidden_times))
-        else:
-            panel, _ = step.apply(panel)
-    return (steps.taming or np.asarray)(panel.values[:, columns])

@@ -5,7 +5,7 @@ import numpy as np
 from biarch.analysis.folds import Fold
 from biarch.parallel.threads import run_all
 from biarch.solver import passes
-from biarch.solver.data import Shape
+from biarch.solver.data import Shape, by_block, cross_sections
 from biarch.solver.problem import Fits
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
@@ -47,7 +47,7 @@ class _Fitter:
         return self.found[shape]
 
     def _shape(self, k: int, c: int) -> Shape:
-        n, m = self.fold.train.shape
+        n, m = self.fold.train.usable
         return self.like._replace(k=min(k, n), c=min(c, m) if self.like.c else 0)
 
     def _fit(self, shape: Shape) -> None:
@@ -62,9 +62,9 @@ class _Fitter:
         minimum = solver.minimise(shape, rng, BUDGET, known, TOLERANCE)
         solution = solver.solution(minimum.found)
         if c:
-            ahead = solution.core @ passes.place(fold.times, solution.core.T @ solution.alpha)
+            ahead = by_block(solution.core, passes.place(fold.times, cross_sections(solution.alpha, solution.core, c)))
         else:
-            ahead = solution.beta @ fold.times.values.T
+            ahead = solution.beta @ fold.ahead.values
         self.seeds[shape], self.found[shape] = (
             minimum.seed,
             fold.error(passes.place(fold.curves, solution.profiles).T @ ahead),

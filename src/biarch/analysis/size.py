@@ -1,7 +1,7 @@
 """Choosing the numbers of archetypes: the smallest size that no slightly larger one clearly beats on held-out cells."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -17,7 +17,8 @@ from biarch.model.fit import generator
 from biarch.model.label import label
 from biarch.model.result import Result
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import MOST_ARCHETYPES, Prepared, Recipe, prepare
+from biarch.prepare.course import MOST_ARCHETYPES, Prepared, prepare
+from biarch.prepare.steps import Recipe
 from biarch.progress import progress
 
 SIZES = range(1, 7)  # this very object stands for "as many as it takes"
@@ -59,9 +60,10 @@ def select(
     *,
     sample_weight: Any = None,
     archetypoids: str | None = None,
-    transforms: Sequence[str] | None = None,
-    smoothing: str | None = None,
+    transforms: Any = None,
+    smoothing: Any = None,
     grid: Any = None,
+    indicator_weights: Mapping[str, float] | None = None,
     robust: bool = False,
     exclude: Any = None,
     effort: float = 1,
@@ -74,7 +76,8 @@ def select(
     The other parameters are the estimators'.
     """
     with using_threads(n_jobs):
-        prepared = prepare(panel, Recipe(grid, sample_weight, transforms, smoothing, exclude, robust))
+        recipe = Recipe(grid, sample_weight, transforms, smoothing, exclude, robust)
+        prepared = prepare(panel, replace(recipe, indicator_weights=indicator_weights, two_sided=c is not None))
         return choose(prepared, k, c, archetypoids, random_state, effort)
 
 
@@ -91,7 +94,7 @@ def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_
             for k in sides[0].offered
         ]
 
-    judge = HeldOut(make_folds(prepared.cells, prepared.steps), shapes()[0][0])
+    judge = HeldOut(make_folds(prepared), shapes()[0][0])
     ranked, better = _ranked(judge, sides) if judge.total > 0 else ([], None)
     (ks, cs), surface = (side.offered for side in sides), Surface(prepared, shapes(), rng, effort)
     pairs = list(product(ks, cs))

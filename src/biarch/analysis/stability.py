@@ -16,7 +16,7 @@ from biarch.parallel.blocks import is_dask
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
-from biarch.solver.data import Data, Shape, Solution
+from biarch.solver.data import Data, Shape, Solution, by_block, cross_sections
 from biarch.solver.sampling import importance_of, priority_sample
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
@@ -80,7 +80,9 @@ class _Refit(NamedTuple):
 
     def profiles(self) -> list[np.ndarray]:
         """The fitted curve of each curve archetype, and the fitted cross-section of each time archetype."""
-        return [self.core @ self.gamma, self.core.T @ self.alpha] if len(self.gamma) else [self.core]
+        if not len(self.gamma):
+            return [self.core]
+        return [by_block(self.core, self.gamma), cross_sections(self.alpha, self.core, len(self.gamma))]
 
 
 def stability(
@@ -105,20 +107,21 @@ def stability(
         fitted = base = _Refit(rows.mixed, core, columns.mixed)
         if data.shape != result.cells.data.shape:  # refits of a sample are compared with the sample's own fit
             base = _matched(fitted, _refit(data, shape, (rows, columns), rng, BUDGET._replace(starts=0)), data)
-        draw = partial(_draw, resample, rows, columns, len(result.times))
+        draw = partial(_draw, resample, rows, columns, len(arrays.time_weights))
         task = partial(_resampled, data, shape, (rows, columns), base, draw)
         refits = _run(task, rng.spawn(n_resamples), is_dask(result.cells.data.values))
         recurrence = _recurrence(base, refits, data)
+
+    shown = slice(None) if result.c else columns.items
 
     def interval(part: int, index: Any, labels: Any) -> Interval:
         ends = np.quantile([refit[part] for refit in refits], [(1 - level) / 2, (1 + level) / 2], axis=0)
         ends += fitted[part] - base[part]
         return Interval(
-            *(pd.DataFrame(result.in_units(end) if part == 1 else end.clip(0, 1), index, labels) for end in ends)
+            *(pd.DataFrame(result.in_units(end, shown) if part == 1 else end.clip(0, 1), index, labels) for end in ends)
         )
 
     curve_names, time_names = pd.Index(result.curve_archetypes), pd.Index(result.time_archetypes)
-    times = result.times[columns.items]
     return Stability(
         n_resamples,
         resample,
@@ -126,8 +129,8 @@ def stability(
         pd.Series(recurrence[0], curve_names),
         pd.Series(recurrence[1], time_names) if result.c else None,
         Interval(*(end.T for end in interval(0, curve_names, result.curves[rows.items]))),
-        interval(2, time_names, times) if result.c else None,
-        interval(1, curve_names, time_names if result.c else times),
+        interval(2, time_names, result.times[columns.items]) if result.c else None,
+        interval(1, curve_names, result.archetypes.columns[shown]),
     )
 
 
@@ -147,11 +150,11 @@ def affordable_resamples(result: Result) -> int:
 
 def _stand_in(result: Result, data: Data, rng: np.random.Generator) -> tuple[Data, _Side, _Side]:
     """The panel in memory or, if it is large, a weighted sample that keeps its extremes."""
-    arrays, none = result.arrays, np.zeros((0, len(result.times)))
+    arrays, none = result.arrays, np.zeros((0, len(result.arrays.time_weights)))
     theta, gamma = (none, none) if arrays.theta is None or arrays.gamma is None else (arrays.theta.T, arrays.gamma)
     rows = _side(data.row_weights, arrays.beta, arrays.alpha.T, arrays.curve_rmse, rng)
-    columns = _side(data.column_weights, theta, gamma, arrays.time_rmse, rng)
-    wide = data.shape[1] > data.shape[0]
+    columns = _side(data.time_weights, theta, gamma, arrays.time_rmse, rng)
+    wide = len(data.time_weights) > data.shape[0]
     data = data.transposed() if wide else data
     for side in (columns, rows) if wide else (rows, columns):  # the longer side first, to copy the least
         data = data.subset(side.items, side.counts).transposed()
@@ -186,7 +189,7 @@ def _resampled(
         drawn = replace(
             data,
             row_weights=data.row_weights * row_counts,
-            column_weights=data.column_weights * column_counts,
+            column_weights=np.tile(data.time_weights * column_counts, data.blocks),
         )
         if drawn.row_weights.any() and drawn.column_weights.any():
             return _matched(base, _refit(drawn, shape, sides, rng, BUDGET), data)
@@ -194,7 +197,7 @@ def _resampled(
 
 def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, budget: Budget) -> Solution:
     """Search from fresh starts, and from the fit's own archetypes."""
-    solver, allowed = Solver(data, shape, rng), (data.row_weights > 0, data.column_weights > 0)
+    solver, allowed = Solver(data, shape, rng), (data.row_weights > 0, data.time_weights > 0)
     start = [inherited(side.built, side.mixed, kept) for side, kept in zip(sides, allowed, strict=True)]
     return solver.solution(solver.minimise(shape, rng, budget, [solver.seed(*start)], TOLERANCE).found)
 
@@ -202,18 +205,24 @@ def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.
 def _matched(base: _Refit, solution: Solution, data: Data) -> _Refit:
     """The refit, with its archetypes in the order that brings them closest to the base's."""
     refit, orders = _Refit(solution.alpha, solution.core, solution.gamma), []
-    for old, new, weights in zip(
-        base.profiles(), refit.profiles(), (data.column_weights, data.row_weights), strict=False
-    ):
+    for old, new, weights in zip(base.profiles(), refit.profiles(), _profile_weights(data), strict=False):
         orders.append(assignment((old * weights) @ (new - old.mean(axis=0)).T))
     if len(orders) == 1:
         return _Refit(refit.alpha[orders[0]], refit.core[orders[0]], refit.gamma)
-    return _Refit(refit.alpha[orders[0]], refit.core[np.ix_(*orders)], refit.gamma[orders[1]])
+    return _Refit(
+        refit.alpha[orders[0]],
+        by_block(refit.core[orders[0]], np.eye(len(orders[1]))[:, orders[1]]),
+        refit.gamma[orders[1]],
+    )
+
+
+def _profile_weights(data: Data) -> tuple[np.ndarray, np.ndarray]:
+    return data.column_weights, np.tile(data.row_weights, data.blocks)
 
 
 def _recurrence(base: _Refit, refits: list[_Refit], data: Data) -> list[np.ndarray]:
     shares = []
-    for side, (old, weights) in enumerate(zip(base.profiles(), (data.column_weights, data.row_weights), strict=False)):
+    for side, (old, weights) in enumerate(zip(base.profiles(), _profile_weights(data), strict=False)):
         shifts = np.array([(refit.profiles()[side] - old) ** 2 @ weights for refit in refits])
         apart = [_from_hull(old[j], np.delete(old, j, axis=0), weights) for j in range(len(old))]
         shares.append((shifts < REACH**2 * np.array(apart)).mean(axis=0))

@@ -53,7 +53,7 @@ class Surface:
         """The cell of least RSS plus a price for each archetype."""
         (n, m), rss, two_sided = self.prepared.data.shape, self.falling(), self.shapes[0][0].c > 0
         misfit = Measured.of(self.prepared, self.solver.solution(self.found[0, 0].found)).misfit
-        tss = misfit.tss(misfit.centre(grand_mean=two_sided))
+        tss = misfit.tss(misfit.centre(two_sided, self.prepared.data.blocks))
         # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
         luck = rss.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - self.prepared.gaps.total)
         counts = np.array([[shape.k + shape.c for shape in line] for line in self.shapes])

@@ -40,7 +40,7 @@ class Validation:
     def baselines(self) -> pd.DataFrame:
         """The held-out share of this model and of three others, on the same folds."""
         judge, (k, c) = self._judge, self._judge.like[:2]
-        rank = min(k, c) if c else k - 1
+        rank = min(k, c * (judge.folds[0].train.blocks if judge.folds else 1)) if c else k - 1
 
         def share(predict: Any, *size: Any) -> float:
             return judge.share(np.array([fold.error(predict(fold, *size)) for fold in judge.folds]))
@@ -102,5 +102,5 @@ def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
         raise InputError("Validation needs the data, which a model file does not hold. Fit them again.")
     shape = Shape(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
     with using_threads(n_jobs), progress("Validating"):
-        judge = HeldOut(make_folds(result.cells, result.settings.steps), shape)
+        judge = HeldOut(make_folds(result.cells), shape)
         return Validation(result.explained, judge.share(judge.errors(*shape[:2])), p_chance(result.cells), judge)

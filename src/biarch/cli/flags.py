@@ -9,6 +9,7 @@ _RENAMED = {
     "k": "-k",
     "c": "-c",
     "folder": "--out",
+    "indicator_weights": "--indicator-weight",
     "n_jobs": "--jobs",
     "names": "--name",
     "random_state": "--seed",

@@ -15,13 +15,13 @@ from biarch.output import check_folder
 def reader_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that are for the reader, and were given."""
     names = ["where", "only", "drop", "start", "end", *Overrides.__annotations__]
-    given = {name: arguments[name] for name in names if arguments[name]}
+    given = {name: arguments[name] for name in names if arguments.get(name)}
     if "where" in given:
         where = defaultdict(list)
         for name, value in pairs("--where", "NAME=VALUE", given["where"]):
             where[name].append(value)
         given["where"] = dict(where)
-    return given | {name: list(given[name]) for name in ("only", "drop") if name in given}
+    return given | {name: list(given[name]) for name in ("only", "drop", "value") if name in given}
 
 
 def pairs(flag: str, form: str, texts: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -42,6 +42,39 @@ def parse_sizes(flag: str, text: str | None) -> range | None:
     ):
         raise InputError(f"{flag} takes a number from 1, or a range such as 2-8, not {text!r}.")
     return range(int(low), int(high) + 1)
+
+
+def parse_transforms(texts: list[str] | None, table: Any) -> list[str] | dict[str, list[str]] | None:
+    """NAME=STEP is for one indicator, and a plain STEP for all of them."""
+    from biarch.panel.indicators import indicators_of
+
+    if not texts or not (names := indicators_of(table)):
+        return texts
+    steps: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, step = text.rpartition("=")
+        for each in [name] if name else names:
+            steps.setdefault(each, []).append(step)
+    return steps
+
+
+def parse_weights(texts: list[str] | None) -> dict[str, float] | None:
+    weights = {}
+    for name, weight in pairs("--indicator-weight", "NAME=NUMBER", texts or ()):
+        try:
+            weights[name] = float(weight)
+        except ValueError:
+            raise InputError(f"--indicator-weight takes NAME=NUMBER, and {weight!r} is not a number.") from None
+    return weights or None
+
+
+def paths(*given: str | Path | None) -> list[Path]:
+    return [Path(each) for each in given if each]
+
+
+def name_of(file: str) -> str:
+    """What a folder of results is called after."""
+    return Path(file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file).name.split(".")[0]
 
 
 def destination(arguments: Mapping[str, Any], name: str, files: list[str], inputs: list[Path]) -> Path | None:

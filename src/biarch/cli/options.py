@@ -36,12 +36,18 @@ End = Annotated[Text, _data("--to", metavar="T", help="The last time.")]
 Only = Annotated[Texts, _data(metavar="A,B", help="Keep only these curves.")]
 Drop = Annotated[Texts, _data(metavar="A,B", help="Leave out these curves; 'aggregates' stands for all totals.")]
 Where = Annotated[Texts, _data(metavar="NAME=VALUE", help="Keep one value of a dimension. Repeatable.")]
+Value = Annotated[Texts, _data(metavar="COLUMN", help="The column of values. Repeat it for several indicators.")]
+Indicator = Annotated[Text, _data(metavar="COLUMN", help="The column that names the indicator of each value.")]
+IndicatorWeights = Annotated[
+    Texts, _data("--indicator-weight", metavar="NAME=W", help="An indicator's say in the fit (default 1). Repeatable.")
+]
 Transforms = Annotated[
     Texts,
     _data(
         "--transform",
         metavar="STEP",
-        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. Repeatable, in order.",
+        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. Repeatable, in order. "
+        "NAME=STEP is for one indicator.",
     ),
 ]
 Smooth = Annotated[
@@ -56,6 +62,10 @@ MinCoverage = Annotated[
 ]
 Exclude = Annotated[Texts, _data(metavar="SPAN", help="Place, but do not fit, 2020 or 2020-03..2021-06. Repeatable.")]
 
+Window = Annotated[int | None, _output(min=1, metavar="N", help="Also follow each curve in a window of N times.")]
+Groups = Annotated[
+    Text, _output(metavar="FILE|dates", help="Also summarise by groups: a table of curves and their groups, or dates.")
+]
 Out = Annotated[Path | None, _output(metavar="DIR", help="The folder for the files that are written.")]
 NoFiles = Annotated[bool, _output("--no-files", help="Only print the summary.")]
 Json = Annotated[bool, _output("--json", help="Print one JSON object, and write files only with --out.")]
@@ -63,7 +73,6 @@ Json = Annotated[bool, _output("--json", help="Print one JSON object, and write 
 Layout = Annotated[Text, _guess(metavar="rows|columns|long", help="Where the curves are.")]
 Header = Annotated[Text, _guess(metavar="ROW", help="The number of the row that names the columns, or none.")]
 Time = Annotated[Text, _guess(metavar="COLUMN", help="The column of times, or none.")]
-Value = Annotated[Text, _guess(metavar="COLUMN", help="The column of values in a long table.")]
 Label = Annotated[Text, _guess(metavar="COLUMN", help="The columns that name the curves, or none.")]
 Sep = Annotated[Text, _guess(metavar="CHAR", help="The separator: one character, tab or space.")]
 Decimal = Annotated[Text, _guess(metavar="CHAR", help="The decimal mark.")]

@@ -10,7 +10,7 @@ import pandas as pd
 from biarch.cli.terminal import numbers, say, show, show_table
 from biarch.errors import listing
 from biarch.model.apply import Placed
-from biarch.model.result import FILLED_KEY
+from biarch.model.result import FILLED_KEY, Result
 from biarch.panel.times import format_times
 from biarch.workflow.applying import AppliedFile
 from biarch.workflow.course import Analysis
@@ -28,7 +28,11 @@ def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list
     if as_json:
         print(json.dumps(analysis.to_dict(), allow_nan=False))
     else:
+        if analysis.changes:
+            show("What changed", "bold")
+            show("\n".join([*analysis.changes.summary, ""]))
         _show_analysis(analysis)
+        _show_paths_and_groups(analysis)
         for heading, table, paragraph in analysis.sections:
             show_table(heading, table)
             show(paragraph)
@@ -38,7 +42,7 @@ def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list
 
 def _show_analysis(analysis: Analysis) -> None:
     result, stability, (spells, episodes) = analysis.result, analysis.stability, analysis.dates
-    show(" ".join([*result.settings.steps.in_brief(result.faults), result.headline]), "bold")
+    show(" ".join([*result.screening, result.headline]), "bold")
     show(analysis.validation.verdict)
     if stability and len(fragile := stability.fragile):
         shares = listing(f"{name} in {share:.0%}" for name, share in fragile.items())
@@ -47,11 +51,30 @@ def _show_analysis(analysis: Analysis) -> None:
         show(remark)
     curves = result.archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
     show_table("Curve archetypes", curves.set_axis(result.curve_titles), "name")
-    step, title = 1, "Each curve archetype's value at each time archetype (Z)"
     if result.c:
         times = result.time_archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
         show_table("Time archetypes", times.set_axis(result.time_titles), "name")
-    else:
+    for name, part in result.named_parts.items():
+        _show_values(name, part)
+    if spells is not None and result.c != 1:
+        show_table("Regimes", spells.set_index("start"))
+    if episodes is not None and len(episodes):
+        show_table("Episodes: lows, highs, and time archetypes that are unusually strong", episodes.set_index("start"))
+
+
+def _show_paths_and_groups(analysis: Analysis) -> None:
+    if paths := analysis.trajectories:
+        show_table(f"The curves that moved most, in a window of {paths.window}", paths.moved.head(10), "curve")
+    if groups := analysis.groups:
+        for name, verdict in zip(groups.tests.index, groups.verdicts, strict=True):
+            table = pd.concat([groups.alpha.loc[name], groups.sizes.loc[name].rename("curves")], axis=1)
+            show_table(f"The mean weights by {name}", table, weights=True)
+            show(verdict)
+
+
+def _show_values(indicator: str, result: Result) -> None:
+    step, title = 1, "Each curve archetype's value at each time archetype (Z)"
+    if not result.c:
         step = -(-len(result.times) // 8)
         title = "The archetypes' values (Z)" + ", at some of the times" * (step > 1)
     values, marks = result.archetypes.iloc[:, ::step], result.archetypes_marks[:, ::step]
@@ -63,13 +86,9 @@ def _show_analysis(analysis: Analysis) -> None:
         values += marks.astype(object)
         values = values.where(marks != "", values + " ")
     values = values.set_axis(result.time_titles or values.columns, axis=1)
-    show_table(title, values.set_axis(result.curve_titles), right=True)
+    show_table(title + f": {indicator}" * bool(indicator), values.set_axis(result.curve_titles), right=True)
     if marked:
         show(FILLED_KEY)
-    if spells is not None and result.c != 1:
-        show_table("Regimes", spells.set_index("start"))
-    if episodes is not None and len(episodes):
-        show_table("Episodes: lows, highs, and time archetypes that are unusually strong", episodes.set_index("start"))
 
 
 def show_applied(applied: AppliedFile, as_json: bool) -> None:

@@ -35,7 +35,7 @@ def show_table(title: str, table: "pd.DataFrame", label: str = "", weights: bool
     grid.add_column(_text(label or table.index.name or ""), overflow="fold")
     columns = [format_times(table.index)]
     for name, (_, column) in zip(format_times(table.columns), table.items(), strict=True):
-        numeric = column.dtype.kind == "f" and name not in ("end", "peak")
+        numeric = column.dtype.kind == "f" and name not in ("end", "peak", "lowest_at", "highest_at")
         grid.add_column(_text(name), justify="right" if numeric or right else "left", overflow="fold")
         columns.append(
             numbers(column, weights and name != "rmse") if numeric else [text or "" for text in texts_of(column)]

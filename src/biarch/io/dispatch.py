@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from biarch.errors import InputError, option
 from biarch.io.formats.delimited import read_delimited
 from biarch.io.formats.encoding import to_utf8
@@ -14,11 +17,12 @@ from biarch.io.layout.across import read_across
 from biarch.io.layout.cube import read_cube
 from biarch.io.layout.down import read_down
 from biarch.io.layout.orientation import Across, find_layout
-from biarch.io.layout.records import Records
+from biarch.io.layout.records import Key, Records
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.stacked import chosen_table
 from biarch.io.overrides import Options
 from biarch.io.sources.disk import ZIP, unpack
+from biarch.io.text import tidy
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Before release 117, a file starts with its release, its byte order and a 1.
@@ -34,22 +38,41 @@ _OTHER_FORMATS = {
 
 def read_records(source: bytes | Path, options: Options, notes: list[str]) -> Records:
     """The records in a file's bytes, or in a folder of Parquet files."""
+    table = _open(source, options, notes)
+    if isinstance(table, Grid):
+        return _from_grid(table, options, notes)
+    return read_cube(read_jsonstat(table, options.table), options, notes)
+
+
+def read_texts(source: bytes | Path) -> pd.DataFrame:
+    """A plain table under one header, as text. Empty cells are missing."""
+    grid = _open(source, Options(), [])
+    if not isinstance(grid, Grid) or grid.width < 2 or grid.height < 2:
+        raise InputError("It must be a table with a header, and at least two columns.")
+    body = grid.rows(1)
+    columns = [Key.of("", *body.distinct(column)) for column in range(grid.width)]
+    table = pd.DataFrame(
+        np.array([np.array(key.values, object)[key.codes] for key in columns]).T, columns=list(map(tidy, grid.row(0)))
+    )
+    return table.where(table != "").dropna(how="all")
+
+
+def _open(source: bytes | Path, options: Options, notes: list[str]) -> Grid | bytes:
+    """The cells of a table, or the text of JSON."""
     data = source if isinstance(source, Path) else unpack(source, options.sheet)
     if isinstance(data, Path) or data.startswith(b"PAR1"):
-        return _from_grid(read_parquet(data), options, notes)
+        return read_parquet(data)
     if data.startswith((ZIP, _OLD_EXCEL)):
-        return _from_grid(read_workbook(data, options.sheet, notes), options, notes)
+        return read_workbook(data, options.sheet, notes)
     if re.match(_STATA, data):
-        return _from_grid(read_stata(data), options, notes)
+        return read_stata(data)
     for pattern, what in _OTHER_FORMATS.items():
         if re.match(pattern, data[:1000], re.IGNORECASE):
             raise InputError(f"The file is {what}. Tables are read from CSV, Excel, Parquet, Stata and JSON-stat.")
     text = to_utf8(data, options.encoding, notes)
     if not re.search(rb"\S", text):
         raise InputError("The file is empty.")
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
-        return read_cube(read_jsonstat(text, options.table), options, notes)
-    return _from_grid(read_delimited(text, options.sep), options, notes)
+    return text if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text) else read_delimited(text, options.sep)
 
 
 def _from_grid(grid: Grid, options: Options, notes: list[str]) -> Records:

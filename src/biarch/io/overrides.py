@@ -33,7 +33,8 @@ class Overrides(TypedDict, total=False):
     layout: str | None  # rows, columns or long: where the curves are
     header: str | None  # the number of the row that names the columns, or "none"
     time: str | None  # the column of times, or "none" if the table has no times
-    value: str | None  # the column of values in a long table
+    value: Names | None  # the column of values in a long table, or several columns, as indicators
+    indicator: str | None  # the column that says to which indicator each value belongs
     label: str | None  # the columns that name the curves, or "none" to number them
     sep: str | None
     decimal: str | None
@@ -52,7 +53,9 @@ class Options:
     layout: str | None = None
     header: str | None = None
     time: str | None = None
-    value: str | None = None
+    value: str | None = None  # the one of `values` that is being read
+    values: tuple[str, ...] = ()
+    indicator: str | None = None
     label: str | None = None
     sep: str | None = None
     decimal: str | None = None
@@ -81,7 +84,10 @@ class Options:
             )
         missing = () if given.pop("missing", None) is None else tuple(_texts(overrides["missing"]))
         conditions = {str(name): _texts(wanted) for name, wanted in (where or {}).items()}
-        return cls(**given, missing=missing, where=conditions)
+        values = () if given.pop("value", None) is None else tuple(dict.fromkeys(_texts(overrides["value"])))
+        if len(values) > 1 and "indicator" in given:
+            raise InputError(f"Name the indicators with {option('indicator')} or with {option('value')}, not both.")
+        return cls(**given, value=values[0] if values else None, values=values, missing=missing, where=conditions)
 
     @property
     def header_row(self) -> int | None:

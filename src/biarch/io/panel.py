@@ -2,26 +2,27 @@
 
 import hashlib
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, about, listing
 from biarch.io.assembly.curve_names import name_curves
 from biarch.io.assembly.description import remarks, split_curves, summarise
 from biarch.io.assembly.kept_curves import select_curves
 from biarch.io.assembly.pivot import pivot
 from biarch.io.assembly.time_axis import with_time_axis
-from biarch.io.assembly.where import apply_where
+from biarch.io.assembly.where import apply_where, find_key
 from biarch.io.assembly.window import window
 from biarch.io.dispatch import read_records
+from biarch.io.layout.records import Records
 from biarch.io.overrides import Names, Options, Overrides
 from biarch.io.sources.arrays import sha256_of
 from biarch.io.sources.disk import read_file
+from biarch.panel.indicators import MOST_INDICATORS
 from biarch.panel.time_parsing import time_kind
 
 _EUROSTAT = "eurostat:"
@@ -35,7 +36,7 @@ class ReadWarning(UserWarning):
 class LoadedPanel:
     """A panel, with what is worth telling about it."""
 
-    panel: pd.DataFrame
+    panel: Any  # a DataFrame, or one for each indicator
     summary: str  # one line: curves, times, span, frequency, gaps
     notes: tuple[str, ...]
     sha256: str  # of the bytes as stored or served
@@ -52,11 +53,12 @@ def read_panel(
     start: str | None = None,
     end: str | None = None,
     **overrides: Unpack[Overrides],
-) -> pd.DataFrame:
+) -> Any:
     """Read a table of curves: curves in rows, times ascending in columns, NaN in the gaps.
 
     A long table whose curves each have their own times comes back long, with the columns curve, time and
-    value. A table without times keeps its columns as they are.
+    value. A table without times keeps its columns as they are. With several columns in `value`, or with
+    `indicator`, the result is a dict with a table for each indicator.
 
     Every note that the command line would print is issued as a `ReadWarning`.
 
@@ -66,8 +68,8 @@ def read_panel(
     where : the value, or values, to keep of each dimension, such as {"unit": "PC_ACT"}
     only, drop : curves to keep or leave out, by any of their names; "aggregates" stands for all of those
     start, end : the first and last time, which may be coarser than the data
-    **overrides : layout, header, time, value, label, sep, decimal, missing, dayfirst, encoding, sheet, table
-        and time_format, each of which replaces a guess
+    **overrides : layout, header, time, value, indicator, label, sep, decimal, missing, dayfirst, encoding, sheet,
+        table and time_format, each of which replaces a guess
     """
     options = Options.of(overrides, where)
     raw, _, urgent = _fetch(source)
@@ -103,21 +105,53 @@ def _read(
     start: str | None,
     end: str | None,
     urgent: list[str],
-) -> tuple[pd.DataFrame, str, list[str]]:
-    """The panel, its summary and notes. Notes that must not be missed are added to `urgent`."""
+) -> tuple[Any, str, list[str]]:
+    """The panel, or one for each indicator; a summary; and notes. Those not to be missed are added to `urgent`."""
     notes: list[str] = []
-    records, filtered, frequency = apply_where(read_records(raw, options, notes), options)
-    records, times = with_time_axis(records, frequency, options, notes)
-    curves = name_curves(records, times, filtered, options)
-    keep = select_curves(curves, only, drop, notes)
-    panel, present = pivot(records, curves, keep, times, window(times, start, end, options))
-    if empty := [curves.labels[curve] for curve in np.flatnonzero(keep & ~present) if curves.labels[curve]]:
+    panels, summaries, empty, kept = {}, {}, [], set()
+    for name, (records, filtered, frequency) in _indicators(raw, options, notes):
+        with about(name):
+            records, times = with_time_axis(records, frequency, options, notes)
+            curves = name_curves(records, times, filtered, options)
+            keep = select_curves(curves, only, drop, notes)
+            panels[name], present = pivot(records, curves, keep, times, window(times, start, end, options))
+        labels = [curves.labels[curve] for curve in np.flatnonzero(present)]
+        kept.update(labels)
+        empty += [curves.labels[curve] for curve in np.flatnonzero(keep & ~present)]
+        urgent += split_curves(labels) if records.time_codes is not None else []
+        notes += remarks(panels[name], curves, present, options)
+        summaries[name] = summarise(panels[name], records.has_times)
+    if dropped := [label for label in dict.fromkeys(empty) if label and label not in kept]:
         within = "" if start is None and end is None else " at the chosen times"
-        urgent.append(f"Dropped curves with no value{within}: {listing(empty)}.")
-    if records.time_codes is not None:
-        urgent += split_curves([curves.labels[curve] for curve in np.flatnonzero(present)])
-    notes += remarks(panel, curves, present, options)
-    return panel, summarise(panel, records.has_times), notes
+        urgent.insert(0, f"Dropped curves with no value{within}: {listing(dropped)}.")
+    if None in panels:
+        return panels[None], summaries[None], notes
+    return panels, "; ".join(f"{name}: {text}" for name, text in summaries.items()), list(dict.fromkeys(notes))
+
+
+def _indicators(
+    raw: bytes | Path, options: Options, notes: list[str]
+) -> Iterator[tuple[str | None, tuple[Records, set[str], str | None]]]:
+    """Each indicator's name, or None for a single panel, with what `apply_where` gives for it."""
+    if len(options.values) > 1:
+        for value in options.values:
+            chosen = apply_where(read_records(raw, replace(options, value=value), notes), options)
+            yield chosen[0].value_heading or value, chosen
+        return
+    records, filtered, frequency = apply_where(read_records(raw, options, notes), options)
+    if options.indicator is None:
+        yield None, (records, filtered, frequency)
+        return
+    key = find_key(records.keys, options.indicator)
+    if len(names := key.take(records.valued).present()) > MOST_INDICATORS:
+        raise InputError(
+            f"{key.name} has {len(names):,} values, and the limit is {MOST_INDICATORS} indicators. "
+            f"Choose some, for example with {options.where_also(key.name, ','.join(names[:2]))}."
+        )
+    for name in names:
+        # The other indicators' records stay, without values, so that `only` and `drop` know every curve.
+        others = (key.codes != key.values.index(name)).reshape(-1, *[1] * (records.values.ndim - 1))
+        yield name, (replace(records, values=np.where(others, np.nan, records.values)), filtered, frequency)
 
 
 def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from biarch.errors import InputError, listing
 from biarch.model.misfit import measure
-from biarch.model.new_data import Matched, read_new, with_times
+from biarch.model.new_data import Matched, NewData, read_new, with_times
 from biarch.model.ranges import Interval, is_open, margins
 from biarch.model.result import Result, as_result, leading_weights
 from biarch.panel.labelled import Panel
@@ -45,9 +45,9 @@ def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
     """
     result = as_result(result)
     with using_threads(n_jobs), progress("Placing"):
-        new = _matched(result, read_new(result, table))
-        curves = _curves(result, new) if (new.times >= 0).any() else None
-        times = _times(result, new) if result.c and (new.curves >= 0).any() else None
+        new = NewData.of(result, table, read_new, matched)
+        curves = _curves(result, new) if any((part.times >= 0).any() for part in new.parts) else None
+        times = _times(result, new) if result.c and (new.agreed("curves") >= 0).any() else None
     if curves is None and times is None:
         span = format_times(result.times)
         other = f", or new times for its curves ({listing(result.curves, 5)})" if result.c else ""
@@ -61,7 +61,7 @@ def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
     return Applied(curves, times, tuple(notes))
 
 
-def _matched(result: Result, panel: Panel) -> Matched:
+def matched(result: Result, panel: Panel) -> Matched:
     """Numbers identify nothing, so numbered rows are the model's curves only where their values say so."""
     own_times, lag = True, sum(step.lag for step in result.transforms)
     if is_numbering(panel.times):
@@ -72,35 +72,38 @@ def _matched(result: Result, panel: Panel) -> Matched:
     new = Matched.of(result, panel, own_curves=True, own_times=own_times)
     if not (is_numbering(panel.curves) or is_numbering(result.curves)):
         return new
-    if (new.times >= 0).sum() == len(result.times):
+    if new.has_all("time"):
         own_curves = (new.same_curves >= 0)[new.curves >= 0].mean() > 0.5
     else:  # there is nothing to compare, and only the model's own curves could place new times
         own_curves = len(panel.curves) == len(result.curves) and (new.times < 0).any()
     return new if own_curves else Matched.of(result, panel, own_curves=False, own_times=own_times)
 
 
-def _curves(result: Result, new: Matched) -> Placed:
-    arrays, comparable = result.arrays, (new.times >= 0).sum() == len(result.times)
-    status = _status(new.curves, new.same_curves if comparable else new.curves, result.digest.checksums[0])
-    counts = len(result.times) - new.curve_gaps.in_rows
-    side = _Side(
-        result.curve_archetypes, result.profiles, arrays.time_weights, arrays.curve_rmse, result.digest.persistence
-    )
-    return side.placed(new.panel.curves, new.by_curve.values, new.alpha(), counts, status, result.digest.error)
+def statuses(new: NewData, kind: str) -> np.ndarray:
+    """Of each "curve" or "time". One can be compared only if the table has all that the fit had for it."""
+    result, side = new.result, int(kind == "time")
+    if kind == "curve":
+        comparable = all(part.has_all("time") for part in new.parts)
+        places = new.agreed("curves")
+    else:
+        comparable = all(part.has_all("curve") for part in new.parts)
+        places = np.maximum(new.agreed("times"), new.agreed("same_times"))
+    same = new.agreed(f"same_{kind}s") if comparable else places
+    # A model file of version 1 has no checksums, and so knows of no revision.
+    checked = ~np.isnan(result.parts[0].digest.checksums[side][places])
+    return np.select([places < 0, (same < 0) & checked], ["new", "revised"], "known")
 
 
-def _times(result: Result, new: Matched) -> Placed:
-    arrays, comparable = result.arrays, (new.curves >= 0).sum() == len(result.curves)
-    places = np.maximum(new.times, new.same_times)
-    status = _status(places, new.same_times if comparable else places, result.digest.checksums[1])
-    counts = len(result.curves) - new.time_gaps.in_columns
-    side = _Side(result.time_archetypes, result.time_profiles, arrays.sample_weights, arrays.time_rmse, 0)
-    return side.placed(new.panel.times, new.by_time.values.T, new.gamma(), counts, status, result.digest.error)
+def _curves(result: Result, new: NewData) -> Placed:
+    errors = result.arrays.curve_rmse, result.digest.error, result.digest.persistence
+    side = _Side(result.curve_archetypes, result.profiles, result.profile_weights, *errors)
+    return side.placed(new.panel.curves, new.curve_values(), new.alpha(), new.curve_gaps(), statuses(new, "curve"))
 
 
-def _status(places: np.ndarray, same: np.ndarray, checksums: np.ndarray) -> np.ndarray:
-    """A model file of version 1 has no checksums, and so knows of no revision."""
-    return np.select([places < 0, (same < 0) & ~np.isnan(checksums[places])], ["new", "revised"], "known")
+def _times(result: Result, new: NewData) -> Placed:
+    errors = result.arrays.time_rmse, result.digest.error, 0
+    side = _Side(result.time_archetypes, result.time_profiles, result.time_profile_weights, *errors)
+    return side.placed(new.panel.times, new.time_values(), new.gamma(), new.time_gaps(), statuses(new, "time"))
 
 
 @dataclass(frozen=True)
@@ -109,16 +112,18 @@ class _Side:
     profiles: np.ndarray
     cell_weights: np.ndarray
     usual_errors: np.ndarray
+    error: float
     persistence: float
 
     def placed(
-        self, labels: pd.Index, values: Any, weights: np.ndarray, counts: np.ndarray, status: np.ndarray, error: float
+        self, labels: pd.Index, values: Any, weights: np.ndarray, gaps: np.ndarray, status: np.ndarray
     ) -> Placed:
         profiles, length = self.profiles, self.profiles.shape[1]
+        counts = length - gaps
         lines = measure(values, weights, profiles, np.ones(len(labels)), self.cell_weights).rows
         margin = np.zeros(weights.T.shape)
         if (counts < length).any():
-            margin = margins(values, profiles, self.cell_weights, error, self.persistence)
+            margin = margins(values, profiles, self.cell_weights, self.error, self.persistence)
         rmse, empty, undecided = lines.root_mean(lines.rss), lines.mass == 0, is_open(weights.T, margin)
         poor = POOR * np.nanquantile(self.usual_errors, 0.99) + 1e-6 * np.ptp(profiles) + 1e-12 * np.abs(profiles).max()
         flags = {

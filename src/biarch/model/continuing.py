@@ -18,7 +18,7 @@ def start_from(earlier: Result, prepared: Prepared, shape: Shape) -> tuple[np.nd
     if shape.real_rows > earlier.settings.real_curves or shape.real_columns > earlier.settings.real_times:
         raise InputError(f"Archetypoids can only continue archetypoids, and {option('init')} has none.")
     alpha, beta, theta, gamma = _on_labels(earlier, prepared)
-    rows, columns = prepared.data.row_weights > 0, prepared.data.column_weights > 0
+    rows, columns = prepared.data.row_weights > 0, prepared.data.time_weights > 0
     return inherited(beta, alpha, rows), inherited(theta, gamma, columns)
 
 
@@ -29,9 +29,14 @@ def order_like(earlier: Result, prepared: Prepared, solution: Solution) -> tuple
 
 
 def assignment(likeness: np.ndarray) -> np.ndarray:
+    return pairing(-likeness)[1]
+
+
+def pairing(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns that pair off at the least total distance."""
     from scipy.optimize import linear_sum_assignment
 
-    return linear_sum_assignment(likeness, maximize=True)[1]
+    return linear_sum_assignment(distances)
 
 
 def _on_labels(earlier: Result, prepared: Prepared) -> list[np.ndarray]:
@@ -40,7 +45,7 @@ def _on_labels(earlier: Result, prepared: Prepared) -> list[np.ndarray]:
     rows = _places(panel.curves, earlier.curves, "curve")
     factors = [factor[:, rows] * (rows >= 0) for factor in (arrays.alpha.T, arrays.beta)]
     if arrays.theta is None or arrays.gamma is None:
-        return factors + [np.zeros((0, len(panel.times)))] * 2
+        return factors + [np.zeros((0, prepared.data.shape[1]))] * 2
     times = times_like(panel.times, earlier.times)
     columns = _places(panel.times if times is None else times, earlier.times, "time")
     return factors + [factor[:, columns] * (columns >= 0) for factor in (arrays.theta.T, arrays.gamma)]

@@ -9,7 +9,9 @@ import numpy as np
 from biarch.model.ranges import margins
 from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
 from biarch.prepare.completion import Completer, CurveScores, learn_completer
+from biarch.prepare.course import Prepared
 from biarch.prepare.factors import persistence_of
+from biarch.solver.data import by_block_transposed
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,44 +29,52 @@ class StoredDigest:
 class LiveDigest:
     """The same, each part worked out from the data when first asked for, so that a fit does not pay for it."""
 
-    observed: Any
+    cells: Prepared
     arrays: Any
-    profiles: np.ndarray
     error: float
-    learnt: Completer | None  # None if the data have no gaps
+    joint: "LiveDigest | None" = None  # of all the indicators, which decide the weights together
 
     @cached_property
     def completer(self) -> Completer:
-        return self.learnt or learn_completer(self.observed, self.arrays.positions, self.arrays.sample_weights, False)
+        panel = self.cells.panel
+        return self.cells.completer or learn_completer(panel.values, panel.positions, self.arrays.sample_weights, False)
 
     @cached_property
     def curve_scores(self) -> CurveScores:
-        return self.completer.curve_scores(self.observed)
+        return self.completer.curve_scores(self.cells.panel.values)
 
     @cached_property
     def persistence(self) -> float:
-        rows = np.flatnonzero(self.arrays.sample_weights)
-        rows = rows[:: len(rows) * self.profiles.shape[1] // 200_000 + 1]
-        residuals = fetch(self.observed, rows) - self.arrays.alpha[rows] @ self.profiles
-        sparse = self.learnt is not None and self.learnt.smooth  # its values lie too far apart to share errors
-        return 0.0 if self.arrays.positions is None or sparse else persistence_of(residuals)
+        panel, learnt, rows = self.cells.panel, self.cells.completer, np.flatnonzero(self.arrays.sample_weights)
+        if panel.positions is None or (learnt and learnt.smooth):  # sparse values lie too far apart to share errors
+            return 0.0
+        rows = rows[:: len(rows) * panel.values.shape[1] // 200_000 + 1]
+        return persistence_of(fetch(panel.values, rows) - self.arrays.alpha[rows] @ self.arrays.profiles)
 
     @cached_property
     def alpha_margin(self) -> np.ndarray:
-        if self.learnt is None:
+        if self.joint:
+            return self.joint.alpha_margin
+        if not self.cells.gaps.total:
             return np.broadcast_to(0.0, self.arrays.alpha.shape)
-        return margins(self.observed, self.profiles, self.arrays.time_weights, self.error, self.persistence)
+        weights = self.cells.data.column_weights
+        return margins(self.cells.panel.values, self.arrays.profiles, weights, self.error, self.persistence)
 
     @cached_property
     def gamma_margin(self) -> np.ndarray:
-        arrays = self.arrays
-        if self.learnt is None or arrays.gamma is None:
-            return np.broadcast_to(0.0, (self.profiles.shape[1], 0 if arrays.gamma is None else len(arrays.gamma)))
-        return margins(self.observed.T, (arrays.alpha @ arrays.archetypes).T, arrays.sample_weights, self.error, 0)
+        gamma, data = self.arrays.gamma, self.cells.data
+        if gamma is None:
+            return np.zeros((len(self.cells.panel.times), 0))
+        if self.joint:
+            return self.joint.gamma_margin
+        if not self.cells.gaps.total:
+            return np.broadcast_to(0.0, gamma.T.shape)
+        by_time = by_block_transposed(self.cells.panel.values, data.blocks)
+        return margins(by_time, self.arrays.time_profiles, np.tile(data.row_weights, data.blocks), self.error, 0)
 
     @cached_property
     def checksums(self) -> tuple[np.ndarray, np.ndarray]:
-        return checksums(self.observed)
+        return checksums(self.cells.panel.values)
 
 
 Digest = StoredDigest | LiveDigest

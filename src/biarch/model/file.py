@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,18 @@ import numpy as np
 
 from biarch.errors import InputError
 from biarch.model.digest import StoredDigest
+from biarch.model.joint import JointResult
 from biarch.model.migration import from_version_1
 from biarch.model.result import Arrays, Result, Settings, as_result
 from biarch.output import write_files
 from biarch.panel.stored_labels import times_from_json, times_to_json
 from biarch.parallel.threads import using_threads
 from biarch.prepare.completion import Completer, CurveScores
-from biarch.prepare.course import Steps
 from biarch.prepare.factors import FACTORS, Factors
 from biarch.prepare.screening import REASONS, Cells, Screen
 from biarch.prepare.smoothing import KINDS, MOST_FOURIER, Smoother
+from biarch.prepare.stacking import Standing
+from biarch.prepare.steps import Steps
 from biarch.prepare.taming import Taming
 from biarch.prepare.transforms import REMEMBERED, Transform
 
@@ -42,38 +44,53 @@ def save_model(result: Any, path: str | Path) -> None:
 
 
 def model_bytes(result: Result) -> bytes:
+    header: Stored = {"format": FORMAT, "version": VERSION}
     with using_threads(None):
-        arrays, digest = _arrays_of(result), result.digest
-    steps = result.settings.steps
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
+        if result.indicators:
+            header |= {"notes": result.notes, "error": result.digest.error, "persistence": result.digest.persistence}
+            parts = [
+                replace(part, settings=replace(result.settings, steps=part.settings.steps)) for part in result.parts
+            ]
+            header["indicators"] = dict(zip(result.indicators, map(_header_of, parts), strict=True))
+        else:
+            header |= _header_of(result)
+        members = {HEADER: json.dumps(header).encode()}
+        for place, part in enumerate(result.parts):
+            folder = f"{place}/" if result.indicators else ""
+            arrays = {name: array for name, array in _arrays_of(part).items() if array is not None}
+            members |= {f"{folder}{name}.f64": array.astype("<f8").tobytes() for name, array in arrays.items()}
+    _check_sizes({name: len(content) for name, content in members.items()}, "The model")
+    out = BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, content in members.items():
+            packing = zipfile.ZIP_DEFLATED if name == HEADER or Path(name).stem in _PACKED else zipfile.ZIP_STORED
+            # A bare ZipInfo has a fixed date, so equal fits give equal files.
+            archive.writestr(zipfile.ZipInfo(name), content, packing, 1)
+    return out.getvalue()
+
+
+def _header_of(result: Result) -> Stored:
+    digest, steps = result.digest, result.settings.steps
+    return {
         "k": result.k,
         "c": result.c,
         "curves": times_to_json(result.curves),
         "times": times_to_json(result.times),
         "has_positions": result.arrays.positions is not None,
         **{name: getattr(result, name) for name in [*_PLAIN, *_TEXTS]},
-        "settings": {name: getattr(result.settings, name) for name in ("real_curves", "real_times", "seed", "reading")},
+        "settings": {
+            name: getattr(result.settings, name) for name in ("real_curves", "real_times", "seed", "reading", "asked")
+        },
         "transforms": [{"step": str(step), "memory": step.memory} for step in steps.transforms],
         **{name: (step := getattr(steps, name)) and asdict(step) for name in ("screen", "taming", "smoother")},
         "binned": steps.binned,
+        "standing": steps.standing,
         "completer": {name: kind(getattr(digest.completer, name)) for name, kind in _COMPLETER.items()},
         "rank": len(digest.curve_scores.scores.spread),
         "n_set_aside": len(result.faults.rows),
         "error": digest.error,
         "persistence": digest.persistence,
     }
-    members = {HEADER: json.dumps(header).encode()}
-    members |= {f"{name}.f64": array.astype("<f8").tobytes() for name, array in arrays.items() if array is not None}
-    _check_sizes({name: len(content) for name, content in members.items()}, "The model")
-    out = BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        for name, content in members.items():
-            packing = zipfile.ZIP_DEFLATED if name == HEADER or name[:-4] in _PACKED else zipfile.ZIP_STORED
-            # A bare ZipInfo has a fixed date, so equal fits give equal files.
-            archive.writestr(zipfile.ZipInfo(name), content, packing, 1)
-    return out.getvalue()
 
 
 def _arrays_of(result: Result) -> Stored:
@@ -143,12 +160,26 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> Result:
         raise InputError(
             f"{path} has format version {header['version']}, and this biarch reads up to {VERSION}. Upgrade biarch."
         )
+    if "indicators" not in header:
+        return _read_one(archive, header, "")
+    stored = enumerate(header["indicators"].items())
+    parts = {
+        name: _read_one(archive, own | {"version": header["version"]}, f"{place}/") for place, (name, own) in stored
+    }
+    if len({(len(part.curves), part.k, part.c, part.c and len(part.times)) for part in parts.values()}) != 1:
+        raise ValueError("the indicators do not belong together")
+    return JointResult.of(
+        parts, tuple(map(str, header["notes"])), None, float(header["error"]), float(header["persistence"])
+    )
+
+
+def _read_one(archive: zipfile.ZipFile, header: Stored, folder: str) -> Result:
     curves, times = times_from_json(header["curves"]), times_from_json(header["times"])
     arrays: Stored = dict.fromkeys(item.name for item in fields(Arrays))
     for name, shape in _shapes(len(curves), len(times), header).items():
-        if min(shape) < 0 or archive.getinfo(f"{name}.f64").file_size != 8 * np.prod(shape, dtype=float):
+        if min(shape) < 0 or archive.getinfo(f"{folder}{name}.f64").file_size != 8 * np.prod(shape, dtype=float):
             raise ValueError(f"{name} has the wrong size")
-        arrays[name] = np.frombuffer(_member(archive, f"{name}.f64"), "<f8").reshape(shape)
+        arrays[name] = np.frombuffer(_member(archive, f"{folder}{name}.f64"), "<f8").reshape(shape)
         if name not in _MAY_HOLD_NAN and not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} is not finite")
     for name, axis in (("alpha", 1), ("beta", 1), ("theta", 0), ("gamma", 0)):
@@ -242,7 +273,14 @@ def _steps(header: Stored, m: int) -> Steps:
     screen, taming = header["screen"], header["taming"]
     screen = screen and Screen(float(screen["low"]), float(screen["high"]), bool(screen["robust"]))
     taming = taming and Taming(float(taming["level"]), float(taming["width"]))
-    return Steps(tuple(map(_transform, header["transforms"])), screen, taming, smoother, bool(header["binned"]))
+    return Steps(
+        tuple(map(_transform, header["transforms"])),
+        screen,
+        taming,
+        smoother,
+        bool(header["binned"]),
+        Standing(*map(float, header["standing"])),
+    )
 
 
 def _transform(stored: Stored) -> Transform:

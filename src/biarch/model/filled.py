@@ -9,7 +9,7 @@ from biarch.model.misfit import Misfit, measure
 from biarch.model.result import MOSTLY
 from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
 from biarch.prepare.course import Prepared
-from biarch.solver.data import Shape, Solution
+from biarch.solver.data import Shape, Solution, by_block
 from biarch.solver.problem import WorkingSet
 from biarch.solver.solve import Solver
 from biarch.solver.starts import inherited
@@ -35,7 +35,9 @@ class Measured(NamedTuple):
     def doubtful(self) -> np.ndarray:
         """Which values of Z rest mostly on filled cells. Times of no weight have no bearing on the fit."""
         theta = self.solution.theta
-        return (self.filled @ theta.T if len(theta) else self.filled * (self.misfit.column_weights > 0)) > MOSTLY
+        return (
+            by_block(self.filled, theta.T) if len(theta) else self.filled * (self.misfit.column_weights > 0)
+        ) > MOSTLY
 
 
 def off_filled_cells(prepared: Prepared, shape: Shape, solver: Solver, found: WorkingSet) -> Measured:
@@ -43,7 +45,7 @@ def off_filled_cells(prepared: Prepared, shape: Shape, solver: Solver, found: Wo
     best = Measured.of(prepared, solver.solution(found))
     if prepared.completer is None or prepared.completer.smooth:
         return best
-    allowed, limit = (prepared.data.row_weights > 0, prepared.data.column_weights > 0), ALMOST * best.misfit.rss
+    allowed, limit = (prepared.data.row_weights > 0, prepared.data.time_weights > 0), ALMOST * best.misfit.rss
     options = _options(prepared, best, allowed)
     for _ in range(MOST_STREAMED_TRIES if solver.streamed else MOST_TRIES):
         if (narrower := next(options, None)) is None:
@@ -59,15 +61,16 @@ def off_filled_cells(prepared: Prepared, shape: Shape, solver: Solver, found: Wo
 
 def _options(prepared: Prepared, fit: Measured, allowed: Allowed) -> Iterator[Allowed]:
     """For all doubtful values at once and then for each archetype's, and first on the side that has more to spare."""
-    doubtful, (n, m), solution = fit.doubtful(), prepared.data.shape, fit.solution
+    doubtful, (n, m), solution = fit.doubtful(), prepared.data.usable, fit.solution
     archetypes = np.flatnonzero(doubtful.any(axis=1))
     for group in [archetypes, *archetypes[:, None]][: len(archetypes) + (len(archetypes) > 1)]:
         for side in (0,) if not len(solution.theta) else (1, 0) if m > n else (0, 1):
             if side:
-                barred = (fit.filled[group] > MOSTLY).any(axis=0)
+                barred = (fit.filled[group] > MOSTLY).reshape(-1, len(allowed[1])).any(axis=0)
             else:
                 which = np.asarray(doubtful[group].any(axis=0))
-                barred = _rest_on_gaps(prepared, solution.theta[which] if len(solution.theta) else which)
+                mixtures = np.kron(np.eye(prepared.data.blocks), solution.theta)
+                barred = _rest_on_gaps(prepared, mixtures[which] if len(mixtures) else which)
             narrower = allowed[side] & ~barred
             if narrower.sum() >= len(solution.theta if side else solution.beta):
                 yield (allowed[0], narrower) if side else (narrower, allowed[1])

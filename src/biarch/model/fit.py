@@ -30,7 +30,7 @@ def _solved(
 ) -> Measured:
     solver, allowed = (
         solver_for(prepared, shape, rng, effort),
-        (prepared.data.row_weights > 0, prepared.data.column_weights > 0),
+        (prepared.data.row_weights > 0, prepared.data.time_weights > 0),
     )
     if earlier is None:
         found = solver.minimise(shape, rng).found

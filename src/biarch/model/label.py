@@ -1,42 +1,84 @@
 """Labels go back on here: a solution is put in its order, named, and becomes a result."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from biarch.errors import InputError, listing, option
+from biarch.errors import InputError, about, listing, option
 from biarch.model import names
 from biarch.model.continuing import order_like
 from biarch.model.digest import LiveDigest
 from biarch.model.filled import Measured
+from biarch.model.joint import JointResult
 from biarch.model.misfit import Misfit
 from biarch.model.result import MOSTLY, Arrays, Result, Settings
 from biarch.parallel.blocks import fetch, sample_of
 from biarch.prepare.course import Prepared
+from biarch.prepare.steps import Recipe
 from biarch.prepare.taming import median_and_deviation
-from biarch.solver.data import Shape, Solution
+from biarch.solver.data import Shape, Solution, by_block
 
 COMPARED_CELLS = 1 << 22
 
 
 def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, earlier: Result | None) -> Result:
-    panel, data, gaps, (solution, misfit, filled) = prepared.panel, prepared.data, prepared.gaps, found
-    n, m = data.shape
+    found, seed = (
+        _in_order(prepared, found, earlier),
+        int(random_state) if isinstance(random_state, int | np.integer) else None,
+    )
+    settings = Settings(shape.real_rows, shape.real_columns, seed, asked=_asked(prepared.recipe))
+    if not prepared.indicators:
+        return _labelled(prepared, found, settings, earlier)
+    parts, solution = {}, found.solution
+    for name, part in prepared.indicators.items():
+        curves = part.data.mixed(solution.beta)
+        own = Measured.of(part, solution._replace(core=curves @ solution.theta.T if shape.c else curves))
+        with about(name):
+            parts[name] = _labelled(part, own, settings, earlier)
+    return JointResult.of(parts, prepared.notes, prepared, found.misfit.rss / found.misfit.mass)
+
+
+def _in_order(prepared: Prepared, found: Measured, earlier: Result | None) -> Measured:
+    """Curve archetypes by level and time archetypes by time, or both like the earlier ones."""
+    solution, data, positions = found.solution, prepared.data, prepared.panel.positions
+    alpha, beta, theta, gamma, core = solution[:5]
     by_level = np.argsort(solution.profiles @ data.column_weights, kind="stable")
-    by_time = np.lexsort((solution.theta @ np.arange(m), solution.theta.round(6).argmax(axis=1)))
+    by_time = np.lexsort((theta @ np.arange(theta.shape[1]), theta.round(6).argmax(axis=1)))
     if earlier is not None:
         by_level, by_time = order_like(earlier, prepared, solution)
-    alpha, beta, core = solution.alpha, solution.beta, solution.core[by_level]
-    alpha[:], beta[:] = alpha[by_level], beta[by_level]  # in place, since for many curves they are large
-    theta, gamma, curves = None, None, core
-    if shape.c:
-        theta, gamma, core = solution.theta[by_time].T, solution.gamma[by_time], core[:, by_time]
-        curves = data.mixed(beta)
-        if (empty := gaps.in_columns == n).any() and panel.positions is not None:
+    alpha[:], beta[:], core = alpha[by_level], beta[by_level], core[by_level]  # in place, since they can be large
+    if len(theta):
+        theta, gamma, core = theta[by_time], gamma[by_time], by_block(core, np.eye(len(theta))[:, by_time])
+        empty = (prepared.gaps.in_columns == len(data.row_weights)).reshape(data.blocks, -1).all(axis=0)
+        if empty.any() and positions is not None:
             for line in gamma:
-                line[empty] = np.interp(panel.positions[empty], panel.positions[~empty], line[~empty])
+                line[empty] = np.interp(positions[empty], positions[~empty], line[~empty])
+    return Measured(solution._replace(theta=theta, gamma=gamma, core=core), found.misfit, found.filled[by_level])
+
+
+def _asked(recipe: Recipe) -> dict[str, Any]:
+    """The keywords of `analyse` that repeat this recipe on newer data, as plain values."""
+    spans = recipe.exclude if isinstance(recipe.exclude, list) else [recipe.exclude] * (recipe.exclude is not None)
+    asked = {
+        "transforms": recipe.transforms,
+        "smoothing": recipe.smoothing,
+        "grid": recipe.grid if isinstance(recipe.grid, str) else None,
+        "exclude": ["..".join(map(str, span)) if isinstance(span, tuple) else str(span) for span in spans] or None,
+        "robust": bool(recipe.robust),
+        "as_is": not (recipe.screen or recipe.robust),
+        "min_coverage": recipe.min_coverage or 0,
+        "indicator_weights": recipe.indicator_weights,
+    }
+    return json.loads(json.dumps(asked, default=lambda value: np.asarray(value).tolist()))
+
+
+def _labelled(prepared: Prepared, found: Measured, settings: Settings, earlier: Result | None) -> Result:
+    panel, data, gaps, (solution, misfit, filled) = prepared.panel, prepared.data, prepared.gaps, found
+    (n, m), (alpha, beta), core, two_sided = data.shape, solution[:2], solution.core, len(solution.theta) > 0
+    theta, gamma, curves = (solution.theta.T, solution.gamma, data.mixed(beta)) if two_sided else (None, None, core)
     arrays = Arrays(
         alpha=alpha.T,
         beta=beta,
@@ -50,7 +92,7 @@ def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, 
         curve_spread=misfit.rows.root_mean(misfit.rows.squares),
         time_rmse=misfit.columns.root_mean(misfit.columns.rss),
         curve_observed=1 - gaps.in_rows / m,
-        filled=filled[by_level],
+        filled=filled,
         time_archetype_completed=None if theta is None else gaps.in_columns / n @ theta,
         positions=None if panel.positions is None else np.array(panel.positions),
     )
@@ -58,25 +100,23 @@ def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, 
     time_names = [] if theta is None else names.time_names(theta, panel.times)
     if earlier is not None:
         curve_names[: earlier.k], time_names[: earlier.c or 0] = earlier.curve_archetypes, earlier.time_archetypes
-    rss, tss = misfit.rss, misfit.tss(misfit.centre(grand_mean=bool(shape.c)))
+    rss, tss = misfit.rss, misfit.tss(misfit.centre(grand_mean=two_sided))
     _require_resolved(prepared, rss, tss, misfit)
-    seed = int(random_state) if isinstance(random_state, int | np.integer) else None
-    profiles = core if gamma is None else core @ gamma
     result = Result(
         curves=panel.curves,
         times=panel.times,
         curve_archetypes=names.distinct(curve_names),
         time_archetypes=names.distinct(time_names),
         arrays=arrays,
-        digest=LiveDigest(panel.values, arrays, profiles, rss / misfit.mass, prepared.completer),
+        digest=LiveDigest(prepared, arrays, rss / misfit.mass),
         faults=prepared.set_aside,
         rss=rss,
         tss=tss,
         converged=solution.converged,
         stop_reason=_stop_reason(solution, rss, tss),
         n_iter=solution.n_iter,
-        settings=Settings(shape.real_rows, shape.real_columns, seed, prepared.steps),
-        cells=prepared.cells,
+        settings=replace(settings, steps=prepared.steps),
+        cells=prepared,
     )
     cautions = tuple(_cautions(result))
     return replace(result, notes=prepared.notes + cautions, cautions=cautions)
@@ -131,5 +171,5 @@ def _distinct_items(result: Result, side: str, weights: np.ndarray) -> int:
         return size
     if np.prod(result.cells.data.shape) > COMPARED_CELLS:
         return len(np.unique(marks.round(6))) if result.rss <= 1e-13 * result.tss else size
-    values = np.nan_to_num(fetch(result.cells.observed.values, slice(None)), nan=np.inf) + 0.0
+    values = np.nan_to_num(fetch(result.cells.panel.values, slice(None)), nan=np.inf) + 0.0
     return len({line.tobytes() for line in (values if side == "curve" else values.T)})

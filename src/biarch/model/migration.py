@@ -21,12 +21,15 @@ def from_version_1(header: Stored, arrays: Stored, curves: pd.Index, times: pd.I
     if smoother := settings.pop("smoother"):  # its knots were even
         breaks = np.linspace(smoother["low"], smoother["high"], min(smoother["size"] - 2, m))
         smoother = smoother | {"breaks": breaks.tolist() if smoother["kind"] == "bspline" else []}
+    steps = [step["step"] for step in header["transforms"]]
+    settings["asked"] = {"transforms": steps, "smoothing": smoother and smoother["kind"], "as_is": True}
     # The names stay, since programs look weights up by them. Version 1 took the curve with the largest alpha.
     rows = np.where(alpha.max(axis=0) - 1e-6 <= alpha, beta.T.round(6), -1).argmax(axis=0)
     header = header | {
         "curve_archetypes": names.distinct([str(curves[row]) for row in rows]),
         "time_archetypes": () if theta is None else names.distinct(names.time_names(theta, times)),
         "settings": settings,
+        "standing": [0, 1],
         "screen": None,
         "taming": None,
         "smoother": smoother,

@@ -48,9 +48,15 @@ class Misfit(NamedTuple):
             self.column_weights @ (columns.squares + columns.mass * (columns.mean - centre) ** 2)
         )
 
-    def centre(self, grand_mean: bool) -> Array | float:
-        mass = self.column_weights * self.columns.mass
-        return float(mass @ self.columns.mean / mass.sum()) if grand_mean else self.columns.mean
+    def centre(self, grand_mean: bool, blocks: int = 1) -> Array:
+        """The mean of each column, or of each block of them."""
+        if not grand_mean:
+            return self.columns.mean
+        mass, means = (
+            (self.column_weights * self.columns.mass).reshape(blocks, -1),
+            self.columns.mean.reshape(blocks, -1),
+        )
+        return np.repeat(np.vecdot(mass, means) / np.maximum(mass.sum(axis=1), 1e-300), means.shape[1])
 
     def _above_rounding(self, squares: float) -> float:
         """0 if they are no more than the rounding of the values."""

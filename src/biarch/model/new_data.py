@@ -1,5 +1,6 @@
 """New data, matched to a model and taken through its steps, and then placed among its archetypes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,16 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, about, listing
 from biarch.model.digest import checksums
 from biarch.model.result import Result
+from biarch.panel.indicators import in_places, indicators_of, on_common_curves, on_common_times
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering, places_in
 from biarch.panel.times import elapsed, format_times, time_positions
-from biarch.parallel.blocks import fetch, is_dask
+from biarch.parallel.blocks import fetch
 from biarch.parallel.patched import patched
 from biarch.prepare import notes as wording
 from biarch.prepare.gaps import Gaps, find_gaps
+from biarch.prepare.stacking import stacked
 from biarch.solver import passes
 from biarch.solver.data import Data
 
@@ -67,29 +70,36 @@ class Matched:
         notes = *wording.set_aside(panel, cells), *(step.describe() for step in steps.transforms)
         return cls(result, panel, curves, times, not own_times, notes)
 
+    def has_all(self, kind: str) -> bool:
+        """Whether the table has every "curve", or "time", for which the fit had a value."""
+        return not self._absent(kind).any()
+
     def require_all(self, kind: str) -> None:
         """Refuse a table that lacks some of the model's curves, or times, or has others."""
-        places, given, wanted = (
-            (self.curves, self.panel.curves, self.result.curves)
-            if kind == "curve"
-            else (self.times, self.panel.times, self.result.times)
-        )
-        absent = ~np.isin(np.arange(len(wanted)), places) & (not self.panel.long or (places < 0).all())
+        places, given, wanted = (getattr(owner, f"{kind}s") for owner in (self, self.panel, self.result))
+        absent = self._absent(kind) & (not self.panel.long or (places < 0).all())
         if absent.any() or (places < 0).any():
             lacks = f" They lack {listing(format_times(wanted[absent]))}." if absent.any() else ""
             adds = f" The model has no {listing(format_times(given[places < 0]))}." if (places < 0).any() else ""
             raise InputError(f"The {kind}s of the new data do not match the model's.{lacks}{adds}")
 
+    def _absent(self, kind: str) -> np.ndarray:
+        arrays = self.result.arrays
+        absent = arrays.curve_observed > 0 if kind == "curve" else ~np.isnan(arrays.time_rmse)
+        places = getattr(self, f"{kind}s")
+        absent[places[places >= 0]] = False
+        return absent
+
     @cached_property
     def by_curve(self) -> Panel:
         """The table's curves at the model's times."""
-        values = _aligned(self.panel.values.T, self.times, len(self.result.times)).T
+        values = in_places(self.panel.values.T, self.times, len(self.result.times)).T
         return Panel(values, self.panel.curves, self.result.times, self.result.arrays.positions)
 
     @cached_property
     def by_time(self) -> Panel:
         """The model's curves at the table's times."""
-        values = _aligned(self.panel.values, self.curves, len(self.result.curves))
+        values = in_places(self.panel.values, self.curves, len(self.result.curves))
         return replace(self.panel, values=values, curves=self.result.curves)
 
     @cached_property
@@ -100,30 +110,27 @@ class Matched:
     def time_gaps(self) -> Gaps:
         return find_gaps(self.by_time)
 
-    def alpha(self) -> np.ndarray:
-        """k x curves. Each curve is completed and smoothed as the fit's were, whatever else is in the table."""
+    def whole_curves(self) -> Any:
+        """Each curve completed and smoothed as the fit's were, whatever else is in the table."""
         result, values = self.result, self.by_curve.values
         if self.curve_gaps.total or result.settings.steps.binned:
             values = result.digest.completer.matrix(values, self.curve_gaps)
-        values = result.settings.steps.smoothed(values, result.arrays.positions)
-        return passes.place(Data(values, np.ones(values.shape[0]), result.arrays.time_weights), result.profiles)
+        return result.settings.steps.smoothed(values, result.arrays.positions)
 
-    def gamma(self) -> np.ndarray:
-        """c x times. Each time is placed by its own values, whatever else is in the table.
+    def whole_times(self) -> Any:
+        """Times in rows, each completed by its own values, whatever else is in the table."""
+        values, digest = self.by_time.values.T, self.result.digest
+        if not len(gappy := np.flatnonzero(self.time_gaps.in_columns)):
+            return values
+        chunk = fetch(values, gappy)
+        whole = digest.completer.times(chunk, digest.curve_scores, *self._nearest_times(gappy))
+        lines, columns = np.nonzero(np.isnan(chunk))
+        return patched(values, gappy[lines], columns, whole[lines, columns])
 
-        The fit completed and smoothed its times with the help of their neighbours, so one that it saw keeps its gamma.
-        """
-        result, steps, values = self.result, self.result.settings.steps, self.by_time.values.T
-        if len(gappy := np.flatnonzero(self.time_gaps.in_columns)):
-            chunk, digest = fetch(values, gappy), result.digest
-            whole = digest.completer.times(chunk, digest.curve_scores, *self._nearest_times(gappy))
-            lines, columns = np.nonzero(np.isnan(chunk))
-            values = patched(values, gappy[lines], columns, whole[lines, columns])
-        gamma = passes.place(Data(values, np.ones(values.shape[0]), result.arrays.sample_weights), result.time_profiles)
-        if result.arrays.gamma is not None and (len(gappy) or steps.smoother or steps.binned):
-            seen = self.same_times
-            gamma[:, seen >= 0] = result.arrays.gamma[:, seen[seen >= 0]]
-        return gamma
+    def on_times(self, panel: Panel) -> "Matched":
+        """The same data, widened to the times of all the indicators."""
+        times = self.times if self.numbered_times else places_in(panel.times, self.result.times, "time")
+        return self if panel is self.panel else replace(self, panel=panel, times=times)
 
     @cached_property
     def same_curves(self) -> np.ndarray:
@@ -158,10 +165,87 @@ def _same(found: np.ndarray, known: np.ndarray, places: np.ndarray) -> np.ndarra
     return np.where(found == known[places], places, -1)
 
 
-def _aligned(values: Any, places: np.ndarray, count: int) -> Any:
-    """`count` rows, each the one that belongs in its place, or else gaps."""
-    source = np.full(count, -1)
-    source[places[places >= 0]] = np.flatnonzero(places >= 0)
-    if len(places) == count and (source == np.arange(count)).all():
-        return values
-    return np.where(source[:, None] < 0, np.nan, values[source] if is_dask(values) else fetch(values, source))
+@dataclass(frozen=True)
+class NewData:
+    """All the indicators of a table, matched."""
+
+    result: Result
+    parts: list[Matched]
+
+    @classmethod
+    def of(
+        cls, result: Result, table: Any, read: Callable[[Result, Any], Panel], match: Callable[[Result, Panel], Matched]
+    ) -> "NewData":
+        """`read` and `match` are called for each indicator, with its own result."""
+        names: list[Any] = list(result.indicators) or [None]
+        tables = _tables(result, table)
+        panels, parts = [], []
+        for name, part, each in zip(names, result.parts, tables, strict=True):
+            with about(name):
+                panels.append(read(part, each))
+        for name, part, panel in zip(
+            names, result.parts, on_common_curves(panels) if len(panels) > 1 else panels, strict=True
+        ):
+            with about(name):
+                parts.append(match(part, panel))
+        if result.c:
+            common = on_common_times([part.panel for part in parts])
+            parts = [part.on_times(panel) for part, panel in zip(parts, common, strict=True)]
+        return cls(result, parts)
+
+    @property
+    def panel(self) -> Panel:
+        """For its labels."""
+        return self.parts[0].panel
+
+    @property
+    def notes(self) -> list[str]:
+        names = self.result.indicators or [""]
+        return wording.by_indicator({name: part.notes for name, part in zip(names, self.parts, strict=True)})
+
+    def agreed(self, name: str) -> np.ndarray:
+        """One of the arrays of places in `Matched`, with -1 wherever an indicator has it."""
+        return np.min([getattr(part, name) for part in self.parts], axis=0)
+
+    def curve_values(self) -> Any:
+        return self._stacked([part.by_curve.values for part in self.parts])
+
+    def time_values(self) -> Any:
+        return self._stacked([part.by_time.values.T for part in self.parts])
+
+    def curve_gaps(self) -> np.ndarray:
+        return np.sum([part.curve_gaps.in_rows for part in self.parts], axis=0)
+
+    def time_gaps(self) -> np.ndarray:
+        return np.sum([part.time_gaps.in_columns for part in self.parts], axis=0)
+
+    def alpha(self) -> np.ndarray:
+        """k x curves."""
+        values = self._stacked([part.whole_curves() for part in self.parts])
+        return passes.place(Data(values, np.ones(values.shape[0]), self.result.profile_weights), self.result.profiles)
+
+    def gamma(self) -> np.ndarray:
+        """c x times. The fit had the help of each time's neighbours, so a time that it saw keeps its gamma."""
+        result, values = self.result, self._stacked([part.whole_times() for part in self.parts])
+        gamma = passes.place(Data(values, np.ones(values.shape[0]), result.time_profile_weights), result.time_profiles)
+        smoothed = any(part.settings.smoother or part.settings.steps.binned for part in result.parts)
+        if result.arrays.gamma is not None and (smoothed or self.time_gaps().any()):
+            seen = self.agreed("same_times")
+            gamma[:, seen >= 0] = result.arrays.gamma[:, seen[seen >= 0]]
+        return gamma
+
+    def _stacked(self, matrices: list[Any]) -> Any:
+        return stacked(matrices, [part.settings.steps.standing for part in self.result.parts])
+
+
+def _tables(result: Result, table: Any) -> list[Any]:
+    """One for each of the model's indicators: by name or, from an array, in order."""
+    tables, names = indicators_of(table), list(result.indicators)
+    if tables is None and len(names) < 2:
+        return [table]
+    if tables and list(tables) == [str(place) for place in range(len(names))]:
+        return list(tables.values())
+    if tables and names and set(names) <= set(tables):
+        return [tables[name] for name in names]
+    ours, theirs = (f"the indicators {listing(each)}" if each else "a single panel" for each in (names, tables))
+    raise InputError(f"The model was fitted to {ours}, but the new data are {theirs}.")

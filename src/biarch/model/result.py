@@ -16,10 +16,12 @@ from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.time_parsing import parse_times
 from biarch.panel.times import elapsed, format_times
 from biarch.parallel.blocks import fetch
-from biarch.prepare.course import FittedCells, Steps
+from biarch.prepare.course import Prepared
 from biarch.prepare.screening import REASONS, Cells
 from biarch.prepare.smoothing import Smoother
+from biarch.prepare.steps import Steps
 from biarch.prepare.transforms import Transform
+from biarch.solver.data import by_block, cross_sections
 
 MOSTLY = 0.5  # a value "rests mostly on filled cells" above this share
 FILLED_MARK, FILLED_KEY = "*", "* rests mostly on filled gaps"
@@ -45,6 +47,18 @@ class Arrays:
     time_archetype_completed: np.ndarray | None  # c, likewise, over all curves
     positions: np.ndarray | None  # m, the times as numbers; None if the columns are not times
 
+    @property
+    def profiles(self) -> np.ndarray:
+        """The curves that alpha mixes to give the fitted values."""
+        return self.archetypes if self.gamma is None else by_block(self.archetypes, self.gamma)
+
+    @property
+    def time_profiles(self) -> np.ndarray:
+        """The cross-sections that gamma mixes to give the fitted values."""
+        return cross_sections(
+            self.alpha.T, self.archetypes, len(self.gamma if self.gamma is not None else self.time_weights)
+        )
+
     def __post_init__(self) -> None:
         for array in (getattr(self, item.name) for item in fields(self)):
             if array is not None:
@@ -63,7 +77,8 @@ class Settings:
     real_times: bool = False
     seed: int | None = None
     steps: Steps = field(default_factory=Steps)
-    reading: dict[str, Any] = field(default_factory=dict)  # the `start`, `drop` and `where` of a file
+    reading: dict[str, Any] = field(default_factory=dict)  # the options that chose the data from a file
+    asked: dict[str, Any] = field(default_factory=dict)  # the keywords of `analyse` that prepare newer data alike
 
     @property
     def smoother(self) -> Smoother | None:
@@ -89,7 +104,8 @@ class Result:
     notes: tuple[str, ...] = ()  # what was done to the data, and what deserves a look, as sentences
     cautions: tuple[str, ...] = ()  # those of the notes that deserve a look
     settings: Settings = field(default_factory=Settings)
-    cells: FittedCells | None = None  # None in a result read from a model file
+    cells: Prepared | None = None  # None in a result read from a model file
+    indicators: Mapping[str, "Result"] = field(default_factory=dict)  # of a fit to several, each in its own units
 
     @property
     def k(self) -> int:
@@ -174,13 +190,13 @@ class Result:
     def alpha_interval(self) -> Interval:
         """90% intervals for noise and gaps together, given the archetypes."""
         arrays, digest = self.arrays, self.digest
-        cells = self.profiles, arrays.time_weights, arrays.curve_rmse**2, digest.error, digest.persistence
+        cells = self.profiles, self.profile_weights, arrays.curve_rmse**2, digest.error, digest.persistence
         return Interval.about(self.alpha, with_noise(digest.alpha_margin, *cells))
 
     @property
     def gamma_interval(self) -> Interval:
         gamma, arrays, digest = self.gamma, self.arrays, self.digest
-        cells = self.time_profiles, arrays.sample_weights, arrays.time_rmse**2, digest.error, 0
+        cells = self.time_profiles, self.time_profile_weights, arrays.time_rmse**2, digest.error, 0
         return Interval.about(gamma, with_noise(digest.gamma_margin, *cells).T)
 
     @cached_property
@@ -217,13 +233,45 @@ class Result:
     @property
     def profiles(self) -> np.ndarray:
         """The k x m curves that alpha mixes to give the fitted values."""
-        arrays = self.arrays
-        return arrays.archetypes if arrays.gamma is None else arrays.archetypes @ arrays.gamma
+        return self.arrays.profiles
 
     @property
     def time_profiles(self) -> np.ndarray:
         """The c x n cross-sections that gamma mixes to give the fitted values."""
-        return (self.arrays.alpha @ self.arrays.archetypes).T
+        return self.arrays.time_profiles
+
+    @property
+    def parts(self) -> list["Result"]:
+        """The result of each indicator, or this one alone."""
+        return list(self.indicators.values()) or [self]
+
+    @property
+    def named_parts(self) -> Mapping[str, "Result"]:
+        """Likewise, by name. A single panel has the empty name."""
+        return self.indicators or {"": self}
+
+    @property
+    def profile_weights(self) -> np.ndarray:
+        """The weight of each column of `profiles`."""
+        return np.concatenate([part.arrays.time_weights for part in self.parts])
+
+    @property
+    def time_profile_weights(self) -> np.ndarray:
+        return np.tile(self.arrays.sample_weights, len(self.parts))
+
+    @property
+    def tamed(self) -> bool:
+        return any(part.settings.steps.taming for part in self.parts)
+
+    @property
+    def screening(self) -> list[str]:
+        """What screening did, in brief, for the head of a summary."""
+        columns = np.concatenate([part.faults.columns for part in self.parts])
+        counts = {"cell": int((columns >= 0).sum()), "curve": int((columns < 0).sum())}
+        listed = " and ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count)
+        return [f"Set aside: {listed}."] * bool(listed) + [
+            "A few cells dominate, so the fit is on a tamed scale."
+        ] * self.tamed
 
     @property
     def set_aside(self) -> pd.DataFrame:
@@ -234,8 +282,8 @@ class Result:
             {"curve": self.curves[rows], "time": times, "value": values, "reason": np.array(REASONS)[reasons]}
         )
 
-    def in_units(self, values: np.ndarray) -> np.ndarray:
-        """Values on the scale that was fitted, in the data's own units."""
+    def in_units(self, values: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+        """Values on the scale that was fitted, in the data's own units. They belong to these `columns` of Z."""
         taming = self.settings.steps.taming
         return values if taming is None else taming.undo(values)
 
@@ -307,7 +355,7 @@ class Result:
     def headline(self) -> str:
         """The explained share, overall and for the typical curve."""
         size = f"k = {self.k}" + (f", c = {self.c}" if self.c else "")
-        scale = ", on the tamed scale" * bool(self.settings.steps.taming)
+        scale = ", on the tamed scale" * self.tamed
         overall = f"{self.explained:.1%} of the variation is explained at {size} (RSS {self.rss:.6g}){scale}."
         return f"{overall} {self.typical}".strip()
 
@@ -342,7 +390,7 @@ class Result:
 
     def observed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The data at these row positions, with NaN in the gaps and in the cells that were set aside."""
-        return self._rows(fetch(self._cells().observed.values, rows), rows)
+        return self._rows(fetch(self._cells().panel.values, rows), rows)
 
     def completed(self, rows: Any = slice(None)) -> pd.DataFrame:
         """The panel that was fitted: the data with its gaps filled, and smoothed if it was."""
@@ -351,7 +399,7 @@ class Result:
     def _rows(self, values: np.ndarray, rows: Any) -> pd.DataFrame:
         return _table(self.in_units(values), self.curves[rows], self.times)
 
-    def _cells(self) -> FittedCells:
+    def _cells(self) -> Prepared:
         if self.cells is None:
             raise ValueError("This result was read from a model file, which does not hold the data.")
         return self.cells
@@ -365,12 +413,11 @@ class Result:
     def _repr_html_(self) -> str:
         tables = {"Curve archetypes": self.archetype_summary.set_axis(self.curve_titles)}
         if self.c:
-            marks = self.archetypes_marks
-            values = (self.archetypes.map("{:.3g}".format) + marks).set_axis(self.curve_titles)
             tables["Time archetypes"] = self.time_archetype_summary.set_axis(self.time_titles)
-            tables["Values (Z)" + f": {FILLED_KEY}" * bool((marks != "").any())] = values.set_axis(
-                self.time_titles, axis=1
-            )
+        for name, part in (self.indicators or {"Values": self}).items() if self.c else ():
+            marks, titles = part.archetypes_marks, (self.curve_titles, self.time_titles)
+            values = pd.DataFrame(part.archetypes.map("{:.3g}".format).to_numpy() + marks, *map(pd.Index, titles))
+            tables[f"{escape(name)} (Z)" + f": {FILLED_KEY}" * bool((marks != "").any())] = values
         parts = [f"<p><b>{escape(self.headline)}</b></p>"]
         parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
         parts += [f"<p>{escape(note)}</p>" for note in (*self.remarks, *self.notes)]

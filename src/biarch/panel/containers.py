@@ -54,8 +54,6 @@ def from_functional(curves: Any) -> pd.DataFrame:
 def from_xarray(array: Any) -> tuple[Any, pd.Index, pd.Index]:
     """The values, the curves and the times. Time is the second dimension, unless only the first looks like it."""
     if hasattr(array, "data_vars"):
-        if len(array.data_vars) != 1:
-            raise InputError(f"The Dataset holds {', '.join(map(str, array.data_vars))}. Pass one of its variables.")
         [array] = array.data_vars.values()
     if array.ndim != 2:
         raise InputError(f"Expected two dimensions, curves and times, not {array.dims}.")

@@ -31,7 +31,10 @@ class Panel:
 
     def with_columns(self, columns: np.ndarray | slice) -> "Panel":
         positions = None if self.positions is None else self.positions[columns]
-        return replace(self, values=self.values[:, columns], times=self.times[columns], positions=positions)
+        # Indexing would leave the columns contiguous, and sums would then round differently.
+        in_memory = isinstance(self.values, np.ndarray) and not isinstance(columns, slice)
+        values = self.values.take(np.arange(len(self.times))[columns], axis=1) if in_memory else self.values[:, columns]
+        return replace(self, values=values, times=self.times[columns], positions=positions)
 
     def with_rows(self, rows: np.ndarray) -> "Panel":
         """`rows` says for each whether it stays."""
@@ -57,6 +60,9 @@ def as_panel(table: Any, grid: Any = None, like: pd.Index | None = None, binned:
     """
     notes: tuple[str, ...] = ()
     long = None
+    if isinstance(table, Panel):
+        times = table.times if like is None or table.positions is None else times_like(table.times, like)
+        return replace(table, times=times)
     if containers.is_functional(table):
         table = containers.from_functional(table)
     elif hasattr(table, "columns") and not isinstance(table, pd.DataFrame):

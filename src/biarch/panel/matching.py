@@ -1,9 +1,11 @@
 """The one rule by which labels of new data match a model's: times as instants or periods, all else as text."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, unknown_name
 from biarch.panel.time_parsing import parse_times, read_times, time_kind
 from biarch.panel.times import describe_frequency, elapsed, format_times, is_cycle, time_positions
 
@@ -114,3 +116,11 @@ def _are_like(times: pd.Index, model: pd.Index) -> bool:
         return times.dtype == model.dtype
     kinds = {times.dtype.kind, model.dtype.kind}
     return len(kinds) == 1 or kinds <= set("iuf")
+
+
+def rows_named(curves: pd.Index, labels: Any) -> np.ndarray:
+    """The row of each of these curves."""
+    for label in labels:
+        if label not in curves:
+            raise unknown_name("curve", str(label), curves)
+    return curves.get_indexer_for(list(labels))

@@ -3,9 +3,10 @@
 from biarch.plot.curves import archetypes, fitted
 from biarch.plot.grids import heatmap, residuals, surface
 from biarch.plot.level import episodes
+from biarch.plot.moving import paths, trajectories
 from biarch.plot.polygon import simplex
 from biarch.plot.style import curve_colours, time_colours
-from biarch.plot.weights import alpha, gamma
+from biarch.plot.weights import alpha, gamma, groups
 
 __all__ = [
     "alpha",
@@ -14,9 +15,12 @@ __all__ = [
     "episodes",
     "fitted",
     "gamma",
+    "groups",
     "heatmap",
+    "paths",
     "residuals",
     "simplex",
     "surface",
     "time_colours",
+    "trajectories",
 ]

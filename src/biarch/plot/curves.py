@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from biarch.errors import unknown_name
+from biarch.analysis.groups import Groups
 from biarch.model.result import MOSTLY, Result, as_result
+from biarch.panel.matching import rows_named
 from biarch.plot.label_positions import spread
+from biarch.plot.panels import by_indicator
 from biarch.plot.sampling import (
     MOST_VECTOR_POINTS,
     Trace,
@@ -25,6 +27,7 @@ from biarch.plot.style import (
     GREY,
     INK,
     curve_colours,
+    group_shades,
     legend_above,
     prepare,
     round_ticks,
@@ -38,21 +41,28 @@ MOST_BACKGROUND_CURVES = 300
 _LANE_FILLED = 0.72  # the rest of a lane holds its title
 
 
-def archetypes(result: Any, ax: Axes | None = None) -> Axes:
-    """The curve archetypes in colour, over the curves (or a sample of them) in grey."""
+@by_indicator
+def archetypes(result: Any, ax: Axes | None = None, *, groups: Groups | None = None, by: str | None = None) -> Axes:
+    """The curve archetypes in colour, over the curves (or a sample of them) in grey, or coloured as in `simplex`."""
     result = as_result(result)
     ax = prepare(ax, plot_size("archetypes", result))
-    timeline = Timeline(result)
+    timeline, keys = Timeline(result), {}
     if result.cells is not None:
         rows = rows_to_read(result, MOST_BACKGROUND_CURVES)
         traces = [trace(timeline.x, values) for values in result.observed(rows).to_numpy(dtype=float)]
         opacity = float(np.clip(3 / np.sqrt(len(rows)), 0.2, 0.7))
-        _draw(ax, traces, [GREY], width=0.55, opacity=opacity)
+        shades = [GREY]
+        if groups:
+            every, key = group_shades(groups, by)
+            shades, keys = every[rows].tolist(), {name: Line2D([], [], color=shade) for name, shade in key.items()}
+        _draw(ax, traces, shades, width=0.55, opacity=opacity)
     curves, colours = result.archetype_curves.to_numpy(), curve_colours(result.k)
     filled, width = result.arrays.filled > MOSTLY, 1.7 if result.k < 8 else 1.2
     if filled.any():
         _draw(ax, [trace(timeline.x, values) for values in curves], colours, width=0.6 * width, style=":")
-        legend_above(ax, [Line2D([], [], color=INK, linewidth=1, linestyle=":")], ["rests mostly on filled gaps"])
+        keys["rests mostly on filled gaps"] = Line2D([], [], color=INK, linewidth=1, linestyle=":")
+    if keys:
+        legend_above(ax, list(keys.values()), list(keys))
     _draw(ax, [trace(timeline.x, values, join=False) for values in np.where(filled, np.nan, curves)], colours, width)
     scale_like(result, ax)
     ax.autoscale_view()
@@ -61,13 +71,14 @@ def archetypes(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@by_indicator
 def fitted(result: Any, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
     """Observed against fitted values, one curve under another, each on its own scale.
 
     `curves` are labels. The default is the best-fitted curve, the median one and the worst.
     """
     result = as_result(result)
-    roles = _typical_rows(result) if curves is None else {_row_of(result, label): "" for label in curves}
+    roles = _typical_rows(result) if curves is None else dict.fromkeys(rows_named(result.curves, curves), "")
     ax = prepare(ax, plot_size("fitted", result), spines=["bottom"])
     timeline = Timeline(result)
     colours = curve_colours(result.k)
@@ -106,12 +117,6 @@ def _typical_rows(result: Result) -> dict[int, str]:
     ranked = worst_rows(result, len(result.curves))
     roles = {ranked[-1]: "best fit, ", ranked[len(ranked) // 2]: "median fit, ", ranked[0]: "worst fit, "}
     return {int(row): role for row, role in roles.items()}
-
-
-def _row_of(result: Result, label: Hashable) -> int:
-    if label not in result.curves:
-        raise unknown_name("curve", str(label), result.curves)
-    return int(result.curves.get_indexer_for([label])[0])
 
 
 def _draw(

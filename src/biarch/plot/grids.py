@@ -13,6 +13,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from biarch.model.result import FILLED_KEY, as_result
+from biarch.plot.panels import by_indicator
 from biarch.plot.sampling import (
     bin_bounds,
     bin_means,
@@ -49,6 +50,7 @@ _K_LABEL, _C_LABEL = "Curve archetypes (k)", "Time archetypes (c)"
 _RSS_LABEL = "Residual sum of squares"
 
 
+@by_indicator
 def heatmap(result: Any, ax: Axes | None = None) -> Axes:
     """Z: the value of each curve archetype in each time archetype, or at each time if there are none."""
     result = as_result(result)
@@ -83,8 +85,9 @@ def heatmap(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def residuals(result: Any, ax: Axes | None = None) -> Axes:
-    """Observed minus fitted, by curve and time, with gaps in grey.
+@by_indicator
+def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_ROWS) -> Axes:
+    """Observed minus fitted, by curve and time, with gaps in grey. Of more curves than `most`, it draws a sample.
 
     A result without its data shows the typical error at each time instead.
     """
@@ -97,7 +100,7 @@ def residuals(result: Any, ax: Axes | None = None) -> Axes:
         timeline.label(ax)
         return ax
     ax = prepare(ax, plot_size("residuals", result), spines=[])
-    rows = rows_to_read(result, MOST_RESIDUAL_ROWS, keep=worst_rows(result, 5))
+    rows = rows_to_read(result, most, keep=worst_rows(result, 5))
     order = order_by_archetype(result.arrays.alpha[rows])
     fit, data = map(result.settings.steps.taming or np.asarray, fit_and_data(result, rows))
     errors = (data - fit)[order]

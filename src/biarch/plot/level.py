@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 
 from biarch.analysis.episodes import main_episodes, mean_level
 from biarch.model.result import as_result
+from biarch.plot.panels import by_indicator
 from biarch.plot.sampling import MOST_TIMES, trace
 from biarch.plot.sizes import plot_size
 from biarch.plot.style import INK, legend_above, prepare, scale_like, swatches, time_colours
@@ -17,6 +18,7 @@ _LEVELS = {"low": "#b9d3e8", "high": "#f5c9ad"}
 _STRIP = 0.05  # of the height
 
 
+@by_indicator
 def episodes(result: Any, ax: Axes | None = None) -> Axes:
     """The mean of the fitted curves. Lows and highs are shaded, and other episodes are marked along the top."""
     result = as_result(result)

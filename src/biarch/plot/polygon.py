@@ -1,16 +1,17 @@
 """The simplex: each curve as a point between the archetypes that it mixes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from biarch.model.result import as_result
+from biarch.analysis.groups import Groups
+from biarch.model.result import Result, as_result
 from biarch.plot.label_positions import beside
 from biarch.plot.sampling import sample
 from biarch.plot.sizes import plot_size
-from biarch.plot.style import GREY, INK, curve_colours, prepare, size_in_points
+from biarch.plot.style import GREY, INK, curve_colours, group_shades, legend_above, prepare, size_in_points, swatches
 from biarch.plot.text import FONT_SIZE, LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
 
 MOST_POINTS = 5_000
@@ -18,37 +19,46 @@ MOST_NAMED_POINTS = 40
 _MARGIN = 0.12
 
 
-def simplex(result: Any, ax: Axes | None = None) -> Axes:
+class Frame(NamedTuple):
+    corners: np.ndarray
+    scale: float  # points per unit
+    taken: list[np.ndarray]  # the boxes of the corners and their names, in points
+
+
+def frame(ax: Axes, result: Result) -> Frame:
+    """Draw the polygon, with an archetype at each corner."""
+    ax.set_axis_off()
+    corners = _corners(result.k)
+    low, high = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
+    if result.k < 3:
+        low, high = np.array([-1 - _MARGIN, -0.5]), np.array([1 + _MARGIN, 0.5])
+    scale = float(min(size_in_points(ax) / (high - low)))
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    ax.add_collection(LineCollection(_grid(corners), colors="#e3e3e3", linewidths=0.5, zorder=0))
+    ax.plot(*np.vstack([corners, corners[:1]]).T, color=GREY, linewidth=0.8, zorder=1)
+    colours = curve_colours(result.k)
+    ax.scatter(corners[:, 0], corners[:, 1], s=110, facecolors="white", edgecolors=colours, linewidths=1.8, zorder=2)
+    return Frame(corners, scale, _name_corners(ax, corners, result.curve_titles, scale))
+
+
+def simplex(result: Any, ax: Axes | None = None, *, groups: Groups | None = None, by: str | None = None) -> Axes:
     """Curves placed by alpha among the corners of a polygon, coloured by leading archetype, or grey if open.
 
+    With `groups`, they are coloured by the grouping `by` (default: the first).
     With more than three archetypes this is a projection: different mixtures can share a point.
     """
     result = as_result(result)
     ax = prepare(ax, plot_size("simplex", result), spines=[])
-    ax.set_axis_off()
-    corners, colours = _corners(result.k), np.array(curve_colours(result.k))
-    low, high = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
-    if result.k < 3:
-        low, high = np.array([-1 - _MARGIN, -0.5]), np.array([1 + _MARGIN, 0.5])
-    scale = float(min(size_in_points(ax) / (high - low)))  # points per unit
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
-    ax.add_collection(LineCollection(_grid(corners), colors="#e3e3e3", linewidths=0.5, zorder=0))
-    ax.plot(*np.vstack([corners, corners[:1]]).T, color=GREY, linewidth=0.8, zorder=1)
-    ax.scatter(
-        corners[:, 0],
-        corners[:, 1],
-        s=110,
-        facecolors="white",
-        edgecolors=list(colours),
-        linewidths=1.8,
-        zorder=2,
-    )
-
+    (corners, scale, taken), colours = frame(ax, result), np.array(curve_colours(result.k))
     rows = sample(len(result.curves), MOST_POINTS, result.namesakes)
     weights = result.arrays.alpha[rows]
     points, many = weights @ corners, len(rows) > 500
     area = float(np.clip(200 / np.sqrt(len(rows)), 3, 22))
     shades = np.where(result.open_curves[rows], GREY, colours[weights.argmax(axis=1)])
+    if groups:
+        every, key = group_shades(groups, by)
+        shades = every[rows]
+        legend_above(ax, swatches(list(key.values())), list(key), lift=12)
     ax.scatter(
         points[:, 0],
         points[:, 1],
@@ -59,7 +69,6 @@ def simplex(result: Any, ax: Axes | None = None) -> Axes:
         rasterized=many,
         zorder=3,
     )
-    taken = _name_corners(ax, corners, result.curve_titles, scale)
     if len(rows) <= MOST_NAMED_POINTS:
         # A namesake that sits on its corner is already named there.
         named = [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]

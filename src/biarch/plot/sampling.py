@@ -50,7 +50,8 @@ def value_range(values: np.ndarray) -> tuple[float, float]:
 
 def worst_rows(result: Result, most: int) -> np.ndarray:
     """The row positions of the worst-fitted curves, worst first."""
-    return np.argsort(-result.arrays.curve_rmse, kind="stable")[:most]
+    errors = result.arrays.curve_rmse  # NaN where a curve lacks the indicator
+    return np.argsort(-errors, kind="stable")[: min(most, np.isfinite(errors).sum())]
 
 
 def order_by_archetype(alpha: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
+from biarch.analysis.groups import Groups
+from biarch.errors import unknown_name
 from biarch.model.result import Result
 from biarch.plot.text import FONT_SIZE, literal, shorten, text_width
 
@@ -20,6 +22,7 @@ GREY = "#8c8c8c"
 # The two sides have separate palettes, so that a colour means one thing throughout a report.
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DARKER_HUES = ("#4b1d7a", "#6b3e0b", "#004949", "#a50f35")
+_OTHER_HUES = ("#222222", "#ee3377", "#8a5cd6", "#8c6d1f", "#33bbee", "#7fb800", "#994455", "#eecc00")
 _TOL_MUTED = (
     "#332288",
     "#ddcc77",
@@ -41,6 +44,20 @@ def curve_colours(k: int) -> list[str]:
 def time_colours(c: int) -> list[str]:
     """The colours of the c time archetypes in every figure."""
     return _colours(_TOL_MUTED, c)
+
+
+def group_colours(count: int) -> list[str]:
+    """For things that are not archetypes: groups of curves, and single curves."""
+    return _colours(_OTHER_HUES, count)
+
+
+def group_shades(groups: Groups, by: str | None) -> tuple[np.ndarray, dict[str, str]]:
+    """Each curve's colour in the grouping `by` (default: the first), grey without a group, and each group's."""
+    if by is not None and by not in groups.members:
+        raise unknown_name("grouping", by, groups.members.columns)
+    members = groups.members[by or groups.members.columns[0]].cat.remove_unused_categories().cat
+    colours = group_colours(len(members.categories))
+    return np.array([*colours, GREY])[members.codes], dict(zip(members.categories, colours, strict=True))
 
 
 def _colours(palette: Sequence[str], count: int) -> list[str]:

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
+from biarch.analysis.groups import Groups
 from biarch.analysis.regimes import Spells, find_spells, has_regimes
 from biarch.errors import InputError
 from biarch.model.result import as_result
@@ -21,6 +23,7 @@ from biarch.plot.style import (
     curve_colours,
     legend_above,
     name_rows,
+    name_ticks,
     prepare,
     round_ticks,
     size_in_points,
@@ -57,6 +60,21 @@ def alpha(result: Any, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(0, 1), ylim=(n, 0), xlabel="Weight on each curve archetype (α)")
     keys = _veil(ax, bounds, bin_means(result.open_curves[None, order], bounds)[0], upright=False)
     legend_above(ax, swatches(colours) + keys, [*result.curve_titles, *[_OPEN] * len(keys)])
+    return ax
+
+
+def groups(groups: Groups, ax: Axes | None = None) -> Axes:
+    """The mean weights of each group as a stacked bar, with a blank row between groupings."""
+    ax, result = prepare(ax, plot_size("groups", groups), spines=[]), groups.result
+    rows = np.arange(len(groups.alpha)) + pd.factorize(groups.alpha.index.get_level_values(0))[0]
+    weights, colours = groups.alpha.to_numpy().T, curve_colours(result.k)
+    for layer, left, colour in zip(weights, weights.cumsum(axis=0) - weights, colours, strict=True):
+        ax.barh(rows, layer, 0.85, left, color=colour, linewidth=0)
+    name_ticks(ax.yaxis, rows, [f"{name}: {group} ({size:,})" for (name, group), size in groups.sizes.items()])
+    ax.tick_params(axis="y", length=0)
+    ax.set_xticks(*_WEIGHT_TICKS)
+    ax.set(xlim=(0, 1), ylim=(rows[-1] + 0.5, -0.5), xlabel="Mean weight on each curve archetype (α)")
+    legend_above(ax, swatches(colours), result.curve_titles)
     return ax
 
 

@@ -1,27 +1,28 @@
-"""The course from a table to the solver's input: transform, screen, tame, complete and smooth."""
+"""The course from a table to the solver's input: transform, screen, tame, complete, smooth and stack."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from biarch.errors import InputError, listing, option
+from biarch.errors import InputError, about, listing, option, unknown_name
+from biarch.panel.indicators import indicators_of, on_common_curves, on_common_times
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.long_table import refuse_strays
 from biarch.panel.matching import within
 from biarch.panel.times import time_positions
-from biarch.parallel.blocks import fetch, map_rows
-from biarch.parallel.patched import patched
+from biarch.parallel.blocks import fetch
 from biarch.prepare import notes as wording
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.gaps import Gaps, find_gaps, require_values
 from biarch.prepare.quadrature import quadrature_weights
 from biarch.prepare.screening import REASONS, Cells, Screen, faulty_curves
-from biarch.prepare.smoothing import Smoother, choose_smoother
-from biarch.prepare.taming import Taming, taming_for
+from biarch.prepare.smoothing import choose_smoother
+from biarch.prepare.stacking import Standing, stacked
+from biarch.prepare.steps import NO_CELLS, Recipe, Steps, tamed, without
+from biarch.prepare.taming import taming_for
 from biarch.prepare.transforms import Transform
 from biarch.prepare.weights import sample_weights
 from biarch.solver.data import Data, Shape
@@ -29,67 +30,12 @@ from biarch.solver.data import Data, Shape
 MOST_ARCHETYPES = 500
 COPIED_CELLS = 1 << 20  # a result keeps its own copy of data up to this size
 ARCHETYPOIDS = {None: (False, False), "curves": (True, False), "times": (False, True), "both": (True, True)}
-NO_CELLS = Cells(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What was asked for. The estimators and `analyse` document each."""
-
-    grid: Any = None
-    sample_weight: Any = None
-    transforms: Sequence[str] | None = None
-    smoothing: str | None = None
-    exclude: Any = None
-    robust: bool = False
-    screen: bool = False  # set gross cells aside, and tame a dominated panel
-    min_coverage: float | None = None  # curves with no more are left out; with None, an empty one is an error
-
-
-@dataclass(frozen=True)
-class Steps:
-    """What the course learnt, to be repeated on new data. A completer is learnt from any panel, when first needed."""
-
-    transforms: tuple[Transform, ...] = ()
-    screen: Screen | None = None
-    taming: Taming | None = None
-    smoother: Smoother | None = None
-    binned: bool = False  # the curves have times of their own, and each value moves to the nearest of the model's
-
-    def transformed(self, panel: Panel, times: pd.Index) -> Panel:
-        """New data on the scale of the model's, whose times are `times`."""
-        for place, step in enumerate(self.transforms):
-            panel, _ = step.apply(panel, times, sum(later.lag for later in self.transforms[place:]))
-        return panel
-
-    def screened(self, panel: Panel) -> tuple[Panel, Cells]:
-        """New data, transformed already, without their faulty cells and on the scale that is fitted."""
-        cells = self.screen.scan(panel.values, np.ones(len(panel.curves)))[0] if self.screen else NO_CELLS
-        return _tamed(_without(panel, cells), self.taming), cells
-
-    def in_brief(self, faults: Cells) -> list[str]:
-        """What screening did, for the head of a summary."""
-        cells, curves = int((faults.columns >= 0).sum()), int((faults.columns < 0).sum())
-        counts = [
-            f"{count:,} {kind}{'s' * (count > 1)}" for count, kind in ((cells, "cell"), (curves, "curve")) if count
-        ]
-        tamed = "A few cells dominate, so the fit is on a tamed scale."
-        return [f"Set aside: {' and '.join(counts)}."] * bool(counts) + [tamed] * bool(self.taming)
-
-    def smoothed(self, values: Any, positions: np.ndarray | None) -> Any:
-        return values if self.smoother is None or positions is None else self.smoother.smooth(values, positions)
-
-
-class FittedCells(NamedTuple):
-    """The data of a fit, on the scale that was fitted."""
-
-    observed: Panel
-    data: Data  # completed and smoothed, with the weights
-    unscaled: Panel | None  # as it was before a transform scaled each curve by its own moments, if one did
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """One indicator or, if there are `indicators`, all of them side by side under the labels of the first."""
+
     panel: Panel  # the observed cells on the scale that is fitted, with ascending times
     data: Data  # the same, completed and smoothed
     gaps: Gaps
@@ -97,12 +43,13 @@ class Prepared:
     completer: Completer | None
     set_aside: Cells  # a whole curve has the column -1
     notes: tuple[str, ...]
-    given_times: pd.Index  # of the input's columns, in its order
-    unscaled: Panel | None
+    given: Panel  # before any of the steps, and in the input's order
+    recipe: Recipe
+    indicators: dict[str, "Prepared"] = field(default_factory=dict)
 
     @property
-    def cells(self) -> FittedCells:
-        return FittedCells(self.panel, self.data, self.unscaled)
+    def parts(self) -> list["Prepared"]:
+        return list(self.indicators.values()) or [self]
 
     def shape(self, k: Any, c: Any, archetypoids: str | None) -> Shape:
         """What to ask of the solver, checked against the panel. `c` is None for plain archetype analysis."""
@@ -116,105 +63,158 @@ class Prepared:
 
 
 def prepare(table: Any, recipe: Recipe) -> Prepared:
-    given = as_panel(table, recipe.grid)
-    panel, notes = given.with_columns(given.time_order()), list(given.notes)
-    weights, gaps, transforms = sample_weights(recipe.sample_weight, panel.curves), find_gaps(panel), []
-    if panel.positions is not None and gaps.total and recipe.grid is None:
-        refuse_strays(panel.times, len(weights) - gaps.in_columns, len(weights))
-    if recipe.min_coverage is not None:
-        panel, weights, gaps = _covered(panel, weights, gaps, recipe.min_coverage, notes)
-    unscaled = None
-    for text in [recipe.transforms] if isinstance(recipe.transforms, str) else recipe.transforms or ():
-        step = Transform.parse(text)
-        unscaled = unscaled or (replace(panel, values=np.array(panel.values)) if step.by_curve else None)
-        panel, step = step.apply(panel, weights=weights)
-        gaps = find_gaps(panel)
-        transforms.append(step)
-        notes.append(step.describe())
-    if recipe.min_coverage is not None:
-        unscaled = unscaled and unscaled.with_rows(gaps.in_rows < len(panel.times))
-        panel, weights, gaps = _covered(panel, weights, gaps, 0, notes)
-    n, m = panel.values.shape
-    require_values(gaps.in_rows, m, panel.curves, "curve")
-    if panel.positions is None:
-        require_values(gaps.in_columns, n, panel.times, "column")
-    if n * m <= COPIED_CELLS and isinstance(panel.values, np.ndarray):
-        panel = replace(panel, values=np.array(panel.values, dtype=np.float64, order="C"))
-
-    screen, taming, cells, first = None, None, NO_CELLS, []
-    if recipe.screen or recipe.robust:
-        screen = Screen.of(panel.values, weights, recipe.robust)
-        cells, far_out = screen.scan(panel.values, weights)
-        panel, weights, cells = _screened(panel, weights, cells, recipe.robust)
-        gaps = gaps.with_cells(cells.rows[cells.columns >= 0], cells.columns[cells.columns >= 0])
-    if recipe.screen:
-        taming, share = taming_for(panel.values, weights, far_out)
-        panel, first = _tamed(panel, taming), [wording.taming(taming, share)] if taming else []
-    first += wording.set_aside(panel, cells)
-
-    time_weights = _time_weights(panel, gaps, weights, recipe, notes)
-    sparse = is_sparse(gaps, panel.positions)
-    completer, complete = None, panel.values
-    if gaps.total:
-        completer = learn_completer(panel.values, panel.positions, weights, sparse)
-        complete = completer.matrix(panel.values, gaps)
-        notes.append(wording.gaps(panel, gaps, sparse))
-    steps = Steps(tuple(transforms), screen, taming, None, bool(given.notes) or sparse)
-    if recipe.smoothing is not None:
-        smoother = choose_smoother(recipe.smoothing, panel.values, complete, panel.positions, weights)
-        steps = replace(steps, smoother=smoother)
-        notes.append(smoother.describe())
-    if recipe.sample_weight is not None:
-        notes.append("The curves were weighted.")
-    data = Data(steps.smoothed(complete, panel.positions), weights, time_weights)
-    return Prepared(panel, data, gaps, steps, completer, cells, (*first, *notes), given.times, unscaled)
+    single: dict[Any, Any] = {None: table}
+    tables: dict[Any, Any] = indicators_of(table) or single
+    recipes = _recipes(recipe, list(tables))
+    panels = []
+    for name, each in tables.items():
+        with about(name):
+            panels.append(as_panel(each, recipes[name].grid))
+    panels = on_common_curves(panels) if len(panels) > 1 else panels
+    weights = sample_weights(recipe.sample_weight, panels[0].curves)
+    notes: list[str] = []
+    drafts = [_Draft(name, panel, recipes[name]) for name, panel in zip(tables, panels, strict=True)]
+    weights = _keep_covered(drafts, weights, recipe.min_coverage, notes)
+    for draft in drafts:
+        draft.transform(weights)
+    weights = _keep_covered(drafts, weights, None if recipe.min_coverage is None else 0, notes)
+    if recipe.two_sided:
+        for draft, panel in zip(drafts, on_common_times([draft.panel for draft in drafts]), strict=True):
+            draft.take(panel)
+    lacking, cells = sum(draft.gaps.in_rows for draft in drafts), sum(len(draft.panel.times) for draft in drafts)
+    require_values(np.asarray(lacking), cells, drafts[0].panel.curves, "curve")
+    weights = np.min([draft.screen(weights) for draft in drafts], axis=0)
+    used = [draft.times_with_values(weights) for draft in drafts]
+    if recipe.two_sided and len(drafts) > 1:
+        common = np.all(used, axis=0)
+        if (partial := np.any(used, axis=0) & ~common).any():
+            notes.append(wording.lacking_an_indicator(drafts[0].panel.times[partial]))
+        used = [common] * len(drafts)
+    notes += ["The curves were weighted."] * (recipe.sample_weight is not None)
+    parts: dict[Any, Prepared] = {
+        draft.name: draft.finish(weights, times) for draft, times in zip(drafts, used, strict=True)
+    }
+    whole = parts[None] if None in parts else _joined(parts, recipe)
+    return replace(whole, notes=(*whole.notes, *notes))
 
 
-def _covered(
-    panel: Panel, weights: np.ndarray, gaps: Gaps, least: float, notes: list[str]
-) -> tuple[Panel, np.ndarray, Gaps]:
-    """Without the curves that have no value, or have values at less than this share of the times."""
+class _Draft:
+    """One indicator on its way."""
+
+    def __init__(self, name: Any, given: Panel, recipe: Recipe) -> None:
+        if np.prod(given.values.shape) <= COPIED_CELLS and isinstance(given.values, np.ndarray):
+            given = replace(given, values=np.array(given.values, dtype=np.float64, order="C"))
+        self.name, self.given, self.recipe, self.notes = name, given, recipe, list(given.notes)
+        self.steps, self.set_aside = Steps(binned=bool(given.notes)), NO_CELLS
+        with about(name):
+            self.panel = given.with_columns(given.time_order())
+            self.gaps, n = find_gaps(self.panel), len(given.curves)
+            if given.positions is not None and self.gaps.total and recipe.grid is None:
+                refuse_strays(self.panel.times, n - self.gaps.in_columns, n)
+            if given.positions is None:
+                require_values(self.gaps.in_columns, n, given.times, "column")
+
+    def take(self, panel: Panel) -> None:
+        if panel is not self.panel:
+            self.panel, self.gaps = panel, find_gaps(panel)
+
+    def transform(self, weights: np.ndarray) -> None:
+        asked = self.recipe.transforms
+        with about(self.name):
+            for text in [asked] if isinstance(asked, str) else asked or ():
+                panel, step = Transform.parse(text).apply(self.panel, weights=weights)
+                self.take(panel)
+                self.steps = replace(self.steps, transforms=(*self.steps.transforms, step))
+                self.notes.append(step.describe())
+
+    def screen(self, weights: np.ndarray) -> np.ndarray:
+        """Faulty cells become gaps. A faulty curve loses its weight and keeps its values, so it is still placed."""
+        if not (self.recipe.screen or self.recipe.robust):
+            return weights
+        screen, taming, first = Screen.of(self.panel.values, weights, self.recipe.robust), None, []
+        cells, far_out = screen.scan(self.panel.values, weights)
+        left = len(self.panel.times) - self.gaps.with_cells(cells.rows, cells.columns).in_rows
+        cells = Cells(*(part[left[cells.rows] > 0] for part in cells))  # no curve loses its last value
+        self.panel, self.gaps = without(self.panel, cells), self.gaps.with_cells(cells.rows, cells.columns)
+        if self.recipe.robust:
+            faulty = faulty_curves(self.panel.values, weights)
+            whole = np.flatnonzero(faulty), *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1))
+            weights, cells = weights * ~faulty, Cells(*map(np.concatenate, zip(cells, whole, strict=True)))
+        if self.recipe.screen:
+            taming, share = taming_for(self.panel.values, weights, far_out)
+            self.panel, first = tamed(self.panel, taming), [wording.taming(taming, share)] if taming else []
+        self.notes = [*first, *wording.set_aside(self.panel, cells), *self.notes]
+        self.steps, self.set_aside = replace(self.steps, screen=screen, taming=taming), cells
+        return weights
+
+    def times_with_values(self, weights: np.ndarray) -> np.ndarray:
+        """A curve of weight 0 has no effect, even on this."""
+        lacking = self.gaps.in_columns
+        if not weights.all() and self.gaps.total:
+            lacking = lacking - np.isnan(fetch(self.panel.values, weights == 0)).sum(axis=0)
+        return lacking < np.count_nonzero(weights)
+
+    def finish(self, weights: np.ndarray, used: np.ndarray) -> Prepared:
+        panel, gaps, recipe, completer = self.panel, self.gaps, self.recipe, None
+        complete, sparse = panel.values, is_sparse(gaps, panel.positions)
+        teaching = weights * (gaps.in_rows < len(panel.times))
+        steps = replace(self.steps, binned=self.steps.binned or sparse)
+        with about(self.name):
+            time_weights = _time_weights(panel, used, recipe, self.notes)
+            if gaps.total:
+                completer = learn_completer(panel.values, panel.positions, teaching, sparse)
+                complete = completer.matrix(panel.values, gaps)
+                self.notes.append(wording.gaps(panel, gaps, sparse))
+            if recipe.smoothing is not None:
+                smoother = choose_smoother(recipe.smoothing, panel.values, complete, panel.positions, teaching)
+                steps = replace(steps, smoother=smoother)
+                self.notes.append(smoother.describe())
+        data = Data(steps.smoothed(complete, panel.positions), weights, time_weights)
+        return Prepared(panel, data, gaps, steps, completer, self.set_aside, tuple(self.notes), self.given, recipe)
+
+
+def _recipes(recipe: Recipe, names: list[Any]) -> dict[Any, Recipe]:
+    """An option that is a mapping gives each indicator its own value."""
+    options = {key: getattr(recipe, key) for key in ("grid", "transforms", "smoothing", "indicator_weights")}
+    by_name: dict[str, Any] = {
+        key: {str(name): each for name, each in value.items()}
+        for key, value in options.items()
+        if isinstance(value, Mapping)
+    }
+    for key, values in by_name.items():
+        for name in values.keys() - set(names):
+            if names == [None]:
+                raise InputError(f"{option(key)} names the indicator {name!r}, but the data are a single panel.")
+            raise unknown_name("indicator", name, names)
+    by_name.pop("indicator_weights", None)
+    return {name: replace(recipe, **{key: values.get(name) for key, values in by_name.items()}) for name in names}
+
+
+def _keep_covered(drafts: list[_Draft], weights: np.ndarray, least: float | None, notes: list[str]) -> np.ndarray:
+    """Drop the curves that have no value, or have values at less than this share of the times."""
+    if least is None:
+        return weights
     if not 0 <= least <= 1:
         raise InputError(f"{option('min_coverage', least)} is not a share from 0 to 1.")
-    counts = len(panel.times) - gaps.in_rows
-    kept = (counts > 0) & (counts >= least * np.count_nonzero(gaps.in_columns < len(weights)) - 1e-9)
+    counts = np.sum([len(draft.panel.times) - draft.gaps.in_rows for draft in drafts], axis=0)
+    times = sum(np.count_nonzero(draft.gaps.in_columns < len(weights)) for draft in drafts)
+    kept = (counts > 0) & (counts >= least * times - 1e-9)
     if kept.all() or not counts.any():
-        return panel, weights, gaps
+        return weights
     lacking = f"values at under {100 * least:g}% of the times" if least else "no value"
     if not weights[kept].any():
         raise InputError(f"Every curve that has weight has {lacking}.")
-    notes.append(f"Dropped curves with {lacking}: {listing(panel.curves[~kept])}.")
-    panel = panel.with_rows(kept)
-    return panel, weights[kept], find_gaps(panel)
+    notes.append(f"Dropped curves with {lacking}: {listing(drafts[0].panel.curves[~kept])}.")
+    for draft in drafts:
+        draft.given = draft.given.with_rows(kept)
+        draft.take(draft.panel.with_rows(kept))
+    return weights[kept]
 
 
-def _screened(panel: Panel, weights: np.ndarray, cells: Cells, robust: bool) -> tuple[Panel, np.ndarray, Cells]:
-    """Faulty cells become gaps. A faulty curve keeps its values and loses its weight, so that it is still placed."""
-    counts = np.bincount(cells.rows, minlength=len(weights))
-    suspects = np.flatnonzero(counts)
-    counts[suspects] -= (~np.isnan(fetch(panel.values, suspects))).sum(axis=1)
-    cells = Cells(*(part[counts[cells.rows] < 0] for part in cells))  # no curve loses its last value
-    panel = _without(panel, cells)
-    if not robust:
-        return panel, weights, cells
-    faulty = faulty_curves(panel.values, weights)
-    whole = np.flatnonzero(faulty), *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1))
-    return panel, weights * ~faulty, Cells(*map(np.concatenate, zip(cells, whole, strict=True)))
-
-
-def _without(panel: Panel, cells: Cells) -> Panel:
-    return replace(panel, values=patched(panel.values, cells.rows, cells.columns, np.full(len(cells.rows), np.nan)))
-
-
-def _tamed(panel: Panel, taming: Taming | None) -> Panel:
-    return panel if taming is None else replace(panel, values=map_rows(taming, panel.values))
-
-
-def _time_weights(panel: Panel, gaps: Gaps, weights: np.ndarray, recipe: Recipe, notes: list[str]) -> np.ndarray:
-    """A time without values has no weight, and the others have what they would have if it were absent."""
-    used = gaps.in_columns < len(weights)
-    if not weights.all() and gaps.total:  # a curve of weight 0 has no effect
-        used = gaps.in_columns - np.isnan(fetch(panel.values, weights == 0)).sum(axis=0) < np.count_nonzero(weights)
+def _time_weights(panel: Panel, used: np.ndarray, recipe: Recipe, notes: list[str]) -> np.ndarray:
+    """A time that is not `used` has no weight, and the others have what they would have if it were absent."""
+    if not used.any():
+        raise InputError("There is no time at which every indicator has a value.")
     positions = panel.positions
     if positions is not None and not used.all():
         even = isinstance(recipe.grid, str)
@@ -232,6 +232,39 @@ def _time_weights(panel: Panel, gaps: Gaps, weights: np.ndarray, recipe: Recipe,
     if not widths.any():
         raise InputError(f"{option('exclude')} leaves no time to fit.")
     return widths
+
+
+def _joined(parts: dict[str, Prepared], recipe: Recipe) -> Prepared:
+    asked = {str(name): weight for name, weight in (recipe.indicator_weights or {}).items()}
+    says = [asked.get(name, 1) for name in parts]
+    if not all(isinstance(say, Real) and 0 <= float(say) < np.inf for say in says) or not any(says):
+        raise InputError(f"{option('indicator_weights')} must be numbers from 0, and not all 0.")
+    if len(parts) > 1:  # the scale at which a cell's deviation is about 1
+        size = np.mean([part.data.row_weights.sum() * part.data.column_weights.sum() for part in parts.values()])
+        for (name, part), say in zip(list(parts.items()), says, strict=True):
+            standing = Standing.of(part.data, size * say / np.mean(says), recipe.two_sided)
+            parts[name] = replace(part, steps=replace(part.steps, standing=standing))
+    first, *_ = each = list(parts.values())
+    standings = [part.steps.standing for part in each]
+    observed = complete = stacked([part.panel.values for part in each], standings)
+    if any(part.data.values is not part.panel.values for part in each):
+        complete = stacked([part.data.values for part in each], standings)
+    widths = np.concatenate([part.data.column_weights for part in each])
+    return Prepared(
+        replace(first.panel, values=observed),
+        Data(complete, first.data.row_weights, widths, len(parts) if recipe.two_sided else 1),
+        Gaps(
+            np.sum([part.gaps.in_rows for part in each], axis=0),
+            np.concatenate([part.gaps.in_columns for part in each]),
+        ),
+        Steps(),
+        next((part.completer for part in each if part.completer), None),
+        NO_CELLS,
+        wording.of_indicators({name: part.notes for name, part in parts.items()}, says),
+        first.given,
+        recipe,
+        parts,
+    )
 
 
 def _check_count(name: str, count: Any, items: str, alias: str, available: int) -> None:

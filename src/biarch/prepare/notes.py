@@ -1,5 +1,7 @@
 """What the course tells the reader that it did."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -60,3 +62,20 @@ def gaps(panel: Panel, found: Gaps, sparse: bool) -> str:
             "Each curve has so few values that it was replaced by its smooth expectation, given them and the others"
         )
     return f"{count}. {filled}. The RSS and the explained share count observed cells only."
+
+
+def lacking_an_indicator(times: pd.Index) -> str:
+    return (
+        f"These times lack an indicator altogether, so they were placed but not fitted: {listing(format_times(times))}."
+    )
+
+
+def by_indicator(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note under its indicator's name, or once if it holds for all."""
+    shared = [note for note in next(iter(notes.values())) if all(note in others for others in notes.values())]
+    return [f"{name}: {note}" for name, own in notes.items() for note in own if note not in shared] + shared
+
+
+def of_indicators(notes: Mapping[str, Sequence[str]], says: Sequence[float]) -> tuple[str, ...]:
+    weights = "an equal say" if len(set(says)) == 1 else f"the weights {listing(f'{say:g}' for say in says)}"
+    return *by_indicator(notes), f"The indicators {listing(notes)} have {weights}, whatever their units."

@@ -16,8 +16,12 @@ from matplotlib.transforms import Bbox
 
 from biarch import plot
 from biarch.analysis.dates import Dates
+from biarch.analysis.groups import Groups
+from biarch.analysis.trajectories import Trajectories
 from biarch.model.result import Result
-from biarch.plot.sizes import plot_size
+from biarch.plot.grids import MOST_RESIDUAL_ROWS
+from biarch.plot.sizes import MOST_NAMED_ROWS, plot_size
+from biarch.report.findings import in_brief
 
 if TYPE_CHECKING:
     from biarch.analysis.size import Choice
@@ -40,27 +44,38 @@ class Image(NamedTuple):
     height: int
 
 
-def draw_figures(result: Result, choice: "Choice | None", dates: Dates) -> dict[str, Image]:
+def draw_figures(
+    result: Result, choice: "Choice | None", dates: Dates, paths: Trajectories | None, groups: Groups | None
+) -> dict[str, Image]:
     """Each figure that this result allows, by the name of the function that draws it."""
+    result = in_brief(result)
     subjects: dict[Callable[..., Any], Any] = {
-        plot.archetypes: result,
-        update_wrapper(partial(plot.gamma, spells=dates.spells is not None), plot.gamma): result if result.c else None,
+        _with(plot.archetypes, groups=groups): result,
+        _with(plot.gamma, spells=dates.spells is not None): result if result.c else None,
         plot.episodes: result if dates.episodes is not None and len(dates.episodes) else None,
         plot.heatmap: result if result.c else None,
         plot.alpha: result,
-        plot.simplex: result if result.k > 2 else None,
+        _with(plot.simplex, groups=groups): result if result.k > 2 else None,
+        plot.groups: groups,
+        plot.trajectories: paths,
+        plot.paths: paths if result.k > 2 else None,
         plot.fitted: result,
-        plot.residuals: result,
+        _with(plot.residuals, most=max(MOST_RESIDUAL_ROWS // len(result.parts), MOST_NAMED_ROWS)): result,
         plot.surface: choice,
     }
+    dpi = 170 if len(result.parts) < 3 else 110  # of dense layers, which are most of the page's bytes
     # The page looks the same whatever style the caller has set.
     defaults = {key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
     with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
-        return {draw.__name__: _image(draw, subject) for draw, subject in subjects.items() if subject is not None}
+        return {draw.__name__: _image(draw, subject, dpi) for draw, subject in subjects.items() if subject is not None}
 
 
-def _image(draw: Callable[..., Any], subject: Any) -> Image:
+def _with(draw: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    return update_wrapper(partial(draw, **options), draw)
+
+
+def _image(draw: Callable[..., Any], subject: Any, dpi: int) -> Image:
     """Draw once, then fit the view to what was drawn, which spares a layout pass."""
     size = np.array(plot_size(draw.__name__, subject))
     whole = size + 2 * MARGIN
@@ -70,7 +85,7 @@ def _image(draw: Callable[..., Any], subject: Any) -> Image:
     extents: list[Bbox] = []
     canvas.mpl_connect("draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen()))
     buffer = BytesIO()
-    figure.savefig(buffer, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    figure.savefig(buffer, format="svg", dpi=dpi, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     left, bottom, width, height = (72 * inches for inches in extents[-1].padded(0.06).bounds)
     top = 72 * figure.get_figheight() - bottom - height
     box = f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}"

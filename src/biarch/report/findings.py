@@ -1,6 +1,7 @@
 """The findings, in sentences for a reader who has never heard of the method."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
 
 MOST_NAMED = 6
+MOST_INDICATORS = 6
 _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 
 
@@ -27,7 +29,7 @@ def main_findings(
     paragraphs = [
         " ".join(
             [
-                *result.settings.steps.in_brief(result.faults),
+                *result.screening,
                 _overview(result),
                 validation.verdict if validation and result.tss > 0 else "",
             ]
@@ -41,6 +43,13 @@ def main_findings(
         " ".join([*result.remarks, *result.cautions]),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def in_brief(result: Result) -> Result:
+    """With only as many indicators as a page has room to show one by one."""
+    if len(result.indicators) <= MOST_INDICATORS:
+        return result
+    return replace(result, indicators=dict(list(result.indicators.items())[:MOST_INDICATORS]))
 
 
 def fit_summary(result: Result) -> str:
@@ -70,11 +79,17 @@ def count(amount: int, noun: str) -> str:
 def _overview(result: Result) -> str:
     texts = format_times(result.times)
     panel = f"The data are {count(len(result.curves), 'curve')}, "
-    if result.arrays.positions is None:
+    if result.indicators:
+        panel = f"The data are {_names(result.indicators)} for {count(len(result.curves), 'curve')}, "
+    if not all(part.times.equals(result.times) for part in result.parts):
+        panel += "each indicator on a grid of its own."
+    elif result.arrays.positions is None:
         panel += f"each with {count(len(texts), 'column')}."
     else:
         panel += f"followed over {count(len(texts), _column_noun(result))} from {texts[0]} to {texts[-1]}."
-    if result.transforms:
+    if len(result.indicators) > MOST_INDICATORS:
+        panel += f" This page shows the first {MOST_INDICATORS} indicators, and the tables beside it have all."
+    if any(part.transforms for part in result.parts):
         panel += " They were transformed first (see below), and all values here are on the new scale."
     if result.tss <= 0:
         return f"{panel} They do not vary, so there is nothing to explain."
@@ -95,18 +110,9 @@ def _blend(noun: str, archetypes: int) -> str:
 def _curves(result: Result) -> str:
     if result.k == 1 or result.tss <= 0:
         return ""
-    arrays, names = result.arrays, result.curve_titles
-    curves = result.archetype_curves.to_numpy()
-    levels = np.average(curves, axis=1, weights=arrays.time_weights)
-    decimals = None if result.settings.steps.taming else decimals_for([curves.min(), curves.max()])
-    low, high = (number(level, decimals) for level in (levels.min(), levels.max()))
-    members = result.archetype_summary["leads"].to_numpy()
+    names, members = result.curve_titles, result.archetype_summary["leads"].to_numpy()
     text = f"The extreme curves, or archetypes, are built from {_names(names)}. "
-    if low != high:
-        text += (
-            f"{_name(names[levels.argmin()])} is the lowest on average ({low}) "
-            f"and {_name(names[levels.argmax()])} the highest ({high}). "
-        )
+    text += "".join(_curve_levels(name, part) for name, part in in_brief(result).named_parts.items())
     groups = [f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]]
     if not groups:
         return text.strip()
@@ -115,16 +121,36 @@ def _curves(result: Result) -> str:
     return f"{text}Of the curves, {_series(shown)}."
 
 
+def _curve_levels(indicator: str, result: Result) -> str:
+    curves, names = result.archetype_curves.to_numpy(), result.curve_titles
+    levels = np.average(curves, axis=1, weights=result.arrays.time_weights)
+    decimals = None if result.tamed else decimals_for([curves.min(), curves.max()])
+    low, high = (number(level, decimals) for level in (levels.min(), levels.max()))
+    if low == high:
+        return ""
+    return (
+        f"In {_name(indicator)}, "
+        * bool(indicator)
+        + f"{_name(names[levels.argmin()])} is the lowest on average ({low}) "
+        f"and {_name(names[levels.argmax()])} the highest ({high}). "
+    )
+
+
 def _times(result: Result) -> str:
     if (result.c or 1) == 1 or result.tss <= 0:
         return ""
+    text = f"The extreme {_column_noun(result)}s are typified by {_names(result.time_titles)}."
+    return text + "".join(_time_levels(name, part) for name, part in in_brief(result).named_parts.items())
+
+
+def _time_levels(indicator: str, result: Result) -> str:
     values, names, texts = result.archetypes.to_numpy(), result.time_titles, value_texts(result)
-    text = f"The extreme {_column_noun(result)}s are typified by {_names(names)}."
+    text, whose = "", f" of {_name(indicator)}" * bool(indicator)
     levels = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ result.arrays.archetypes
     low, high = value_texts(result, result.in_units(np.array([levels.min(), levels.max()])))
     if low != high:
         text += (
-            f" In the model, the average curve is lowest in {_name(names[levels.argmin()])} ({low}) "
+            f" In the model, the average curve{whose} is lowest in {_name(names[levels.argmin()])} ({low}) "
             f"and highest in {_name(names[levels.argmax()])} ({high})."
         )
     widest = np.ptp(values, axis=0).argmax()
@@ -132,7 +158,7 @@ def _times(result: Result) -> str:
     if ends[0] != ends[1]:
         filled = np.where(result.archetypes_marks[:, widest] != "", ", mostly from filled gaps,", "")
         first, last = (f"{texts[i, widest]}{filled[i]} for {_name(result.curve_titles[i])}" for i in ends)
-        text += f" The archetypes lie furthest apart in {_name(names[widest])}, from {first} to {last}."
+        text += f" The archetypes{whose} lie furthest apart in {_name(names[widest])}, from {first} to {last}."
     return text
 
 
@@ -159,14 +185,15 @@ def _spells(result: Result, spells: pd.DataFrame, episodes: pd.DataFrame | None)
 
 def _episodes(result: Result, episodes: pd.DataFrame) -> str:
     texts, sentences = np.array(format_times(result.times)), []
-    for kind, some in episodes.groupby("kind", sort=False):
+    whose = episodes.get("indicator", np.full(len(episodes), ""))
+    for (kind, indicator), some in episodes.groupby(["kind", whose], sort=False) if len(episodes) else ():
         shown = some.loc[some["strength"].nlargest(MOST_NAMED).index.sort_values()]
         starts, ends = (texts[result.times.get_indexer_for(shown[side])] for side in ("start", "end"))
         spans = _series(
             f"in {start}" if start == end else f"from {start} to {end}" for start, end in zip(starts, ends, strict=True)
         )
         state = (
-            f"The average fitted curve is unusually {kind}"
+            f"The average fitted {_name(indicator) if indicator else 'curve'} is unusually {kind}"
             if kind in ("low", "high")
             else f"{_name(kind)} is unusually strong"
         )
@@ -190,7 +217,7 @@ def _misfit(result: Result) -> str:
     return (
         f"The curve described least well is {_name(result.curves[worst])}, with a typical error of "
         f"{number(errors[worst])}, against {number(np.nanmedian(errors))} for the median curve"
-        + (", on the tamed scale." if result.settings.steps.taming else ".")
+        + (", in standard deviations." if result.indicators else ", on the tamed scale." if result.tamed else ".")
     )
 
 

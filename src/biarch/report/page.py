@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from biarch.analysis.comparison import Comparison
 from biarch.analysis.dates import Dates
+from biarch.analysis.groups import Groups
+from biarch.analysis.trajectories import Trajectories
 from biarch.analysis.validation import Validation, validate
 from biarch.model.result import as_result
 from biarch.report import findings, tables
@@ -27,6 +30,9 @@ def render_report(
     choice: "Choice | None" = None,
     stability: "Stability | None" = None,
     validation: Validation | None = None,
+    trajectories: Trajectories | None = None,
+    groups: Groups | None = None,
+    changes: Comparison | None = None,
     command: str | None = None,
     source: str | None = None,
     sha256: str | None = None,
@@ -36,6 +42,7 @@ def render_report(
     """The report on a fit, as self-contained HTML. Every argument is shown as text, never as markup.
 
     The fit is validated, unless a `validation` is given or it came from a model file.
+    `trajectories` and `groups` each add a section, and the page opens with `changes`.
     `command`, `source` and `sha256` say how to reproduce the fit. `notes` join `result.notes` under what was
     done to the data. Each of `extra` is a (heading, table, paragraph) section that follows the findings.
     """
@@ -46,10 +53,15 @@ def render_report(
     return _template().render(
         title=title or f"{method} of {source or findings.count(len(result.curves), 'curve')}",
         method=method,
+        indicators=list(findings.in_brief(result).indicators),
         result=result,
         findings=findings.main_findings(result, dates, validation, stability),
         extra=[(heading, tables.from_frame(frame), paragraph) for heading, frame, paragraph in extra],
-        figures=draw_figures(result, choice, dates),
+        figures=draw_figures(result, choice, dates, trajectories, groups),
+        changes=changes,
+        groups=groups,
+        trajectories=trajectories,
+        movers=trajectories and tables.movers(trajectories),
         curve_archetypes=tables.curve_archetypes(result),
         time_archetypes=tables.time_archetypes(result) if result.c else None,
         spells=None if dates.spells is None else tables.spells(result, dates.spells),
@@ -62,7 +74,7 @@ def render_report(
         recurrence=stability and tables.recurrence(result, stability),
         value_intervals=stability and tables.value_intervals(result, stability),
         interval_widths=stability and findings.interval_widths(stability),
-        notes=list(dict.fromkeys([*notes, *result.notes])),
+        notes=list(dict.fromkeys([*notes, *result.notes, *(groups.notes if groups else ())])),
         fit=findings.fit_summary(result),
         command=command,
         source=source,

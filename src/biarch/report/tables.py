@@ -13,6 +13,7 @@ from biarch.plot.text import decimals_for, number, shorten, value_texts
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
+    from biarch.analysis.trajectories import Trajectories
     from biarch.analysis.validation import Validation
 
 MOST_ROWS = 200
@@ -71,8 +72,23 @@ def spells(result: Result, dated: pd.DataFrame) -> Table:
 
 def episodes(dated: pd.DataFrame) -> Table:
     headings = {"kind": "Kind", "start": "From", "end": "To", "peak": "Peak", "strength": "Strength"}
+    headings = {"indicator": "Indicator"} | headings if "indicator" in dated else headings
     texts = {name: format_times(pd.Index(dated[name])) for name in ("start", "end", "peak")}
     return from_frame(dated.assign(**texts)[list(headings)].rename(columns=headings)) if len(dated) else Table([])
+
+
+def movers(paths: "Trajectories") -> Table:
+    moved = paths.moved.head(10)
+    ends = {
+        heading: [
+            f"{weight:z.2f} in {time}"
+            for weight, time in zip(moved[end], format_times(pd.Index(moved[f"{end}_at"])), strict=True)
+        ]
+        for heading, end in (("Lowest", "lowest"), ("Highest", "highest"))
+    }
+    return from_frame(
+        pd.DataFrame({"Curve": format_times(moved.index), "Weight on": moved["archetype"].to_numpy(), **ends})
+    )
 
 
 def baselines(validation: "Validation") -> Table:
@@ -105,9 +121,12 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
     """Z with its intervals; None without time archetypes, where Z has a column for every time."""
     if not result.c:
         return None
-    values = value_texts(result) + result.archetypes_marks.astype(object)
-    cells = np.stack([values, *(value_texts(result, end) for end in stability.archetypes)], axis=-1)
-    columns = [Column("", list(result.curve_titles), colours=curve_colours(result.k))]
+    rows, titles = [], []
+    for indicator, part in result.named_parts.items():
+        ends = (value_texts(part, end[indicator] if indicator else end) for end in stability.archetypes)
+        rows.append(np.stack([value_texts(part) + part.archetypes_marks.astype(object), *ends], axis=-1))
+        titles += [f"{indicator}: {title}" if indicator else title for title in result.curve_titles]
+    cells, columns = np.vstack(rows), [Column("", titles, colours=curve_colours(result.k) * len(rows))]
     for name, column in zip(result.time_titles, cells.swapaxes(0, 1), strict=True):
         texts = ["{} ({} to {})".format(*cell) for cell in column]
         columns.append(Column(name, texts, is_number=True))

@@ -11,6 +11,7 @@ from biarch.plot import curve_colours
 from biarch.plot.sampling import MOST_TIMES, fit_and_data, rows_to_read, trace, value_range, worst_rows
 from biarch.plot.text import decimals_for, number, shorten
 from biarch.plot.timeline import Timeline
+from biarch.report.findings import in_brief
 from biarch.report.tables import LONGEST_LABEL
 
 if TYPE_CHECKING:
@@ -48,9 +49,12 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
     fixed_bytes = (
         220 + result.k * (14 + 16 * (stability is not None) + 12 * int(result.open_curves.any())) + _label_bytes(result)
     )
-    most = BYTES_FOR_CURVES // (fixed_bytes + BYTES_PER_POINT * min(len(result.times), FEWEST_POINTS))
+    parts = in_brief(result).named_parts
+    # Several indicators have more figures, which leave less room.
+    room, per_point = BYTES_FOR_CURVES // min(len(parts), 2), BYTES_PER_POINT * len(parts)
+    most = room // (fixed_bytes + per_point * min(len(result.times), FEWEST_POINTS))
     rows = rows_to_read(result, most, keep=[*result.namesakes, *worst])
-    points = int(np.clip((BYTES_FOR_CURVES / len(rows) - fixed_bytes) / BYTES_PER_POINT, FEWEST_POINTS, MOST_TIMES))
+    points = int(np.clip((room / len(rows) - fixed_bytes) / per_point, FEWEST_POINTS, MOST_TIMES))
     errors = arrays.curve_rmse[rows]
     decimals = decimals_for([0, np.nanmax(errors)])
     listed = [
@@ -66,7 +70,8 @@ def curve_listing(result: Result, stability: "Stability | None") -> Listing:
         )
         for row, label, rank in zip(rows, result.curves[rows], errors.argsort().argsort(), strict=True)
     ]
-    drawing = _drawing(result, rows, points) | {"intervals": _intervals(result, rows, stability)}
+    panels = [_drawing(part, rows, points) for part in parts.values()]
+    drawing = {"panels": panels, "intervals": _intervals(result, rows, stability)}
     shown = np.searchsorted(rows, worst[: min(WORST_SHOWN, max(1, len(result.curves) // 4))]).tolist()
     return Listing(listed, shown, curve_colours(result.k), bool((arrays.curve_observed < 1).any()), drawing)
 

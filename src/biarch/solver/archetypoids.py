@@ -68,7 +68,7 @@ def _exchange(geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int
 
 def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
     """Try each pair of subsets, with the free side, if any, starting from `best`."""
-    trials, (n, m) = iter(trials), problem.rows.shape
+    trials, n, m = iter(trials), len(problem.allowed_rows), len(problem.allowed_columns)
     while batch := list(islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))):
         rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
         beta, theta, profiles = copies(best, len(batch))

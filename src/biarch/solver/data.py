@@ -11,11 +11,20 @@ from biarch.parallel.blocks import Rows, fetch
 
 @dataclass(frozen=True)
 class Data:
-    """A complete matrix, in memory or not, and the weights r and w. No archetype is built from an item of weight 0."""
+    """A complete matrix, in memory or not, and the weights r and w. No archetype is built from an item of weight 0.
+
+    Several indicators lie side by side as `blocks` of equal width and equal weights, which share θ and γ.
+    """
 
     values: Any
     row_weights: np.ndarray
     column_weights: np.ndarray
+    blocks: int = 1
+
+    @property
+    def time_weights(self) -> np.ndarray:
+        """The column weights of one block."""
+        return self.column_weights[: len(self.column_weights) // self.blocks]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -23,8 +32,8 @@ class Data:
 
     @property
     def usable(self) -> tuple[int, int]:
-        """How many rows, and how many columns, have any weight."""
-        return int(np.count_nonzero(self.row_weights)), int(np.count_nonzero(self.column_weights))
+        """How many rows, and how many columns of a block, have any weight."""
+        return int(np.count_nonzero(self.row_weights)), int(np.count_nonzero(self.time_weights))
 
     @cached_property
     def rows(self) -> Rows:
@@ -34,11 +43,13 @@ class Data:
         return {name: value for name, value in self.__dict__.items() if name != "rows"}
 
     def transposed(self) -> "Data":
-        return Data(self.values.T, self.column_weights, self.row_weights)
+        """Block by block."""
+        values = by_block_transposed(self.values, self.blocks)
+        return Data(values, self.time_weights, np.tile(self.row_weights, self.blocks), self.blocks)
 
     def subset(self, rows: np.ndarray, counts: np.ndarray | int = 1) -> "Data":
         """These rows, in memory, each standing for `counts` like it."""
-        return Data(fetch(self.values, rows), self.row_weights[rows] * counts, self.column_weights)
+        return Data(fetch(self.values, rows), self.row_weights[rows] * counts, self.column_weights, self.blocks)
 
     def mixed(self, beta: np.ndarray) -> np.ndarray:
         """βX, reading only the rows that it needs."""
@@ -67,11 +78,29 @@ class Solution(NamedTuple):
     beta: np.ndarray
     theta: np.ndarray
     gamma: np.ndarray
-    core: np.ndarray  # Z
+    core: np.ndarray  # Z, with its blocks side by side
     n_iter: int
     converged: bool
 
     @property
     def profiles(self) -> np.ndarray:
         """The fitted curve of each row archetype: Zγ, or βX."""
-        return self.core @ self.gamma if len(self.gamma) else self.core
+        return by_block(self.core, self.gamma) if len(self.gamma) else self.core
+
+
+def by_block(blocks: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Each of the blocks that lie side by side, times the matrix."""
+    return (blocks.reshape(-1, len(matrix)) @ matrix).reshape(len(blocks), -1)
+
+
+def by_block_transposed(values: Any, blocks: int) -> Any:
+    """Each block transposed, and still side by side. One block is not copied."""
+    if blocks == 1:
+        return values.T
+    n, m = values.shape[0], values.shape[1] // blocks
+    return values.reshape(n, blocks, m).transpose(2, 1, 0).reshape(m, blocks * n)
+
+
+def cross_sections(alpha: np.ndarray, core: np.ndarray, c: int) -> np.ndarray:
+    """The fitted values of every row at each of the c column archetypes: (αZ)ᵀ, block by block."""
+    return by_block_transposed(alpha.T @ core, core.shape[1] // c)

@@ -89,6 +89,21 @@ def transposed(rows: Array) -> Array:
     return out
 
 
+@inner
+def repeated(matrix: Array, blocks: int, interleaved: bool) -> Array:
+    """The Kronecker product with an identity: on its right if `interleaved`, and else on its left."""
+    if blocks == 1:
+        return matrix
+    n, m = matrix.shape
+    out = np.zeros((n * blocks, m * blocks))
+    for v in range(blocks):
+        for i in range(n):
+            for t in range(m):
+                row, column = (i * blocks + v, t * blocks + v) if interleaved else (v * n + i, v * m + t)
+                out[row, column] = matrix[i, t]
+    return out
+
+
 @entry(Matrix, int64)
 def unit_of(gram: Array, size: int) -> float:
     """The factor that gives the points a spread of about 1, so that tolerances are relative.
@@ -431,15 +446,30 @@ def step(problem: Problem, fits: Fits, s: int, alpha_gram: Array, sums: Array, t
     beta, theta, gamma, ahead = fits.next_beta[s], fits.next_theta[s], fits.gamma[s], fits.next_profiles[s]
     weights = problem.targets.column_weights
     if theta.shape[0]:
-        core = dots(mix(beta, problem.rows), theta)
-        gram, linear = column_terms(core, alpha_gram, sums)
+        # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
+        k, (c, m) = beta.shape[0], theta.shape
+        blocks = weights.shape[0] // m
+        gram_by_block, sums_by_block = repeated(alpha_gram, blocks, np.bool_(True)), sums.reshape((k * blocks, m))
+        core = dots(mix(beta, problem.rows).reshape((k * blocks, m)), theta)
+        gram, linear = column_terms(core, gram_by_block, sums_by_block)
         place(gram, linear, gamma, TIES_LEFT)
-        descent = dots(residual_sums(mix(core, gamma), alpha_gram, sums, weights)[0], gamma)
+        descent = dots(residual_sums(mix(core, gamma), gram_by_block, sums_by_block, weights)[0], gamma)
         gamma_gram = dots(weigh(gamma, weights), gamma)
-        move_archetypes(mix(theta, problem.columns), problem.allowed_rows, gamma_gram, alpha_gram, descent, beta, core)
-        descent, core = transposed(descent), transposed(core)
-        move_archetypes(mix(beta, problem.rows), problem.allowed_columns, alpha_gram, gamma_gram, descent, theta, core)
-        descent, profiles = transposed(descent), mix(transposed(core), gamma)
+        move_archetypes(
+            mix(repeated(theta, blocks, np.bool_(False)), problem.columns),
+            problem.allowed_rows,
+            repeated(gamma_gram, blocks, np.bool_(False)),
+            alpha_gram,
+            descent.reshape((k, blocks * c)),
+            beta,
+            core.reshape((k, blocks * c)),
+        )
+        descent, core, points = transposed(descent), transposed(core), mix(beta, problem.rows).reshape((k * blocks, m))
+        move_archetypes(points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core)
+        descent, profiles = (
+            transposed(descent).reshape((k, blocks * c)),
+            mix(transposed(core), gamma).reshape(ahead.shape),
+        )
     else:
         profiles, metric = mix(beta, problem.rows), np.empty((1, weights.shape[0]))
         for t in range(weights.shape[0]):

@@ -54,7 +54,9 @@ class Problem(NamedTuple):
         columns, tall = np.array(rows.T, order="C"), rows.shape[0] > rows.shape[1]
         weights = np.array(data.row_weights), np.array(data.column_weights)
         targets = Targets(columns if tall else rows, tall, NO_BASIS, *weights)  # products run along the longer axis
-        return cls(targets, rows, columns, weights[0] > 0, weights[1] > 0, float(weights[0] @ targets.row_squares()))
+        return cls(
+            targets, rows, columns, weights[0] > 0, data.time_weights > 0, float(weights[0] @ targets.row_squares())
+        )
 
     def allowing(self, rows: np.ndarray | bool, columns: np.ndarray | bool) -> "Problem":
         return self._replace(allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns)

@@ -7,7 +7,7 @@ import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally
 from biarch.solver import passes
-from biarch.solver.data import Data, Solution
+from biarch.solver.data import Data, Solution, by_block_transposed
 from biarch.solver.problem import NO_BASIS, Fits, Problem, Targets
 from biarch.solver.sampling import priority_sample
 from biarch.solver.starts import Geometry, Side
@@ -18,7 +18,13 @@ Back = Callable[[Solution], Solution]
 def transposed(data: Data) -> tuple[Data, Back]:
     """Biarchetypes of the transpose are the same, so the longer side can be the one that is sampled and streamed."""
     return data.transposed(), lambda small: Solution(
-        small.gamma, small.theta, small.beta, small.alpha, small.core.T, small.n_iter, small.converged
+        small.gamma,
+        small.theta,
+        small.beta,
+        small.alpha,
+        by_block_transposed(small.core, data.blocks),
+        small.n_iter,
+        small.converged,
     )
 
 
@@ -52,11 +58,16 @@ def sketched(
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
     row_points = problem.rows * column_roots
 
+    def times(points: np.ndarray) -> Side:
+        """A column's point is made of its points in every block."""
+        count = len(problem.allowed_columns)
+        return Side(np.hstack(list(points.reshape(m // count, count, -1))), column_weights[:count])
+
     def back(fits: Fits) -> Fits:
         return Fits.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)
 
     if n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank:
-        return Geometry(problem, Side(row_points, row_weights), Side(problem.columns * row_roots, column_weights)), back
+        return Geometry(problem, Side(row_points, row_weights), times(problem.columns * row_roots)), back
 
     rank, weighted = min(rank, n), row_points * row_roots[:, None]
     left = np.linalg.qr(weighted @ rng.standard_normal((m, rank)))[0]
@@ -69,7 +80,7 @@ def sketched(
         return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)), back
     basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ column_points.T, order="C")
     targets = Targets(np.array(rows.points.T, order="C"), True, basis, row_weights, column_weights)
-    return Geometry(problem._replace(targets=targets), rows, Side(column_points, column_weights)), back
+    return Geometry(problem._replace(targets=targets), rows, times(column_points)), back
 
 
 def _gram_chunk(shares: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.solver import archetypoids, kernels, passes, sampling, search, shrink, starts, streaming, tuning
-from biarch.solver.data import Data, Shape, Solution
+from biarch.solver.data import Data, Shape, Solution, by_block
 from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, WorkingSet
 from biarch.solver.search import Budget
 
@@ -22,7 +22,7 @@ class Solver:
     """Data made ready for fits up to the size `largest`. `effort` scales the search, its samples and its patience."""
 
     def __init__(self, data: Data, largest: Shape, rng: np.random.Generator, effort: float = 1) -> None:
-        n, m = data.shape
+        n, m = data.shape[0], len(data.time_weights)
         self.effort, self.two_sided = effort, largest.c > 0
         self.flipped = self.two_sided and m > max(n, 2 * tuning.SEARCH_ROWS)
         self.back: shrink.Back = lambda solution: solution
@@ -121,11 +121,14 @@ class Solver:
         beta[:, rows] = fit.beta[0]
         core, theta, gamma = data.mixed(beta), fit.theta[0], np.zeros_like(fit.gamma[0])
         if self.two_sided:
-            core = core @ theta.T
-            alpha, *summary = passes.summarise(data, self.centre, fit.profiles[0])
-            kernels.place(*kernels.column_terms(core - self.centre[0], *summary), gamma, kernels.TIES_BROKEN)
+            core, blocks = by_block(core, theta.T), data.blocks
+            alpha, alpha_gram, sums = passes.summarise(data, self.centre, fit.profiles[0])
+            terms = (core - self.centre[0]).reshape(-1, len(theta)), np.kron(alpha_gram, np.eye(blocks))
+            kernels.place(
+                *kernels.column_terms(*terms, sums.reshape(len(core) * blocks, -1)), gamma, kernels.TIES_BROKEN
+            )
         if not self.flipped:  # the curves are placed last, whichever side they are, so that `transform` agrees
-            alpha = passes.place(data, core @ gamma if self.two_sided else core)
+            alpha = passes.place(data, by_block(core, gamma) if self.two_sided else core)
         ending = int(fit.record[0, ITERATIONS]), bool(fit.record[0, STATUS] == SETTLED)
         return self.back(Solution(alpha, beta, theta, gamma, core, *ending))
 

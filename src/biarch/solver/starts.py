@@ -29,7 +29,7 @@ class Geometry(NamedTuple):
 
 def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
     beta = one_hot(_spread_out(geometry.rows, k, count, rng), len(geometry.rows.points))
-    theta = one_hot(_spread_out(geometry.columns, c, count, rng), geometry.problem.rows.shape[1])
+    theta = one_hot(_spread_out(geometry.columns, c, count, rng), len(geometry.problem.allowed_columns))
     return Fits.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from biarch.parallel.blocks import fetch
 from biarch.solver import kernels, passes, tuning
-from biarch.solver.data import Data
+from biarch.solver.data import Data, by_block
 from biarch.solver.problem import RUNNING, STATUS, Fits, Problem, WorkingSet
 
 
@@ -33,7 +33,7 @@ def descend(
             rows = np.concatenate([working.rows, new])
             values = np.concatenate([values, fetch(data.values, new)])[np.argsort(rows)]
             working = working.over(np.sort(rows))
-        problem = Problem.of(Data(values, data.row_weights[working.rows], data.column_weights), centre)
+        problem = Problem.of(Data(values, data.row_weights[working.rows], data.column_weights, data.blocks), centre)
         problem = problem.allowing(allowed[0][working.rows], allowed[1])._replace(total=total)
         directions = _step(problem, working.fits, summary, tol)
         if working.fits.record[0, STATUS] != RUNNING:
@@ -43,4 +43,4 @@ def descend(
 
 def _step(problem: Problem, fit: Fits, summary: tuple[np.ndarray, ...], tol: float) -> np.ndarray:
     descent = kernels.step(problem, fit, 0, *summary, tol)
-    return descent @ fit.theta[0] if fit.theta.size else descent
+    return by_block(descent, fit.theta[0]) if fit.theta.size else descent

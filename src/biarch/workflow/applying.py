@@ -9,11 +9,14 @@ from biarch.model.apply import Placed, apply
 from biarch.model.file import load_model
 from biarch.model.result import Result
 from biarch.output import check_folder, write_folder
-from biarch.workflow.files import MODEL, OF_APPLY
+from biarch.workflow.files import OF_APPLY
 from biarch.workflow.records import records
-from biarch.workflow.source import read_as_before
+from biarch.workflow.source import model_file, read_as_before
 from biarch.workflow.spreadsheet import csv_bytes
 from biarch.workflow.tables import side_by_side
+
+# Not `only`, since new curves are there to be placed, nor how the file is laid out, since it may be another.
+REPEATED = ("start", "drop", "where", "value", "indicator")
 
 
 class AppliedFile(NamedTuple):
@@ -39,12 +42,13 @@ class AppliedFile(NamedTuple):
 
 def apply_to_file(model: Path, file: str, folder: Path | None, **options: Any) -> AppliedFile:
     """`model` is a model file or its folder, and `options` are the reader's. The tables go to `folder`, if any."""
-    model = model / MODEL if model.is_dir() else model
+    model = model_file(model)
     inputs = [model, Path(file)]
     if folder:
         check_folder(folder, OF_APPLY, inputs)
     result = load_model(model)
-    source = read_as_before(file, result.settings.reading, **options)
+    remembered = {name: value for name, value in result.settings.reading.items() if name in REPEATED}
+    source = read_as_before(file, remembered, **options)
     applied = apply(result, source.table)
     sides = {side: placed for side, placed in (("curve", applied.curves), ("time", applied.times)) if placed}
     if folder:

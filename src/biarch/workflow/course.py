@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from biarch.analysis.comparison import Comparison
 from biarch.analysis.dates import Dates
+from biarch.analysis.groups import Groups
+from biarch.analysis.groups import groups as by_group
 from biarch.analysis.size import SIZES, Choice, choose
 from biarch.analysis.stability import Stability, affordable_resamples, check_resampling, stability
+from biarch.analysis.trajectories import Trajectories, trajectories
 from biarch.analysis.validation import Validation, validate
 from biarch.errors import InputError, option
 from biarch.model.file import model_bytes
@@ -18,12 +22,15 @@ from biarch.model.fit import fit
 from biarch.model.result import Result, as_result
 from biarch.output import write_folder
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import Recipe, prepare
+from biarch.prepare.course import prepare
+from biarch.prepare.steps import Recipe
 from biarch.progress import progress
 from biarch.workflow.files import ALL_FILES, MODEL, REPORT
 from biarch.workflow.records import describe
-from biarch.workflow.source import Source
+from biarch.workflow.source import Source, read_groups
 from biarch.workflow.tables import table_files
+
+DATES = "dates"
 
 
 class Section(NamedTuple):
@@ -44,6 +51,9 @@ class Analysis:
     resampling: dict[str, Any]
     title: str | None = None
     sections: tuple[Section, ...] = ()
+    trajectories: Trajectories | None = None  # if a `window` was given
+    groups: Groups | None = None
+    changes: Comparison | None = None  # since the old fit, in an update
 
     @cached_property
     def stability(self) -> Stability | None:
@@ -63,7 +73,8 @@ class Analysis:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, what was read, and why this size."""
-        return *self.result.notes, *self.source.notes, *([self.choice.reason] if self.choice else [])
+        reason, of_groups = [self.choice.reason] if self.choice else [], self.groups.notes if self.groups else ()
+        return *self.result.notes, *self.source.notes, *of_groups, *reason
 
     def to_dict(self) -> dict[str, Any]:
         """What `biarch fit --json` prints."""
@@ -89,13 +100,17 @@ class Analysis:
                 sha256=self.source.sha256(),
                 notes=self.source.notes,
                 extra=self.sections,
+                trajectories=self.trajectories,
+                groups=self.groups,
+                changes=self.changes,
             )
             files = table_files(self)
             files |= {MODEL: model_bytes(self.result), REPORT: page.encode(errors="replace")}
             write_folder(Path(folder), files, ALL_FILES, [*inputs, *([Path(name)] if name else [])])
 
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, self.result.headline, self.validation.verdict, *self.result.remarks])
+        changes = self.changes.summary if self.changes else []
+        return "\n".join([*self.notes, *changes, self.result.headline, self.validation.verdict, *self.result.remarks])
 
     def _repr_html_(self) -> str:
         return replace(self.result, notes=self.notes)._repr_html_() + self.validation._repr_html_()
@@ -110,14 +125,17 @@ def analyse(
     as_is: bool = False,
     robust: bool = False,
     min_coverage: float = 0,
-    transforms: Sequence[str] | None = None,
-    smoothing: str | None = None,
+    transforms: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
+    smoothing: str | Mapping[str, str] | None = None,
     grid: Any = None,
     exclude: Any = None,
     sample_weight: Any = None,
+    indicator_weights: Mapping[str, float] | None = None,
     archetypoids: str | None = None,
     init: Any = None,
     effort: float = 1,
+    window: int | None = None,
+    groups: Any = None,
     n_resamples: int | None = None,
     resample: str = "curves",
     title: str | None = None,
@@ -133,6 +151,8 @@ def analyse(
     names : new names for archetypes, as in `Result.rename`
     as_is : neither set gross cells aside nor tame a panel that a few cells dominate
     min_coverage : leave out curves with values at less than this share of the times. Empty ones always are.
+    window : also follow each curve through time, as `trajectories` does
+    groups : also summarise by these `groups`: a table, the name of its file, or "dates" for the curves' own labels
     n_resamples, resample : those of `stability`. By default 200, falling to 20 where refits are slow; 0 for none.
     title : the report's heading
 
@@ -150,7 +170,21 @@ def analyse(
         k, c = as_result(init).k if k is None else k, as_result(init).c or 0 if c is None else c
     ks, cs = _sizes(k), _sizes(c)
     source, choice = Source.of(panel), None
-    recipe = Recipe(grid, sample_weight, transforms, smoothing, exclude, robust, not as_is, min_coverage)
+    if isinstance(groups, str | Path) and groups != DATES:
+        groups = read_groups(Path(groups))
+    two_sided = cs[:2] not in ([0], range(1))
+    recipe = Recipe(
+        grid,
+        sample_weight,
+        transforms,
+        smoothing,
+        exclude,
+        robust,
+        not as_is,
+        min_coverage,
+        indicator_weights,
+        two_sided,
+    )
     with using_threads(n_jobs):
         with progress("Preparing"):
             prepared = prepare(source.table, recipe)
@@ -158,14 +192,22 @@ def analyse(
             with progress("Fitting"):
                 result = fit(prepared, prepared.shape(ks[0], cs[0] or None, archetypoids), random_state, effort, init)
         elif init is None:
-            choice = choose(prepared, ks, None if cs[:2] in ([0], range(1)) else cs, archetypoids, random_state, effort)
+            choice = choose(prepared, ks, cs if two_sided else None, archetypoids, random_state, effort)
             result = choice.result
         else:
             raise InputError(f"{option('init')} has one size, so {option('k')} and {option('c')} cannot be ranges.")
     result = replace(result, settings=replace(result.settings, reading=source.reading or {})).rename(names or {})
     count = affordable_resamples(result) if n_resamples is None else n_resamples
     resampling = {"n_resamples": count, "resample": resample, "random_state": random_state, "n_jobs": n_jobs}
-    return Analysis(result, choice and replace(choice, result=result), source._replace(table=None), resampling, title)
+    return Analysis(
+        result,
+        choice and replace(choice, result=result),
+        source._replace(table=None),
+        resampling,
+        title,
+        trajectories=None if window is None else trajectories(result, window, n_jobs=n_jobs),
+        groups=None if groups is None else by_group(result, None if isinstance(groups, str) else groups),
+    )
 
 
 def _sizes(given: Any) -> Sequence[Any]:

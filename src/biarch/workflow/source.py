@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from biarch.errors import InputError, UnknownName, option
+from biarch.io.dispatch import read_texts
 from biarch.io.panel import LoadedPanel, load_panel
 from biarch.io.sources.arrays import is_array_file, open_array, sha256_of
+from biarch.io.sources.disk import read_file
 from biarch.progress import progress
-
-REMEMBERED = ("start", "drop", "where")
+from biarch.workflow.files import MODEL
 
 
 class Source(NamedTuple):
@@ -42,7 +43,7 @@ def read_source(file: str | Path, on_dask: bool = False, **options: Any) -> Sour
         raise InputError(f"{option('scheduler')} needs a .npy or Zarr input, which the workers can read in blocks.")
     with progress("Reading"):
         source = Source.of(load_panel(file, **options))
-    return source._replace(reading={name: options[name] for name in REMEMBERED if name in options})
+    return source._replace(reading={name: value for name, value in options.items() if name != "end"})
 
 
 def read_as_before(file: str | Path, remembered: dict[str, Any], **options: Any) -> Source:
@@ -67,7 +68,22 @@ def _without(options: dict[str, Any], name: str) -> dict[str, Any]:
     where = {key: value for key, value in options.get("where", {}).items() if key != name}
     groups = [",".join(part for part in group.split(",") if part.strip() != name) for group in options.get("drop", [])]
     drop = [group for group in groups if group and group != name]
-    return {key: value for key, value in (options | {"where": where, "drop": drop}).items() if value}
+    options = options | {"where": where, "drop": drop}
+    return {key: value for key, value in options.items() if value and value not in (name, [name])}
+
+
+def model_file(path: str | Path) -> Path:
+    """A model is named by its file, or by the folder that holds it."""
+    return Path(path) / MODEL if Path(path).is_dir() else Path(path)
+
+
+def read_groups(path: Path) -> pd.DataFrame:
+    """A table with a header, whose first column names the curves."""
+    try:
+        table = read_texts(read_file(path))
+    except InputError as error:
+        raise InputError(f"In the groups file: {error}") from None
+    return table.set_index(table.columns[0])
 
 
 def read_weights(path: Path, table: Any) -> Any:
@@ -78,4 +94,4 @@ def read_weights(path: Path, table: Any) -> Any:
         raise InputError(f"In the weights file: {error}") from None
     if weights.shape[1] != 1:
         raise InputError(f"The weights file must have one column of numbers, but it has {weights.shape[1]}.")
-    return weights.iloc[:, 0] if isinstance(table, pd.DataFrame) else weights.to_numpy()[:, 0]
+    return weights.iloc[:, 0] if isinstance(table, pd.DataFrame | dict) else weights.to_numpy()[:, 0]

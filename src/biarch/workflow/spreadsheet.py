@@ -16,14 +16,21 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 def csv_bytes(table: pd.DataFrame, label: str) -> bytes:
     """The table, with its index under `label`. The byte order mark tells Excel that it is UTF-8."""
-    columns = [_inert(format_times(table.index))]
+    levels = [table.index.get_level_values(level) for level in range(table.index.nlevels)]
+    columns, labels = [_inert(format_times(level)) for level in levels], [*table.index.names[:-1], label]
     for _, column in table.items():
         numeric = column.dtype.kind in "fiub"
         columns.append(pa.array(column) if numeric else _inert(texts_of(column)))
     out = BytesIO()
     out.write("\ufeff".encode())
-    csv.write_csv(pa.table(columns, names=_inert([label, *format_times(table.columns)]).to_pylist()), out)
+    csv.write_csv(pa.table(columns, names=_inert([*labels, *headings_of(table.columns)]).to_pylist()), out)
     return out.getvalue()
+
+
+def headings_of(columns: pd.Index) -> list[str]:
+    """Labels of two levels are joined, as in "debt: 2009"."""
+    levels = (format_times(columns.get_level_values(level)) for level in range(columns.nlevels))
+    return [": ".join(parts) for parts in zip(*levels, strict=True)]
 
 
 def texts_of(column: pd.Series) -> list[str | None]:

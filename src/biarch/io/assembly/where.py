@@ -88,6 +88,8 @@ def mixture_error(key: Key, options: Options, before: str = "", after: str = "")
     separator = "; " if any("," in value for value in values) else ", "
     shortened = [shown(value) or "(empty)" for value in values]
     listed = separator.join([*shortened[:11], listing(shortened[11:], 1)] if len(values) > 11 else shortened)
+    if not key.is_remark and not names_frequency(key.name) and not (options.indicator or options.values[1:]):
+        after += f". To fit them together as indicators, each in its own units, use {option('indicator', key.name)}"
     return InputError(
         f"The file mixes {len(values)} values of {key.name}: {listed}. "
         f"{before or 'Choose'} one, for example with {options.where_also(key.name, commonest)}{after}."

@@ -118,7 +118,8 @@ def _value_column(table: TimedTable, sample: Sample, options: Options) -> int:
         example = first if header.count(first) == 1 else str(candidates[0] + 1)
         raise InputError(
             f"The table has {len(candidates)} columns of values: {listing(header[j] for j in candidates)}. "
-            f"Choose one, for example with {option('value', example)}."
+            f"Choose one, for example with {option('value', example)}, "
+            f"or fit several together, as indicators, with {option('value', [header[j] for j in candidates[:4]])}."
             f" If each row is a curve, add {option('time', 'none')}."
         )
     return candidates[0]

@@ -47,7 +47,7 @@ def _open_zarr(path: Path) -> Any:
     stored = zarr.open(path, mode="r")
     if isinstance(stored, zarr.Group):
         variables = xarray.open_zarr(path, consolidated=False).data_vars
-        if len(tables := [name for name, variable in variables.items() if variable.ndim == 2]) != 1:
+        if len(tables := [name for name, variable in variables.items() if variable.ndim in (2, 3)]) != 1:
             raise InputError(f"{path} holds {listing(variables) or 'nothing'}. Name one table, as in {path / 'NAME'}.")
         return variables[tables[0]]
     if "_ARRAY_DIMENSIONS" in stored.attrs or all(getattr(stored.metadata, "dimension_names", None) or [None]):
@@ -66,11 +66,12 @@ def sha256_of(path: Path) -> str:
 
 def _blocks(array: Any) -> tuple[int, ...]:
     """Blocks that span the shorter side, in whole stored chunks."""
-    if len(array.shape) != 2 or 0 in array.shape:
+    if len(array.shape) not in (2, 3) or 0 in array.shape:
         raise ValueError(f"expected a table with one curve in each row, not the shape {array.shape}.")
-    along, stored = int(np.argmax(array.shape)), getattr(array, "chunks", (1, 1))
-    length = max(1, BLOCK_BYTES // (8 * min(array.shape) * stored[along])) * stored[along]
-    return (length, -1) if along == 0 else (-1, length)
+    along, stored = int(np.argmax(array.shape[:2])), getattr(array, "chunks", (1, 1))
+    across = int(np.prod(array.shape)) // array.shape[along]
+    length = max(1, BLOCK_BYTES // (8 * across * stored[along])) * stored[along]
+    return tuple(length if axis == along else -1 for axis in range(len(array.shape)))
 
 
 class _NpyFile:

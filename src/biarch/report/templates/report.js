@@ -5,7 +5,7 @@ const drawing = JSON.parse(byId("drawing").textContent);
 const table = byId("curve-table");
 const headings = [...table.tHead.rows[0].cells];
 const archetypes = headings.filter((heading) => heading.classList.contains("weight"));
-// Kept in the order of `drawing.curves`, however the table is sorted.
+// Kept in the order of a panel's `curves`, however the table is sorted.
 const rows = [...table.tBodies[0].rows];
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -46,11 +46,12 @@ function tick(kind, side, percent, text) {
 }
 
 function show(index) {
-  const [low, high, ...paths] = drawing.curves[index];
+  const panel = drawing.panels[Math.max(byId("indicator").selectedIndex, 0)];
+  const [low, high, ...paths] = panel.curves[index];
   ["fitted-line", "observed-line", "observed-dots"].forEach((id, i) => byId(id).setAttribute("d", paths[i]));
   byId("scales").replaceChildren(
     ...roundLevels(low, high).map((v) => tick("level", "top", (100 * (high - v)) / (high - low), levelText(v))),
-    ...drawing.ticks.map(([percent, text]) => tick("moment", "left", percent, text)),
+    ...panel.ticks.map(([percent, text]) => tick("moment", "left", percent, text)),
   );
   const cells = rows[index].cells;
   const leader = archetypes.find((heading) => heading.textContent === cells[1].textContent);
@@ -71,6 +72,7 @@ function show(index) {
 headings.forEach((heading) => heading.addEventListener("click", () => sortBy(heading)));
 byId("chosen").append(...rows.map((row, index) => new Option(row.cells[0].textContent, index)));
 byId("chosen").addEventListener("change", (event) => show(Number(event.target.value)));
+byId("indicator").addEventListener("change", () => show(Number(byId("chosen").value)));
 byId("curves").addEventListener("click", (event) => {
   const button = event.target.closest("tr")?.querySelector("[data-curve]");
   if (button) {

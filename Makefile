@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test test-lowest lint docs bench
 
 demo: .venv/installed
 	$(BIN)/biarch demo --out biarch-demo
@@ -22,6 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python docs/make_reference.py --check
+
+docs: .venv/installed-dev
+	$(BIN)/python docs/make_reference.py
 
 # The peers pin older libraries, so they get an environment of their own.
 bench: .venv-bench/installed

@@ -1,5 +1,6 @@
 """The examples in the README and the docs run, and their links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+import biarch
 from tests.cli.running import biarch_here
 from tests.helpers import yields_file
 
@@ -44,3 +46,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_docstrings_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "reference.md").read_text().replace("\n```", "\n\n```")
+    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {"biarch": biarch}, "", None, 0))
+    assert outcome.attempted > 20
+    assert not outcome.failed

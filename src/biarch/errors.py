@@ -1,7 +1,9 @@
 """The one error for bad input, and wording that its messages share."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from difflib import get_close_matches
 
 
@@ -53,9 +55,14 @@ def about(name: str | None) -> Iterator[None]:
         raise
 
 
+def text_of(label: object) -> str:
+    """A label as it is printed. A whole day has no clock time."""
+    return re.sub(r" 00:00:00([+-]\d\d:\d\d)?$", "", str(label)) if isinstance(label, datetime) else str(label)
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Join names for a message, cutting a long list short."""
-    texts = [str(name) for name in names]
+    texts = [text_of(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 

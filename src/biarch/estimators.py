@@ -67,7 +67,21 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.n_archetypes, None
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Fit to curves in rows. NaN is a gap. A Series of weights is matched to the curves by label."""
+        """Fit to curves in rows. NaN is a gap. A Series of weights is matched to the curves by label.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            Curves in rows and times in columns, with NaN in the gaps.
+        y : None
+            Ignored.
+        sample_weight : array, Series or dict, optional
+            A weight for each curve, by position or by label.
+
+        Returns
+        -------
+        self
+        """
         k, c = self._sizes()
         recipe = Recipe(self.grid, sample_weight, self.transforms, self.smoothing, self.exclude, bool(self.robust))
         recipe = replace(recipe, indicator_weights=self.indicator_weights, two_sided=c is not None)
@@ -96,18 +110,54 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self
 
     def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None) -> Any:
-        """Fit, and return alpha."""
+        """Fit, and return alpha.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            Curves in rows and times in columns, with NaN in the gaps.
+        y : None
+            Ignored.
+        sample_weight : array, Series or dict, optional
+            A weight for each curve, by position or by label.
+
+        Returns
+        -------
+        ndarray
+            n x k.
+        """
         self.fit(X, sample_weight=sample_weight)
         return self._with_curves(self.alpha_.copy(), self.result_.curves)
 
     def transform(self, X: Any) -> Any:
-        """Alpha of new curves, observed at the model's times."""
+        """Alpha of new curves, observed at the model's times.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            Curves in rows and times in columns, with NaN in the gaps.
+
+        Returns
+        -------
+        ndarray
+            New curves x k.
+        """
         with using_threads(self.n_jobs):
             new = self._new_curves(X)
             return self._with_curves(new.alpha().T, new.panel.curves)
 
     def inverse_transform(self, X: Any) -> Any:
-        """The curves that these rows of alpha stand for, after any transforms."""
+        """The curves that these rows of alpha stand for, after any transforms.
+
+        Parameters
+        ----------
+        X : array
+            Alpha, with a row for each curve.
+
+        Returns
+        -------
+        ndarray
+        """
         check_is_fitted(self)
         alpha = check_array(X)
         if alpha.shape[1] != self.result_.k:
@@ -132,6 +182,19 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         `GridSearchCV` picks the largest k. To choose a size, use `biarch.select`.
 
         Curves that do not differ among themselves, such as a single one, are compared with the model's mean.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            Curves in rows and times in columns, with NaN in the gaps.
+        y : None
+            Ignored.
+        sample_weight : array, Series or dict, optional
+            A weight for each curve, by position or by label.
+
+        Returns
+        -------
+        float
         """
         with using_threads(self.n_jobs):
             new, arrays = self._new_curves(X), self.result_.arrays
@@ -183,8 +246,50 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 class ArchetypeAnalysis(_Archetypes):
     """Archetype analysis: X ≈ α β X.
 
-    `n_archetypes` is k, and `archetypoids` is None or "curves". The other parameters, and the attributes
-    but for `theta_` and `gamma_`, are those of `BiarchetypeAnalysis`.
+    Parameters
+    ----------
+    n_archetypes : int
+        k: the number of curve archetypes.
+    archetypoids : "curves", optional
+        Make each archetype one real curve.
+    transforms : list of str, or dict by indicator, optional
+        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
+    smoothing : str, or dict by indicator, optional
+        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
+    grid : sequence, "even", or dict by indicator, optional
+        The time of each column, in place of its label. `"even"` weighs all times alike.
+    indicator_weights : dict, optional
+        The say of each indicator, by name. The default is 1.
+    robust : bool
+        Set isolated faulty cells, and whole faulty curves, aside.
+    exclude : str or list of str, optional
+        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    init : fit, optional
+        An earlier fit of this size, matched by label. The fit descends from it with no search, and keeps its names
+        and order.
+    effort : float
+        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
+        tolerance of a streamed fit.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
+    Attributes
+    ----------
+    alpha_, beta_, archetypes_ : ndarray
+        Of n x k, k x n and k x m, in the input's order.
+    rss_, explained_ : float
+        The loss over the observed cells, and 1 - RSS / TSS.
+    converged_, stop_reason_, n_iter_ : bool, str and int
+        How the final descent ended.
+    result_ : Result
+        The same fit, labelled and immutable.
+
+    Examples
+    --------
+    >>> biarch.ArchetypeAnalysis(3).fit(biarch.datasets.employment()).archetypes_.shape
+    (3, 417)
     """
 
 
@@ -193,25 +298,49 @@ class BiarchetypeAnalysis(_Archetypes):
 
     Parameters
     ----------
-    n_archetypes : (k, c), the numbers of curve archetypes and of time archetypes
-    archetypoids : "curves", "times" or "both" makes each archetype on that side one real curve or time
-    transforms : steps such as ["log", "diff:12"], applied in order, here and to new data
-    smoothing : "bspline" or "fourier" smooths each curve first; "bspline:size=20,penalty=0.5" says how
-    grid : the time of each column, in place of its label, or "even" to weigh all times alike
-    indicator_weights : the say of each indicator, by name (default 1). The three above can be given by name too.
-    robust : whether to set isolated faulty cells, and whole faulty curves, aside
-    exclude : a span of times, such as "2020" or "2020-03..2021-06", or a list of them, to place but not to fit
-    init : an earlier fit of this size, matched by label, to descend from in place of a search; its names are kept
-    effort : scales the search; 4 takes about four times as long, and misses fewer minima
-    random_state : the seed of the search
-    n_jobs : the number of threads (default: all cores), which never changes the answer
+    n_archetypes : (int, int)
+        (k, c): the numbers of curve archetypes and of time archetypes.
+    archetypoids : {"curves", "times", "both"}, optional
+        Make each archetype on that side one real curve or time.
+    transforms : list of str, or dict by indicator, optional
+        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
+    smoothing : str, or dict by indicator, optional
+        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
+    grid : sequence, "even", or dict by indicator, optional
+        The time of each column, in place of its label. `"even"` weighs all times alike.
+    indicator_weights : dict, optional
+        The say of each indicator, by name. The default is 1.
+    robust : bool
+        Set isolated faulty cells, and whole faulty curves, aside.
+    exclude : str or list of str, optional
+        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    init : fit, optional
+        An earlier fit of this size, matched by label. The fit descends from it with no search, and keeps its names
+        and order.
+    effort : float
+        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
+        tolerance of a streamed fit.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
 
     Attributes
     ----------
-    alpha_, beta_, theta_, gamma_, archetypes_ : arrays of n x k, k x n, m x c, c x m and k x c
-    rss_, explained_ : the loss over the observed cells, and 1 - RSS / TSS
-    converged_, stop_reason_, n_iter_ : how the final descent ended
-    result_ : the same fit, labelled and immutable
+    alpha_, beta_, theta_, gamma_, archetypes_ : ndarray
+        Of n x k, k x n, m x c, c x m and k x c, in the input's order.
+    rss_, explained_ : float
+        The loss over the observed cells, and 1 - RSS / TSS.
+    converged_, stop_reason_, n_iter_ : bool, str and int
+        How the final descent ended.
+    result_ : Result
+        The same fit, labelled and immutable.
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> model.alpha_.shape
+    (17, 3)
     """
 
     def __init__(
@@ -239,7 +368,18 @@ class BiarchetypeAnalysis(_Archetypes):
         return self.n_archetypes[0], self.n_archetypes[1]
 
     def transform_times(self, X: Any) -> np.ndarray:
-        """Gamma (c x new times) of new columns for the model's curves."""
+        """Gamma (c x new times) of new columns for the model's curves.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            The model's curves in rows, and any times in columns.
+
+        Returns
+        -------
+        ndarray
+            c x new times.
+        """
         check_is_fitted(self)
         result, given = self.result_, []
 

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -25,7 +26,7 @@ def section(page, name):
 
 def figure_texts(page):
     """The texts of each figure, read by an XML parser."""
-    images = re.findall(r'id="figure-(\w+)">\s*<div class="pan"><img src="data:image/svg\+xml;base64,([^"]*)"', page)
+    images = re.findall(r'id="figure-(\w+)">\s*<div[^>]*><div[^>]*><img src="data:image/svg\+xml;base64,([^"]*)"', page)
     return {
         name: [text.text for text in ElementTree.fromstring(b64decode(data)).findall(".//{*}text")]
         for name, data in images
@@ -115,7 +116,9 @@ def test_a_large_panel_gives_a_small_page_with_its_worst_curve(n, m, k, c):
     result = fit(panel, k, c)
     page = render_report(result)
     assert len(page.encode()) < 5_000_000
-    assert re.search(rf'id="worst".*?data-curve="\d+">{result.arrays.curve_rmse.argmax()}<', page, flags=re.DOTALL)
+    data = json.loads(re.search(r'id="numbers" type="application/json">(.*?)</script>', page)[1])
+    assert data["curves"][data["worst"]] == str(result.arrays.curve_rmse.argmax())
+    assert data["worst"] in data["valued"]
 
 
 def test_the_report_does_not_import_pyplot():
@@ -124,3 +127,44 @@ def test_the_report_does_not_import_pyplot():
         "render_report(story()); sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize("spike", [0, 5000])
+def test_the_peak_and_the_trough_are_the_data_s(spike):
+    panel = story_panel() + np.sin(np.arange(48))
+    panel.iloc[:2, 3:6] += spike * np.array([0.5, 1, 0.4])
+    result = biarch.analyse(panel, 2, 2).result
+    assert result.tamed == bool(spike)
+    found = re.search(
+        r"observed values is lowest in (.*?) \((.*?)\) and highest in (.*?) \((.*?)\)", render_report(result)
+    )
+    means = panel.mean()
+    assert (found[1], found[3]) == (str(means.idxmin()), str(means.idxmax()))
+    assert [float(found[2]), float(found[4])] == pytest.approx([means.min(), means.max()], rel=5e-3)
+
+
+def test_what_the_file_says_of_its_curves_reaches_the_reader(tmp_path):
+    names = {"DE": "Germany", "FR": "France", "IT": "Italy", "ES": "Spain", "EA19": "Euro area"}
+    table = story_panel().iloc[:5].set_axis(list(names)).rename_axis("geo").reset_index()
+    table.insert(1, "country name", names.values())
+    table.insert(2, "unit", "Per cent of GDP")
+    table.to_csv(tmp_path / "panel.csv", index=False)
+    biarch.analyse(tmp_path / "panel.csv", 3, 2, n_resamples=0).write(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "look like aggregates of other curves: EA19" in section(page, "findings")
+    assert "DE is Germany" in section(page, "findings")
+    assert "Per cent of GDP" in figure_texts(page)["archetypes"]
+    links = re.findall(r'href="\./([^"]*)"', page)
+    assert {*links, "report.html"} == {path.name for path in (tmp_path / "out").glob("[a-z]*")}
+
+
+def test_there_is_no_map_on_which_nearness_would_mislead():
+    assert "simplex" not in figure_texts(render_report(CASES["plain"]()))
+
+
+def test_regimes_are_described_by_what_marks_them():
+    core = np.array([[1, 8, -6], [1.5, 9, 5], [2, 10, 19.0]])
+    alpha = np.vstack([np.eye(3), np.random.default_rng(0).dirichlet([2, 2, 0.3], 30)])
+    findings = section(render_report(fit((alpha @ core).repeat(10, axis=1), 3, 3)), "findings")
+    assert re.search(r"\(highest on average\)|\(high everywhere\)", findings.split("“1", 1)[1])
+    assert re.search(r"“2\d[^”]*” \([^)]*wide spread\)", findings)

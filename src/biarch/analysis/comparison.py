@@ -10,7 +10,8 @@ import pandas as pd
 
 from biarch.analysis.dates import Dates
 from biarch.analysis.redating import redated
-from biarch.errors import InputError, listing
+from biarch.display import Displayed
+from biarch.errors import InputError, listing, text_of
 from biarch.model.apply import matched, statuses
 from biarch.model.continuing import pairing
 from biarch.model.new_data import NewData, read_new
@@ -30,7 +31,17 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
+    """What changed between two fits.
+
+    Attributes
+    ----------
+    curve_labels, time_labels : Labels
+        Those that are `new`, `dropped` and `revised`.
+    archetypes, curves, dates : DataFrame
+        The matched archetypes, the curves' moves, and the spells and episodes that changed.
+    """
+
     curve_labels: Labels
     time_labels: Labels
     archetypes: pd.DataFrame  # `side`, `old`, `new`, and `moved`: as a share of the usual distance between two
@@ -71,7 +82,8 @@ class Comparison:
     def _curves(self) -> Iterator[str]:
         movers = self.curves[self.curves["moved"] >= NOTABLE].head(5)
         moves = [
-            f"{curve} ({moved:.2f}, from {lost} to {gained})" for curve, moved, lost, gained in movers.itertuples()
+            f"{text_of(curve)} ({moved:.2f}, from {lost} to {gained})"
+            for curve, moved, lost, gained in movers.itertuples()
         ]
         if moves:
             yield f"The weights moved most for {listing(moves)}."
@@ -92,14 +104,25 @@ class Comparison:
         if len(self.dates) > 8:
             yield f"{len(self.dates) - 8:,} earlier spells or episodes changed too."
 
-    def __repr__(self) -> str:
-        return "\n".join(self.summary)
+    def _display(self) -> tuple[Any, ...]:
+        return (self.summary,)
 
 
 def compare(old: Any, new: Any) -> Comparison:
     """Match the archetypes of two fits, which may differ in size, and say what changed.
 
     Revised data can be told if `new` still has its data, as a result from a model file has not.
+
+    Parameters
+    ----------
+    old : fit
+        The earlier fit.
+    new : fit
+        The later one.
+
+    Returns
+    -------
+    Comparison
 
     Examples
     --------

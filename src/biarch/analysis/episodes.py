@@ -23,6 +23,15 @@ def episodes(result: Any) -> pd.DataFrame:
     ordinary times, so one enormous shock hides no earlier episode. With several indicators, each has its own lows
     and highs, and a column `indicator` says whose they are.
 
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+
+    Returns
+    -------
+    DataFrame
+
     Examples
     --------
     >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biarch.display import Displayed
 from biarch.errors import InputError, listing
 from biarch.model.fit import generator
 from biarch.model.result import Result, as_result
@@ -21,8 +22,18 @@ _WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Groups:
-    """A grouping is one way to divide the curves, such as by region."""
+class Groups(Displayed):
+    """A grouping is one way to divide the curves, such as by region.
+
+    Attributes
+    ----------
+    members : DataFrame
+        Each curve's group in each grouping.
+    alpha, sizes : DataFrame and Series
+        The mean weights and the number of curves of each group.
+    tests : DataFrame
+        For each grouping, the share of alpha's variation that it `explained`, and `p`.
+    """
 
     result: Result
     members: pd.DataFrame  # each curve's group in each grouping, or NaN
@@ -39,15 +50,26 @@ class Groups:
             for name, share, p in self.tests.itertuples()
         ]
 
-    def __repr__(self) -> str:
-        return "\n".join([*self.notes, *self.verdicts, str(self.alpha.round(2))])
+    def _display(self) -> tuple[Any, ...]:
+        return [*self.notes, *self.verdicts], self.alpha
 
 
 def groups(result: Any, table: Any = None, *, random_state: Any = 0) -> Groups:
     """Summarise alpha by group, and test each grouping by permuting its labels.
 
-    `table` is a dict or Series from curve to group, or a DataFrame with a column for each grouping. Dates are
-    grouped by month and by weekday. Without a table, the curves' own labels must be dates.
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    table : dict, Series or DataFrame, optional
+        Each curve's group, with a column for each grouping. Dates are grouped by month and by weekday. Without a
+        table, the curves' own labels must be dates.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+
+    Returns
+    -------
+    Groups
 
     Examples
     --------
@@ -58,7 +80,7 @@ def groups(result: Any, table: Any = None, *, random_state: Any = 0) -> Groups:
     result, rng = as_result(result), generator(random_state)
     columns, notes = _by_curve(result.curves, table), []
     dates = next(
-        (dates for column in [result.curves, *columns.values()] if (dates := _dates(column)) is not None), None
+        (dates for column in [result.curves, *columns.values()] if (dates := as_dates(column)) is not None), None
     )
     members, means, sizes, tests = {}, {}, {}, {}
     for name, column in _groupings(columns).items():
@@ -84,7 +106,7 @@ def groups(result: Any, table: Any = None, *, random_state: Any = 0) -> Groups:
 def _by_curve(curves: pd.Index, table: Any) -> dict[str, pd.Index]:
     """The table's columns, in the order of the curves."""
     if table is None:
-        if _dates(curves) is None:
+        if as_dates(curves) is None:
             raise InputError("The curves' labels are not dates, so a table must say which group each curve is in.")
         return {"": curves}
     table = (
@@ -100,7 +122,7 @@ def _by_curve(curves: pd.Index, table: Any) -> dict[str, pd.Index]:
     return {str(name): pd.Index(column.iloc[places].where(places >= 0)) for name, column in table.items()}
 
 
-def _dates(labels: pd.Index) -> pd.DatetimeIndex | None:
+def as_dates(labels: pd.Index) -> pd.DatetimeIndex | None:
     known = labels.dropna()
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return labels.to_timestamp() if isinstance(labels, pd.PeriodIndex) else labels
@@ -110,13 +132,13 @@ def _dates(labels: pd.Index) -> pd.DatetimeIndex | None:
     times = read_times(distinct)
     if not isinstance(times, pd.DatetimeIndex | pd.PeriodIndex):
         return None
-    return _dates(times.take(distinct.get_indexer(labels), allow_fill=True, fill_value=pd.NaT))
+    return as_dates(times.take(distinct.get_indexer(labels), allow_fill=True, fill_value=pd.NaT))
 
 
 def _groupings(columns: dict[str, pd.Index]) -> dict[str, pd.Categorical]:
     groupings = {}
     for name, column in columns.items():
-        if (dates := _dates(column)) is None:
+        if (dates := as_dates(column)) is None:
             groupings[name] = pd.Categorical(column).rename_categories(str)
             continue
         prefix = f"{name} " * (len(columns) > 1)

@@ -24,6 +24,20 @@ def regimes(result: Any) -> pd.DataFrame:
 
     Each of the m times gets one archetype, so that the sum of the chosen weights in gamma, less ln(m) / 6
     for each change of archetype, is as large as possible. `strength` is the mean weight over the spell.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> spells = biarch.regimes(model)
     """
     result = as_result(result)
     if result.arrays.gamma is None:
@@ -59,9 +73,12 @@ def find_spells(gamma: np.ndarray, open_times: np.ndarray | bool = False) -> Spe
 
 def best_labels(gamma: np.ndarray, charge: float) -> np.ndarray:
     """The exact optimum, by Viterbi's recursion."""
-    totals = np.array(gamma.T, dtype=float, order="C")
-    for before, now in pairwise(totals):
-        now += np.maximum(before, before.max() - charge)
+    lines = gamma.T.tolist()  # plain floats, since NumPy is slow on a few numbers at a time
+    for before, now in pairwise(lines):
+        changing = max(before) - charge
+        for place, total in enumerate(before):
+            now[place] += total if total > changing else changing
+    totals = np.array(lines, dtype=float)
     worth_keeping = totals >= totals.max(axis=1, keepdims=True) - charge
     labels = totals.argmax(axis=1)
     for time in range(len(labels) - 2, -1, -1):

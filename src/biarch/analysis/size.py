@@ -11,6 +11,7 @@ import pandas as pd
 from biarch.analysis.folds import make_folds
 from biarch.analysis.held_out import HeldOut
 from biarch.analysis.surface import Surface
+from biarch.display import Displayed
 from biarch.errors import InputError
 from biarch.model.filled import off_filled_cells
 from biarch.model.fit import generator
@@ -34,8 +35,20 @@ Pair = tuple[int, int]  # with c = 0 for plain archetypes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choice:
-    """The chosen size and its fit, with the evidence for every size: k in rows, and c in columns."""
+class Choice(Displayed):
+    """The chosen size and its fit, with the evidence for every size: k in rows, and c in columns.
+
+    Attributes
+    ----------
+    rss, held_out : DataFrame
+        The RSS, and the share explained in cells that the fit never saw.
+    best, elbow, runners_up : (k, c)
+        The choice, where the RSS flattens, and the next best.
+    reason : str
+        Why, in words.
+    result : Result
+        The fit at `best`.
+    """
 
     rss: pd.DataFrame
     held_out: pd.DataFrame  # the share explained in cells that the fit never saw
@@ -49,8 +62,8 @@ class Choice:
     def explained(self) -> pd.DataFrame:
         return 1 - self.rss / (self.result.tss or 1)
 
-    def __repr__(self) -> str:
-        return self.reason
+    def _display(self) -> tuple[Any, ...]:
+        return [self.reason], self.held_out.rename_axis(index="held out, by k")
 
 
 def select(
@@ -70,10 +83,49 @@ def select(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Choice:
-    """Choose the smallest (k, c) that predicts held-out cells about as well as larger ones. `c=None` is plain AA.
+    """Choose the smallest (k, c) that predicts held-out cells about as well as larger ones.
 
     The default ranges grow while the choice lies at their edge. Sizes beyond the panel's own are skipped.
-    The other parameters are the estimators'.
+
+    Parameters
+    ----------
+    panel : table, array, or dict of them
+        Curves in rows and times in columns, with NaN in the gaps. A dict holds several indicators.
+    k : int or range
+        The numbers of curve archetypes to try.
+    c : int, range or None
+        The numbers of time archetypes to try. None is plain archetype analysis.
+    sample_weight : array, Series or dict, optional
+        A weight for each curve, by position or by label.
+    archetypoids : {"curves", "times", "both"}, optional
+        Make each archetype on that side one real curve or time.
+    transforms : list of str, or dict by indicator, optional
+        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
+    smoothing : str, or dict by indicator, optional
+        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
+    grid : sequence, "even", or dict by indicator, optional
+        The time of each column, in place of its label. `"even"` weighs all times alike.
+    indicator_weights : dict, optional
+        The say of each indicator, by name. The default is 1.
+    robust : bool
+        Set isolated faulty cells, and whole faulty curves, aside.
+    exclude : str or list of str, optional
+        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    effort : float
+        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
+        tolerance of a streamed fit.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
+    Returns
+    -------
+    Choice
+
+    Examples
+    --------
+    >>> choice = biarch.select(biarch.datasets.employment(), k=range(2, 5), c=range(2, 5))
     """
     with using_threads(n_jobs):
         recipe = Recipe(grid, sample_weight, transforms, smoothing, exclude, robust)

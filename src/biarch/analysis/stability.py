@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from biarch.display import Displayed
 from biarch.errors import InputError, option
 from biarch.model.continuing import assignment
 from biarch.model.fit import generator
@@ -32,9 +33,17 @@ STABLE = 0.5
 REACH = 0.5  # of an archetype's distance from the hull of the others
 
 
-@dataclass(frozen=True, eq=False)
-class Stability:
-    """Intervals labelled like the result's tables, and the share of resamples in which each archetype recurs."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Displayed):
+    """Intervals labelled like the result's tables, and the share of resamples in which each archetype recurs.
+
+    Attributes
+    ----------
+    curve_recurrence, time_recurrence : Series
+        The share of resamples in which each archetype recurs.
+    alpha, gamma, archetypes : Interval
+        The middle `level` of the refits.
+    """
 
     n_resamples: int
     resample: str
@@ -44,6 +53,11 @@ class Stability:
     alpha: Interval
     gamma: Interval | None
     archetypes: Interval
+
+    def _display(self) -> tuple[Any, ...]:
+        return [f"How often each archetype recurs, in {self.n_resamples} resamples of the {self.resample}:"], pd.concat(
+            [self.curve_recurrence, self.time_recurrence]
+        ).to_frame("share")
 
     @property
     def fragile(self) -> pd.Series:
@@ -94,7 +108,32 @@ def stability(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Stability:
-    """Refit to resamples of "curves" or of blocks of "times". A fit of a Dask array is refitted on Dask."""
+    """Refit to resamples of "curves" or of blocks of "times". A fit of a Dask array is refitted on Dask.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    n_resamples : int
+        The number of refits.
+    resample : {"curves", "times"}
+        Whether to resample curves, or blocks of times.
+    level : float
+        The share of the refits that each interval holds.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
+    Returns
+    -------
+    Stability
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> shares = biarch.stability(model, n_resamples=20).curve_recurrence
+    """
     result = as_result(result)
     check_resampling(n_resamples, resample, level)
     if result.cells is None:

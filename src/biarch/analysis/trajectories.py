@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.analysis.episodes import has_one_timeline
+from biarch.display import Displayed
 from biarch.errors import InputError, option
 from biarch.model.ranges import DEVIATIONS
 from biarch.model.result import Result, as_result
@@ -28,6 +29,19 @@ def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) ->
 
     Nothing is worked out until it is asked for, and only `alpha`, `low` and `high` hold every curve's path.
 
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    window : int
+        The number of times in the window.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
+    Returns
+    -------
+    Trajectories
+
     Examples
     --------
     >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
@@ -44,7 +58,7 @@ def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) ->
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trajectories:
+class Trajectories(Displayed):
     """`alpha`, `low` and `high` have a row for each curve and archetype, and a column for each time."""
 
     windows: "_Windows"
@@ -60,12 +74,32 @@ class Trajectories:
         return self.windows.length
 
     def of(self, curves: Hashable | Sequence[Hashable]) -> "Trajectories":
-        """The paths of these curves alone."""
+        """The paths of these curves alone.
+
+        Parameters
+        ----------
+        curves : label or list
+            The curves' labels.
+
+        Returns
+        -------
+        Trajectories
+        """
         labels = curves if pd.api.types.is_list_like(curves) else [curves]
         return Trajectories(self.windows, rows_named(self.result.curves, labels), self.n_jobs)
 
     def most_moved(self, count: int) -> "Trajectories":
-        """The paths of the first `count` curves in `moved`."""
+        """The paths of the first `count` curves in `moved`.
+
+        Parameters
+        ----------
+        count : int
+            How many.
+
+        Returns
+        -------
+        Trajectories
+        """
         return Trajectories(self.windows, self.rows[self._order[:count]], self.n_jobs)
 
     @cached_property
@@ -127,8 +161,8 @@ class Trajectories:
         step = max(NUMBERS_AT_ONCE // self.windows.curves.size, 64)
         return (self.rows[first : first + step] for first in range(0, len(self.rows), step))
 
-    def __repr__(self) -> str:
-        return f"Trajectories(window={self.window}), which moved most:\n{self.moved.head()}"
+    def _display(self) -> tuple[Any, ...]:
+        return [f"The curves that moved most, in a window of {self.window}:"], self.moved.head()
 
 
 class _Windows:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from biarch.analysis import baselines
 from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import make_folds
 from biarch.analysis.held_out import HeldOut
+from biarch.display import Displayed
 from biarch.errors import InputError
 from biarch.model.result import as_result
 from biarch.parallel.threads import using_threads
@@ -23,8 +23,16 @@ SLIGHT = 0.05  # a held-out share below which the archetypes predict next to not
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation:
-    """`held_out` and `p_chance` are NaN where the panel is too small for them."""
+class Validation(Displayed):
+    """Whether a fit holds in data that it never saw. A figure is NaN where the panel is too small for it.
+
+    Attributes
+    ----------
+    explained, held_out : float
+        The share explained in sample, and in held-out cells.
+    p_chance : float
+        How often unrelated series would move together as much.
+    """
 
     explained: float
     held_out: float
@@ -75,11 +83,8 @@ class Validation:
         chance = f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})"
         return f"{shares} {chance}{', but these archetypes capture next to none of it' * (self.held_out < SLIGHT)}."
 
-    def __repr__(self) -> str:
-        return self.verdict
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(self.verdict)}</p>{self.baselines.to_html(float_format='{:.1%}'.format)}"
+    def _display(self) -> tuple[Any, ...]:
+        return ([self.verdict],)
 
 
 def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
@@ -87,9 +92,16 @@ def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
 
     Nothing here depends on a seed. A large panel is validated on a sample.
 
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
     Returns
     -------
-    Validation : with `held_out`, `p_chance`, `baselines` and `verdict`
+    Validation
 
     Examples
     --------

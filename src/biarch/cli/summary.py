@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from biarch.analysis.marks import marks
 from biarch.cli.terminal import numbers, say, show, show_table
 from biarch.errors import listing
 from biarch.model.apply import Placed
@@ -53,7 +54,7 @@ def _show_analysis(analysis: Analysis) -> None:
     show_table("Curve archetypes", curves.set_axis(result.curve_titles), "name")
     if result.c:
         times = result.time_archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
-        show_table("Time archetypes", times.set_axis(result.time_titles), "name")
+        show_table("Time archetypes", times.set_axis(result.time_titles).assign(**{"marked by": marks(result)}), "name")
     for name, part in result.named_parts.items():
         _show_values(name, part)
     if spells is not None and result.c != 1:
@@ -77,14 +78,14 @@ def _show_values(indicator: str, result: Result) -> None:
     if not result.c:
         step = -(-len(result.times) // 8)
         title = "The archetypes' values (Z)" + ", at some of the times" * (step > 1)
-    values, marks = result.archetypes.iloc[:, ::step], result.archetypes_marks[:, ::step]
+    values, stars = result.archetypes.iloc[:, ::step], result.archetypes_marks[:, ::step]
     if result.settings.steps.taming:  # the sizes differ too widely to share their decimals
         values = values.map(lambda value: numbers(pd.Series([value]))[0])
     else:
         values = values.apply(numbers)
-    if marked := (marks != "").any():
-        values += marks.astype(object)
-        values = values.where(marks != "", values + " ")
+    if marked := (stars != "").any():
+        values += stars.astype(object)
+        values = values.where(stars != "", values + " ")
     values = values.set_axis(result.time_titles or values.columns, axis=1)
     show_table(title + f": {indicator}" * bool(indicator), values.set_axis(result.curve_titles), right=True)
     if marked:

@@ -17,6 +17,15 @@ def employment() -> pd.DataFrame:
     """Year-on-year growth of employment, in per cent, in 17 US industries from 1985-01 to 2019-09.
 
     The industries do not overlap, and add up to all non-farm employment.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> biarch.datasets.employment().shape
+    (17, 417)
     """
     panel = pd.read_csv(FILE, index_col=0).T
     return panel.set_axis(pd.PeriodIndex(panel.columns, freq="M"), axis=1)

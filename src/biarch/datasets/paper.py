@@ -24,7 +24,17 @@ def load_paper_panel(source: str | Path = SOURCE) -> LoadedPanel:
 
 
 def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
-    """Monthly 10-year government bond yields of the paper's 23 countries, from Eurostat or a copy of its file."""
+    """Monthly 10-year government bond yields of the paper's 23 countries, from Eurostat or a copy of its file.
+
+    Parameters
+    ----------
+    source : str or Path
+        A copy of the dataset `irt_lt_mcby_m`. The default is to download it.
+
+    Returns
+    -------
+    DataFrame
+    """
     return load_paper_panel(source).panel
 
 

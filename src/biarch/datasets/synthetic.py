@@ -6,16 +6,45 @@ import numpy as np
 
 
 class Planted(NamedTuple):
+    """The `values` of a panel, and the `alpha`, `archetypes` and `gamma` that made it."""
+
     values: np.ndarray
     alpha: np.ndarray
     archetypes: np.ndarray
     gamma: np.ndarray
+
+    def __repr__(self) -> str:
+        return "Planted({:,} curves x {:,} times, k={}, c={})".format(*self.values.shape, *self.archetypes.shape)
 
 
 def planted(n: int, m: int, k: int, c: int, noise: float = 0.1, seed: int | None = 0) -> Planted:
     """`alpha Z gamma` plus white noise, whose standard deviation is `noise` times the signal's.
 
     The first k curves are pure, and time moves smoothly from one pure moment to the next.
+
+    Parameters
+    ----------
+    n : int
+        The number of curves.
+    m : int
+        The number of times.
+    k : int
+        The number of curve archetypes.
+    c : int
+        The number of time archetypes.
+    noise : float
+        Its standard deviation, over the signal's.
+    seed : int or None
+        The seed.
+
+    Returns
+    -------
+    Planted
+
+    Examples
+    --------
+    >>> biarch.datasets.planted(40, 60, 3, 3)
+    Planted(40 curves x 60 times, k=3, c=3)
     """
     rng = np.random.default_rng(seed)
     alpha = rng.dirichlet(np.full(k, 0.5), n)

@@ -3,16 +3,18 @@
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from biarch.display import as_html
 from biarch.errors import InputError, about, listing
 from biarch.io.assembly.curve_names import name_curves
 from biarch.io.assembly.description import remarks, split_curves, summarise
 from biarch.io.assembly.kept_curves import select_curves
+from biarch.io.assembly.naming import full_names, unit_of
 from biarch.io.assembly.pivot import pivot
 from biarch.io.assembly.time_axis import with_time_axis
 from biarch.io.assembly.where import apply_where, find_key
@@ -33,8 +35,29 @@ class ReadWarning(UserWarning):
 
 
 @dataclass(frozen=True)
+class Legend:
+    """What a report should pass on to its reader."""
+
+    full_names: dict[str, str] = field(default_factory=dict)  # by the curves' labels
+    units: dict[str, str] = field(default_factory=dict)  # by indicator, or under "" for a single panel
+    cautions: list[str] = field(default_factory=list)  # what could distort a fit
+
+
+@dataclass(frozen=True, repr=False)
 class LoadedPanel:
-    """A panel, with what is worth telling about it."""
+    """A panel, with what is worth telling about it.
+
+    Attributes
+    ----------
+    panel : DataFrame, or dict of DataFrame
+        What `read_panel` returns.
+    summary, notes : str and tuple of str
+        What was read, and what the reader noticed.
+    sha256, source : str
+        The hash of the bytes, and where they came from.
+    legend : Legend
+        The `full_names`, `units` and `cautions` for a report.
+    """
 
     panel: Any  # a DataFrame, or one for each indicator
     summary: str  # one line: curves, times, span, frequency, gaps
@@ -42,6 +65,13 @@ class LoadedPanel:
     sha256: str  # of the bytes as stored or served
     source: str  # the path or URL
     warnings: tuple[str, ...] = ()  # those of the notes that must not be missed
+    legend: Legend = field(default_factory=Legend)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *self.notes])
+
+    def _repr_html_(self) -> str:
+        return as_html([self.summary, *self.notes])
 
 
 def read_panel(
@@ -64,16 +94,35 @@ def read_panel(
 
     Parameters
     ----------
-    source : a path, or "eurostat:CODE"
-    where : the value, or values, to keep of each dimension, such as {"unit": "PC_ACT"}
-    only, drop : curves to keep or leave out, by any of their names; "aggregates" stands for all of those
-    start, end : the first and last time, which may be coarser than the data
-    **overrides : layout, header, time, value, indicator, label, sep, decimal, missing, dayfirst, encoding, sheet,
-        table and time_format, each of which replaces a guess
+    source : str or Path
+        A file, or `"eurostat:CODE"`.
+    where : dict, optional
+        The value, or values, to keep of each dimension, such as `{"unit": "PC_ACT"}`.
+    only : str or list of str, optional
+        The curves to keep, by any of their names.
+    drop : str or list of str, optional
+        The curves to leave out. `"aggregates"` stands for all totals.
+    start : str, optional
+        The first time, which may be coarser than the data.
+    end : str, optional
+        The last time.
+    **overrides : str
+        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`, `dayfirst`,
+        `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
+
+    Returns
+    -------
+    DataFrame, or dict of DataFrame
+
+    Examples
+    --------
+    >>> biarch.datasets.employment().to_csv("jobs.csv")
+    >>> biarch.read_panel("jobs.csv", start="2000").shape
+    (17, 237)
     """
     options = Options.of(overrides, where)
     raw, _, urgent = _fetch(source)
-    panel, _, notes = _read(raw, options, only, drop, start, end, urgent)
+    panel, _, notes, _ = _read(raw, options, only, drop, start, end, urgent)
     for message in [*urgent, *notes]:
         warnings.warn(message, ReadWarning, stacklevel=2)
     return panel
@@ -89,12 +138,41 @@ def load_panel(
     end: str | None = None,
     **overrides: Unpack[Overrides],
 ) -> LoadedPanel:
-    """Like `read_panel`, with a summary, notes and the provenance in place of warnings."""
+    """Like `read_panel`, with a summary, notes and the provenance in place of warnings.
+
+    Parameters
+    ----------
+    source : str or Path
+        A file, or `"eurostat:CODE"`.
+    where : dict, optional
+        The value, or values, to keep of each dimension, such as `{"unit": "PC_ACT"}`.
+    only : str or list of str, optional
+        The curves to keep, by any of their names.
+    drop : str or list of str, optional
+        The curves to leave out. `"aggregates"` stands for all totals.
+    start : str, optional
+        The first time, which may be coarser than the data.
+    end : str, optional
+        The last time.
+    **overrides : str
+        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`, `dayfirst`,
+        `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
+
+    Returns
+    -------
+    LoadedPanel
+
+    Examples
+    --------
+    >>> biarch.datasets.employment().to_csv("jobs.csv")
+    >>> biarch.load_panel("jobs.csv", start="2000").panel.shape
+    (17, 237)
+    """
     options = Options.of(overrides, where)
     raw, origin, urgent = _fetch(source)
-    panel, summary, notes = _read(raw, options, only, drop, start, end, urgent)
+    panel, summary, notes, legend = _read(raw, options, only, drop, start, end, urgent)
     digest = sha256_of(raw) if isinstance(raw, Path) else hashlib.sha256(raw).hexdigest()
-    return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent))
+    return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent), legend)
 
 
 def _read(
@@ -105,10 +183,10 @@ def _read(
     start: str | None,
     end: str | None,
     urgent: list[str],
-) -> tuple[Any, str, list[str]]:
+) -> tuple[Any, str, list[str], Legend]:
     """The panel, or one for each indicator; a summary; and notes. Those not to be missed are added to `urgent`."""
     notes: list[str] = []
-    panels, summaries, empty, kept = {}, {}, [], set()
+    panels, summaries, empty, kept, legend = {}, {}, [], set(), Legend()
     for name, (records, filtered, frequency) in _indicators(raw, options, notes):
         with about(name):
             records, times = with_time_axis(records, frequency, options, notes)
@@ -119,14 +197,18 @@ def _read(
         kept.update(labels)
         empty += [curves.labels[curve] for curve in np.flatnonzero(keep & ~present)]
         urgent += split_curves(labels) if records.time_codes is not None else []
-        notes += remarks(panels[name], curves, present, options)
+        notes += (cautions := remarks(panels[name], curves, present, options))
+        legend.cautions.extend(cautions)
+        legend.full_names.update(full_names(curves, present))
+        if any(key.is_measure for key in records.keys):
+            legend.units[name or ""] = unit_of(records, records.valued & present[curves.codes])
         summaries[name] = summarise(panels[name], records.has_times)
     if dropped := [label for label in dict.fromkeys(empty) if label and label not in kept]:
         within = "" if start is None and end is None else " at the chosen times"
         urgent.insert(0, f"Dropped curves with no value{within}: {listing(dropped)}.")
     if None in panels:
-        return panels[None], summaries[None], notes
-    return panels, "; ".join(f"{name}: {text}" for name, text in summaries.items()), list(dict.fromkeys(notes))
+        return panels[None], summaries[None], notes, legend
+    return panels, "; ".join(f"{name}: {text}" for name, text in summaries.items()), list(dict.fromkeys(notes)), legend
 
 
 def _indicators(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biarch.display import Displayed
 from biarch.errors import InputError, listing
 from biarch.model.misfit import measure
 from biarch.model.new_data import Matched, NewData, read_new, with_times
@@ -20,28 +21,70 @@ from biarch.progress import progress
 POOR = 1.5  # times the error that 99% of the model's own curves, or times, stay below
 
 
-@dataclass(frozen=True, eq=False)
-class Placed:
-    """Weights with a row for each item, their range, and a summary: archetype, weight, rmse, observed, flag, status."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Placed(Displayed):
+    """Curves, or times, as mixtures of the archetypes.
+
+    Attributes
+    ----------
+    weights : DataFrame
+        A row for each item.
+    range : Interval
+        How far the gaps leave them undecided.
+    summary : DataFrame
+        `archetype`, `weight`, `rmse`, `observed`, `flag` and `status`.
+    """
 
     weights: pd.DataFrame
     range: Interval
     summary: pd.DataFrame
 
+    def _display(self) -> tuple[Any, ...]:
+        return [], pd.concat([self.weights, self.summary[["flag", "status"]]], axis=1)
 
-@dataclass(frozen=True, eq=False)
-class Applied:
-    """A side is None if the table has none of the model's labels on the other."""
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Applied(Displayed):
+    """The curves and the times of a table, placed.
+
+    Attributes
+    ----------
+    curves, times : Placed or None
+        None if the table has none of the model's labels on the other side.
+    notes : tuple of str
+        What was done to the data.
+    """
 
     curves: Placed | None
     times: Placed | None
     notes: tuple[str, ...]
+
+    def _display(self) -> tuple[Any, ...]:
+        return self.notes, *(side._display()[1] for side in (self.curves, self.times) if side)
 
 
 def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
     """Prepare the table as the fit's was, and place each of its curves and times, marked new, known or revised.
 
     Labels are matched, and whatever the table lacks is a gap.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    table : table, array, or dict of them
+        Curves in rows and times in columns, with NaN in the gaps. A dict holds several indicators.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+
+    Returns
+    -------
+    Applied
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> placed = biarch.apply(model, biarch.datasets.employment()).times.summary
     """
     result = as_result(result)
     with using_threads(n_jobs), progress("Placing"):

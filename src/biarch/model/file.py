@@ -39,7 +39,20 @@ Stored = dict[str, Any]
 
 
 def save_model(result: Any, path: str | Path) -> None:
-    """Write a result, or a fitted estimator's, without its data. The file appears whole or not at all."""
+    """Write a result, or a fitted estimator's, without its data. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    path : str or Path
+        The model file.
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> biarch.save_model(model, "model.biarch")
+    """
     write_files(Path(path).parent, {Path(path).name: model_bytes(as_result(result))})
 
 
@@ -113,7 +126,24 @@ def _arrays_of(result: Result) -> Stored:
 
 
 def load_model(path: str | Path) -> Result:
-    """Read a model file. The result has everything but the data."""
+    """Read a model file. The result has everything but the data.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
+    >>> biarch.save_model(model, "model.biarch")
+    >>> biarch.load_model("model.biarch").k
+    3
+    """
     try:
         with Path(path).open("rb") as file:
             try:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from biarch.errors import InputError, about, listing, option
+from biarch.errors import InputError, about, listing, option, text_of
 from biarch.model import names
 from biarch.model.continuing import order_like
 from biarch.model.digest import LiveDigest
@@ -96,7 +96,7 @@ def _labelled(prepared: Prepared, found: Measured, settings: Settings, earlier: 
         time_archetype_completed=None if theta is None else gaps.in_columns / n @ theta,
         positions=None if panel.positions is None else np.array(panel.positions),
     )
-    curve_names = [str(panel.curves[row]) for row in names.namesakes(arrays.alpha, beta, panel.curves)]
+    curve_names = [text_of(panel.curves[row]) for row in names.namesakes(arrays.alpha, beta, panel.curves)]
     time_names = [] if theta is None else names.time_names(theta, panel.times)
     if earlier is not None:
         curve_names[: earlier.k], time_names[: earlier.c or 0] = earlier.curve_archetypes, earlier.time_archetypes

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from biarch.errors import text_of
 from biarch.panel.times import format_times
 
 REAL_SHARE = 0.1  # of beta
@@ -19,7 +20,7 @@ def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tupl
     chosen: list[int] = []
     for place, built in enumerate(beta):
         rows = np.flatnonzero(built >= min(REAL_SHARE, built.max()) - 1e-6)
-        named = np.array([names[place : place + 1] == (str(curves[row]),) for row in rows])
+        named = np.array([bool(names) and _is_named_for(names[place], text_of(curves[row])) for row in rows])
         chosen.append(
             int(rows[np.lexsort((built[rows], alpha[rows, place].round(6), ~np.isin(rows, chosen), named))[-1]])
         )
@@ -33,9 +34,9 @@ def time_names(theta: np.ndarray, times: pd.Index) -> list[str]:
 
 def curve_title(name: str, built: np.ndarray, namesake: int, curves: pd.Index) -> str:
     """The name, with whatever else the archetype is made of: "HU with PL", or "Core (DE)"."""
-    own = str(curves[namesake])
+    own = text_of(curves[namesake])
     others = [row for row in _by_weight(built, REAL_SHARE) if row != namesake][:2]
-    parts = [str(curves[row]) for row in others]
+    parts = [text_of(curves[row]) for row in others]
     parts += ["others"] * bool(1 - built[[namesake, *others]].sum() >= REAL_SHARE)
     rest = f" with {', '.join(parts[:-1])}{' and ' * (len(parts) > 1)}{parts[-1]}" if parts else ""
     return name + rest if _is_named_for(name, own) else f"{name} ({own}{rest})"
@@ -51,7 +52,7 @@ def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
 
 def recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:
     shown = _by_weight(weights, 0.005)[:most]
-    parts = [f"{labels[i]} {weights[i]:.2f}" for i in shown]
+    parts = [f"{text_of(labels[i])} {weights[i]:.2f}" for i in shown]
     if (rest := 1 - weights[shown].sum()) >= 0.01:
         parts.append(f"others {rest:.2f}")
     return " + ".join(parts)
@@ -67,7 +68,8 @@ def distinct(names: list[str]) -> tuple[str, ...]:
 
 
 def _is_named_for(name: str, label: str) -> bool:
-    return bool(re.fullmatch(re.escape(label) + r"( \(\d+\))?", name))
+    """Model files of version 1 name a day with its clock time."""
+    return bool(re.fullmatch(re.escape(label) + r"( 00:00:00\S*)?( \(\d+\))?", name))
 
 
 def _by_weight(weights: np.ndarray, least: float) -> np.ndarray:

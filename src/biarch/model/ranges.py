@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from biarch.display import as_html, as_text
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 
 DEVIATIONS = 1.645  # for 90%
@@ -19,8 +20,16 @@ MOST_AXES = 24  # beyond these, the directions in which the archetypes differ le
 
 
 class Interval(NamedTuple):
+    """The `low` and the `high` end of each value in a table."""
+
     low: pd.DataFrame
     high: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return as_text(["Low, and then high:"], *self)
+
+    def _repr_html_(self) -> str:
+        return as_html(["Low, and then high:"], *self)
 
     @classmethod
     def about(cls, weights: pd.DataFrame, margin: np.ndarray) -> "Interval":

@@ -12,6 +12,7 @@ import pandas as pd
 from biarch.errors import InputError, listing, unknown_name
 from biarch.model import names
 from biarch.model.digest import Digest
+from biarch.model.plain_tables import plain
 from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.time_parsing import parse_times
 from biarch.panel.times import elapsed, format_times
@@ -87,7 +88,25 @@ class Settings:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A fit with its labels. Tables are pandas objects; `arrays` has the same numbers without labels."""
+    """A fit with its labels. Tables are pandas objects; `arrays` has the same numbers without labels.
+
+    Attributes
+    ----------
+    curves, times : Index
+        The labels, with times ascending.
+    curve_archetypes, time_archetypes : tuple of str
+        The names, which label the tables.
+    rss, tss : float
+        The residual and the total sum of squares, over the observed cells.
+    converged, stop_reason, n_iter : bool, str and int
+        How the final descent ended.
+    notes, cautions : tuple of str
+        What was done to the data, and those of the notes that deserve a look.
+    indicators : dict
+        With several indicators, a result for each.
+    arrays, settings : object
+        The numbers without labels, on the scale that was fitted, and how the fit was asked for.
+    """
 
     curves: pd.Index
     times: pd.Index
@@ -109,6 +128,7 @@ class Result:
 
     @property
     def k(self) -> int:
+        """The number of curve archetypes."""
         return self.arrays.alpha.shape[1]
 
     @property
@@ -118,6 +138,7 @@ class Result:
 
     @property
     def explained(self) -> float:
+        """1 - RSS / TSS."""
         return 1 - self.rss / self.tss if self.tss > 0 else 1.0
 
     @property
@@ -129,6 +150,7 @@ class Result:
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
+        """The steps that the data went through."""
         return self.settings.steps.transforms
 
     @cached_property
@@ -149,7 +171,17 @@ class Result:
         return tuple(names.time_title(*each, texts) for each in zip(self.time_archetypes, built, strict=True))
 
     def rename(self, new_names: Mapping[str, str]) -> "Result":
-        """The same fit with other names for some archetypes, as in `result.rename({"DE": "Core"})`."""
+        """The same fit with other names for some archetypes, as in `result.rename({"DE": "Core"})`.
+
+        Parameters
+        ----------
+        new_names : dict
+            From old names to new ones.
+
+        Returns
+        -------
+        Result
+        """
         new = {str(old): str(name).strip() for old, name in new_names.items()}
         for old in new.keys() - {*self.curve_archetypes, *self.time_archetypes}:
             raise unknown_name("archetype", old, self.curve_archetypes + self.time_archetypes)
@@ -163,18 +195,22 @@ class Result:
 
     @property
     def alpha(self) -> pd.DataFrame:
+        """Each curve's weights on the curve archetypes."""
         return _table(self.arrays.alpha, self.curves, self.curve_archetypes)
 
     @property
     def beta(self) -> pd.DataFrame:
+        """The curves that each curve archetype is built from."""
         return _table(self.arrays.beta, self.curve_archetypes, self.curves)
 
     @property
     def theta(self) -> pd.DataFrame:
+        """The times that each time archetype is built from."""
         return _table(self.arrays.theta, self.times, self.time_archetypes)
 
     @property
     def gamma(self) -> pd.DataFrame:
+        """Each time's weights on the time archetypes."""
         return _table(self.arrays.gamma, self.time_archetypes, self.times)
 
     @property
@@ -184,6 +220,7 @@ class Result:
 
     @property
     def gamma_range(self) -> Interval:
+        """How far the gaps leave each gamma undecided."""
         return Interval.about(self.gamma, self.digest.gamma_margin.T)
 
     @property
@@ -195,6 +232,7 @@ class Result:
 
     @property
     def gamma_interval(self) -> Interval:
+        """90% intervals for gamma, given the archetypes."""
         gamma, arrays, digest = self.gamma, self.arrays, self.digest
         cells = self.time_profiles, self.time_profile_weights, arrays.time_rmse**2, digest.error, 0
         return Interval.about(gamma, with_noise(digest.gamma_margin, *cells).T)
@@ -206,6 +244,7 @@ class Result:
 
     @cached_property
     def open_times(self) -> np.ndarray:
+        """For each time, whether the gaps leave it open which archetype leads."""
         gamma = self.arrays.gamma
         return np.zeros(len(self.times), bool) if gamma is None else is_open(gamma.T, self.digest.gamma_margin)
 
@@ -261,6 +300,7 @@ class Result:
 
     @property
     def tamed(self) -> bool:
+        """Whether a few cells dominated, so that the fit is on a tamed scale."""
         return any(part.settings.steps.taming for part in self.parts)
 
     @property
@@ -290,7 +330,16 @@ class Result:
     def evaluate(self, times: Any, derivative: int = 0) -> pd.DataFrame:
         """The archetype curves at any times in the domain: in the smoothing basis, or else along straight lines.
 
-        A smoothed fit also has a first and a second `derivative`, per unit of `arrays.positions`.
+        Parameters
+        ----------
+        times : time or sequence of times
+            Of the same kind as the panel's.
+        derivative : {0, 1, 2}
+            For a smoothed fit, per unit of `arrays.positions`.
+
+        Returns
+        -------
+        DataFrame
         """
         smoother, taming = self.settings.smoother, self.settings.steps.taming
         if derivative not in (0, 1, 2) or (derivative and (smoother is None or taming)):
@@ -384,16 +433,64 @@ class Result:
                 )
         return remarks
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables for a paper, in a form that `to_latex` and `to_stata` accept. Curves and times are in rows."""
+        tables = {
+            "alpha": (self.alpha, "curve"),
+            "beta": (self.beta.T, "curve"),
+            "archetypes": (self.archetypes.T, "time"),
+            "curves": (self.curve_summary, "curve"),
+            "curve_archetypes": (self.archetype_summary, "archetype"),
+        }
+        if self.c:
+            tables |= {
+                "gamma": (self.gamma.T, "time"),
+                "theta": (self.theta, "time"),
+                "times": (self.time_summary, "time"),
+                "time_archetypes": (self.time_archetype_summary, "archetype"),
+            }
+        return {name: plain(*each) for name, each in tables.items()}
+
     def fitted(self, rows: Any = slice(None)) -> pd.DataFrame:
-        """The model's values for the curves at these row positions (default: all)."""
+        """The model's values for the curves at these row positions (default: all).
+
+        Parameters
+        ----------
+        rows : slice or list of int
+            Row positions. The default is all.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self._rows(self.arrays.alpha[rows] @ self.profiles, rows)
 
     def observed(self, rows: Any = slice(None)) -> pd.DataFrame:
-        """The data at these row positions, with NaN in the gaps and in the cells that were set aside."""
+        """The data at these row positions, with NaN in the gaps and in the cells that were set aside.
+
+        Parameters
+        ----------
+        rows : slice or list of int
+            Row positions. The default is all.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self._rows(fetch(self._cells().panel.values, rows), rows)
 
     def completed(self, rows: Any = slice(None)) -> pd.DataFrame:
-        """The panel that was fitted: the data with its gaps filled, and smoothed if it was."""
+        """The panel that was fitted: the data with its gaps filled, and smoothed if it was.
+
+        Parameters
+        ----------
+        rows : slice or list of int
+            Row positions. The default is all.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self._rows(fetch(self._cells().data.values, rows), rows)
 
     def _rows(self, values: np.ndarray, rows: Any) -> pd.DataFrame:

@@ -6,11 +6,12 @@ from biarch.plot.level import episodes
 from biarch.plot.moving import paths, trajectories
 from biarch.plot.polygon import simplex
 from biarch.plot.style import curve_colours, time_colours
-from biarch.plot.weights import alpha, gamma, groups
+from biarch.plot.weights import alpha, calendar, gamma, groups
 
 __all__ = [
     "alpha",
     "archetypes",
+    "calendar",
     "curve_colours",
     "episodes",
     "fitted",

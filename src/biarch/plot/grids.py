@@ -52,7 +52,19 @@ _RSS_LABEL = "Residual sum of squares"
 
 @by_indicator
 def heatmap(result: Any, ax: Axes | None = None) -> Axes:
-    """Z: the value of each curve archetype in each time archetype, or at each time if there are none."""
+    """Z: the value of each curve archetype in each time archetype, or at each time if there are none.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     result = as_result(result)
     ax = prepare(ax, plot_size("heatmap", result), spines=[])
     values, marks, taming = result.archetypes.to_numpy(), result.archetypes_marks, result.settings.steps.taming
@@ -90,6 +102,19 @@ def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_
     """Observed minus fitted, by curve and time, with gaps in grey. Of more curves than `most`, it draws a sample.
 
     A result without its data shows the typical error at each time instead.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    most : int
+        The most curves to draw.
+
+    Returns
+    -------
+    Axes
     """
     result = as_result(result)
     timeline = Timeline(result)
@@ -117,7 +142,19 @@ def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_
 
 
 def surface(choice: "Choice", ax: Axes | None = None) -> Axes:
-    """The RSS for each number of archetypes that was tried, with the choice and the elbow marked."""
+    """The RSS for each number of archetypes that was tried, with the choice and the elbow marked.
+
+    Parameters
+    ----------
+    choice : Choice
+        What `select` returns.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ax = prepare(ax, plot_size("surface", choice))
     if min(choice.rss.shape) == 1:
         _surface_line(ax, choice)

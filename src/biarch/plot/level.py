@@ -11,7 +11,7 @@ from biarch.model.result import as_result
 from biarch.plot.panels import by_indicator
 from biarch.plot.sampling import MOST_TIMES, trace
 from biarch.plot.sizes import plot_size
-from biarch.plot.style import INK, legend_above, prepare, scale_like, swatches, time_colours
+from biarch.plot.style import INK, legend_above, prepare, round_ticks, scale_like, swatches, time_colours
 from biarch.plot.timeline import Timeline
 
 _LEVELS = {"low": "#b9d3e8", "high": "#f5c9ad"}
@@ -19,8 +19,22 @@ _STRIP = 0.05  # of the height
 
 
 @by_indicator
-def episodes(result: Any, ax: Axes | None = None) -> Axes:
-    """The mean of the fitted curves. Lows and highs are shaded, and other episodes are marked along the top."""
+def episodes(result: Any, ax: Axes | None = None, *, spans: Any = ()) -> Axes:
+    """The mean of the fitted curves. Lows and highs are shaded, and other episodes are marked along the top.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    spans : str, list or DataFrame, optional
+        Spans of time to shade: `"2020"`, `"2007-12..2009-06"`, pairs, or a table with `start` and `end`.
+
+    Returns
+    -------
+    Axes
+    """
     result = as_result(result)
     table, ax, timeline = main_episodes(result), prepare(ax, plot_size("episodes", result)), Timeline(result)
     ax.plot(*trace(timeline.x, result.in_units(mean_level(result))).line.T, color=INK, linewidth=1.1)
@@ -40,6 +54,8 @@ def episodes(result: Any, ax: Axes | None = None) -> Axes:
         ax.add_collection(shades, autolim=False)
     ax.set_ylabel("Mean of the fitted curves")
     scale_like(result, ax)
+    ax.yaxis.set_major_locator(round_ticks(5))  # even a tamed mean seldom spans powers of ten
+    timeline.shade(ax, spans)
     ax.margins(y=0.1)
     timeline.label(ax)
     if kinds:

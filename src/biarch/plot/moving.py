@@ -10,7 +10,7 @@ from biarch.analysis.trajectories import Trajectories
 from biarch.plot.polygon import frame
 from biarch.plot.sampling import bin_bounds, bin_means
 from biarch.plot.sizes import plot_size
-from biarch.plot.style import curve_colours, group_colours, legend_above, prepare, swatches
+from biarch.plot.style import curve_colours, curve_dashes, group_colours, legend_above, prepare, swatches
 from biarch.plot.text import literal, shorten
 from biarch.plot.timeline import Timeline
 
@@ -20,7 +20,21 @@ _LANE_FILLED = 0.76  # the rest of a lane holds its title
 
 
 def trajectories(paths: Trajectories, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
-    """Each weight through time with its interval, one curve under another. The default `curves` moved most."""
+    """Each weight through time with its interval, one curve under another. The default `curves` moved most.
+
+    Parameters
+    ----------
+    paths : Trajectories
+        What `trajectories` returns.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    curves : list, optional
+        The labels of the curves to draw.
+
+    Returns
+    -------
+    Axes
+    """
     paths, result = _chosen(paths, curves), paths.result
     ax = prepare(ax, plot_size("trajectories", paths), spines=["bottom"])
     timeline, colours = Timeline(result), curve_colours(result.k)
@@ -28,9 +42,11 @@ def trajectories(paths: Trajectories, ax: Axes | None = None, *, curves: Sequenc
     tables = [_steps(paths, table.to_numpy()) for table in (paths.alpha, paths.low, paths.high)]
     lanes = np.arange(len(paths.rows))[::-1]
     for lane, row, *ends in zip(lanes, paths.rows, *tables, strict=True):
-        for colour, weights, low, high in zip(colours, *(lane + _LANE_FILLED * end for end in ends), strict=True):
+        for colour, dashes, weights, low, high in zip(
+            colours, curve_dashes(result.k), *(lane + _LANE_FILLED * end for end in ends), strict=True
+        ):
             ax.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
-            ax.plot(x, weights, color=colour, linewidth=1.4)
+            ax.plot(x, weights, color=colour, linewidth=1.4, linestyle=dashes)
         name, place = shorten(result.curves[row]), (0, lane + _LANE_FILLED + 0.03)
         ax.text(*place, name, transform=ax.get_yaxis_transform(), va="bottom", fontweight="bold", **literal([name]))
     ax.set_yticks(np.add.outer(lanes, _LANE_FILLED * np.array([0, 0.5, 1])).ravel(), ["0", "0.5", "1"] * len(lanes))
@@ -43,7 +59,21 @@ def trajectories(paths: Trajectories, ax: Axes | None = None, *, curves: Sequenc
 
 
 def paths(paths: Trajectories, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None) -> Axes:
-    """The same curves as paths on the simplex, each from a ring at the first time to a dot at the last."""
+    """The same curves as paths on the simplex, each from a ring at the first time to a dot at the last.
+
+    Parameters
+    ----------
+    paths : Trajectories
+        What `trajectories` returns.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    curves : list, optional
+        The labels of the curves to draw.
+
+    Returns
+    -------
+    Axes
+    """
     paths, result = _chosen(paths, curves), paths.result
     ax = prepare(ax, plot_size("simplex", result), spines=[])
     corners = frame(ax, result).corners

@@ -1,5 +1,6 @@
 """The simplex: each curve as a point between the archetypes that it mixes."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.collections import LineCollection
 
 from biarch.analysis.groups import Groups
 from biarch.model.result import Result, as_result
+from biarch.panel.matching import rows_named
 from biarch.plot.label_positions import beside
 from biarch.plot.sampling import sample
 from biarch.plot.sizes import plot_size
@@ -28,7 +30,7 @@ class Frame(NamedTuple):
 def frame(ax: Axes, result: Result) -> Frame:
     """Draw the polygon, with an archetype at each corner."""
     ax.set_axis_off()
-    corners = _corners(result.k)
+    corners = corners_of(result.k)
     low, high = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
     if result.k < 3:
         low, high = np.array([-1 - _MARGIN, -0.5]), np.array([1 + _MARGIN, 0.5])
@@ -41,16 +43,41 @@ def frame(ax: Axes, result: Result) -> Frame:
     return Frame(corners, scale, _name_corners(ax, corners, result.curve_titles, scale))
 
 
-def simplex(result: Any, ax: Axes | None = None, *, groups: Groups | None = None, by: str | None = None) -> Axes:
+def simplex(
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    label: Sequence[Hashable] | None = None,
+    groups: Groups | None = None,
+    by: str | None = None,
+) -> Axes:
     """Curves placed by alpha among the corners of a polygon, coloured by leading archetype, or grey if open.
 
     With `groups`, they are coloured by the grouping `by` (default: the first).
     With more than three archetypes this is a projection: different mixtures can share a point.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    label : list, optional
+        Curves to name.
+    groups : Groups, optional
+        Colour the curves by group.
+    by : str, optional
+        Which of the groupings. The default is the first.
+
+    Returns
+    -------
+    Axes
     """
     result = as_result(result)
     ax = prepare(ax, plot_size("simplex", result), spines=[])
     (corners, scale, taken), colours = frame(ax, result), np.array(curve_colours(result.k))
-    rows = sample(len(result.curves), MOST_POINTS, result.namesakes)
+    chosen = rows_named(result.curves, label or ())
+    rows = sample(len(result.curves), MOST_POINTS, [*result.namesakes, *chosen])
     weights = result.arrays.alpha[rows]
     points, many = weights @ corners, len(rows) > 500
     area = float(np.clip(200 / np.sqrt(len(rows)), 3, 22))
@@ -69,16 +96,18 @@ def simplex(result: Any, ax: Axes | None = None, *, groups: Groups | None = None
         rasterized=many,
         zorder=3,
     )
-    if len(rows) <= MOST_NAMED_POINTS:
+    if len(chosen) or (label is None and len(rows) <= MOST_NAMED_POINTS):
         # A namesake that sits on its corner is already named there.
-        named = [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]
+        named = list(chosen) or [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]
         outline = np.linspace(corners, np.roll(corners, 1, axis=0), 200 // result.k).reshape(-1, 2)
         taken += [np.r_[point * scale, 0, 0] for point in outline]
-        _name_points(ax, points[named], [shorten(result.curves[row]) for row in named], taken, scale)
+        _name_points(
+            ax, points[np.searchsorted(rows, named)], [shorten(result.curves[row]) for row in named], taken, scale
+        )
     return ax
 
 
-def _corners(k: int) -> np.ndarray:
+def corners_of(k: int) -> np.ndarray:
     if k == 1:
         return np.zeros((1, 2))
     # Clockwise from the lower left, with a level base.

@@ -1,6 +1,7 @@
 """What all figures share: colours, the frame, the legend and labelled ticks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -23,6 +24,15 @@ GREY = "#8c8c8c"
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DARKER_HUES = ("#4b1d7a", "#6b3e0b", "#004949", "#a50f35")
 _OTHER_HUES = ("#222222", "#ee3377", "#8a5cd6", "#8c6d1f", "#33bbee", "#7fb800", "#994455", "#eecc00")
+_DASHES = (
+    "-",
+    (0, (4, 1.2)),
+    (0, (6, 1, 1.2, 1)),
+    (0, (2, 1)),
+    (0, (10, 1.5)),
+    (0, (5, 1, 1, 1, 1, 1)),
+    (0, (7, 1, 3, 1)),
+)
 _TOL_MUTED = (
     "#332288",
     "#ddcc77",
@@ -37,12 +47,37 @@ _TOL_MUTED = (
 
 
 def curve_colours(k: int) -> list[str]:
-    """The colours of the k curve archetypes in every figure."""
+    """The colours of the k curve archetypes in every figure.
+
+    Parameters
+    ----------
+    k : int
+        The number of curve archetypes.
+
+    Returns
+    -------
+    list of str
+    """
     return _colours(_OKABE_ITO + _DARKER_HUES, k)
 
 
+def curve_dashes(k: int) -> list[Any]:
+    """Their line styles, which tell them apart in greyscale. Dots are kept for filled gaps."""
+    return [_DASHES[place % len(_DASHES)] for place in range(k)]
+
+
 def time_colours(c: int) -> list[str]:
-    """The colours of the c time archetypes in every figure."""
+    """The colours of the c time archetypes in every figure.
+
+    Parameters
+    ----------
+    c : int
+        The number of time archetypes.
+
+    Returns
+    -------
+    list of str
+    """
     return _colours(_TOL_MUTED, c)
 
 

@@ -9,6 +9,7 @@ from unicodedata import east_asian_width
 import numpy as np
 from matplotlib import font_manager, rcParams
 
+from biarch.errors import text_of
 from biarch.model.result import Result
 
 FONT_SIZE = 9.0
@@ -18,7 +19,7 @@ LINE_HEIGHT = 1.25 * FONT_SIZE
 
 def shorten(label: object, most: int = 34) -> str:
     """One printable line. The middle of a long label goes, since codes often differ only at an end."""
-    text = "".join(character if character.isprintable() else " " for character in str(label))
+    text = "".join(character if character.isprintable() else " " for character in text_of(label))
     if len(text) <= most:
         return text
     tail = most // 3

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from biarch.analysis.groups import Groups
+from biarch.analysis.groups import Groups, as_dates
 from biarch.analysis.regimes import Spells, find_spells, has_regimes
 from biarch.errors import InputError
 from biarch.model.result import as_result
@@ -42,7 +43,19 @@ _BAND = (1.04, 1.11)
 
 
 def alpha(result: Any, ax: Axes | None = None) -> Axes:
-    """Each curve's weights as a stacked bar, sorted by leading archetype. Many curves share a bar."""
+    """Each curve's weights as a stacked bar, sorted by leading archetype. Many curves share a bar.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     result = as_result(result)
     n = len(result.curves)
     ax = prepare(ax, plot_size("alpha", result), spines=[])
@@ -63,8 +76,53 @@ def alpha(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def calendar(result: Any, ax: Axes | None = None) -> Axes:
+    """Where the curves are days: the weights of each day, by its date. Many days share a bar.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    result = as_result(result)
+    if (days := as_dates(result.curves)) is None:
+        raise InputError("A calendar needs curves whose labels are dates.")
+    ax, order = prepare(ax, plot_size("calendar", result), spines=[]), days.argsort()
+    x, colours = dates.date2num(days.tz_localize(None)[order].to_numpy()), curve_colours(result.k)
+    step = float(np.median(np.diff(np.unique(x)))) if np.ptp(x) else 1.0
+    step *= np.ceil((np.ptp(x) / step + 1) / MOST_TIMES)
+    bars = ((x - x[0]) / step + 1e-6).astype(int)
+    sums = np.array([np.bincount(bars, weights) for weights in result.arrays.alpha[order].T])
+    edges = x[0] + step * np.arange(bars[-1] + 2)
+    _fill(ax, _stack(edges, sums / np.maximum(np.bincount(bars), 1)), colours)
+    ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3))
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    ax.set_yticks(*_WEIGHT_TICKS)
+    ax.set(xlim=edges[[0, -1]], ylim=(0, 1), ylabel="Weight on each curve archetype (α)")
+    legend_above(ax, swatches(colours), result.curve_titles)
+    return ax
+
+
 def groups(groups: Groups, ax: Axes | None = None) -> Axes:
-    """The mean weights of each group as a stacked bar, with a blank row between groupings."""
+    """The mean weights of each group as a stacked bar, with a blank row between groupings.
+
+    Parameters
+    ----------
+    groups : Groups
+        What `groups` returns.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ax, result = prepare(ax, plot_size("groups", groups), spines=[]), groups.result
     rows = np.arange(len(groups.alpha)) + pd.factorize(groups.alpha.index.get_level_values(0))[0]
     weights, colours = groups.alpha.to_numpy().T, curve_colours(result.k)
@@ -78,8 +136,24 @@ def groups(groups: Groups, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True) -> Axes:
-    """Each time's weights, stacked, under a band that shows the spells and dates their starts."""
+def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True, spans: Any = ()) -> Axes:
+    """Each time's weights, stacked, under a band that shows the spells and dates their starts.
+
+    Parameters
+    ----------
+    result : Result, estimator, Choice or Analysis
+        A fit.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    spells : bool
+        Draw the band of spells.
+    spans : str, list or DataFrame, optional
+        Spans of time to shade: `"2020"`, `"2007-12..2009-06"`, pairs, or a table with `start` and `end`.
+
+    Returns
+    -------
+    Axes
+    """
     result = as_result(result)
     weights = result.arrays.gamma
     if weights is None:
@@ -90,6 +164,7 @@ def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True) -> Axes:
     _fill(ax, _stack(timeline.edges[bounds], bin_means(weights, bounds)), colours)
     ax.set_yticks(*_WEIGHT_TICKS)
     ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
+    timeline.shade(ax, spans)
     timeline.label(ax)
     dates_height = (
         _draw_spells(ax, find_spells(weights, result.open_times), timeline, colours)

@@ -1,18 +1,22 @@
 """The findings, in sentences for a reader who has never heard of the method."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from biarch.analysis.dates import Dates
+from biarch.analysis.marks import marks
 from biarch.analysis.validation import Validation
 from biarch.model.result import Result
 from biarch.panel.times import format_times
+from biarch.parallel.blocks import Rows, Tally
 from biarch.plot.sampling import worst_rows
 from biarch.plot.text import decimals_for, number, shorten, value_texts
+from biarch.prepare.taming import Taming
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
@@ -23,7 +27,12 @@ _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "d
 
 
 def main_findings(
-    result: Result, dates: Dates, validation: Validation | None, stability: "Stability | None"
+    result: Result,
+    dates: Dates,
+    validation: Validation | None,
+    stability: "Stability | None",
+    full_names: Mapping[str, str],
+    cautions: Sequence[str],
 ) -> list[str]:
     """A short paragraph for each finding."""
     paragraphs = [
@@ -34,7 +43,8 @@ def main_findings(
                 validation.verdict if validation and result.tss > 0 else "",
             ]
         ).strip(),
-        _curves(result),
+        " ".join(dict.fromkeys(cautions)),
+        _curves(result, full_names),
         _times(result),
         "" if dates.spells is None else _spells(result, dates.spells, dates.episodes),
         "" if dates.episodes is None else _episodes(result, dates.episodes),
@@ -107,11 +117,14 @@ def _blend(noun: str, archetypes: int) -> str:
     return f"each {noun} as a blend of {archetypes} extreme {noun}s"
 
 
-def _curves(result: Result) -> str:
+def _curves(result: Result, full_names: Mapping[str, str]) -> str:
     if result.k == 1 or result.tss <= 0:
         return ""
     names, members = result.curve_titles, result.archetype_summary["leads"].to_numpy()
     text = f"The extreme curves, or archetypes, are built from {_names(names)}. "
+    namesakes = format_times(result.curves[list(result.namesakes)])[:MOST_NAMED]
+    if known := [f"{shorten(label)} is {shorten(full_names[label], 60)}" for label in namesakes if label in full_names]:
+        text = f"{text[:-2]} ({_series(known)}). "
     text += "".join(_curve_levels(name, part) for name, part in in_brief(result).named_parts.items())
     groups = [f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]]
     if not groups:
@@ -139,27 +152,43 @@ def _curve_levels(indicator: str, result: Result) -> str:
 def _times(result: Result) -> str:
     if (result.c or 1) == 1 or result.tss <= 0:
         return ""
-    text = f"The extreme {_column_noun(result)}s are typified by {_names(result.time_titles)}."
+    words = [""] * len(result.time_titles) if result.indicators else [f" ({mark})" for mark in marks(result)]
+    named = _series(_cut([_name(title) + mark for title, mark in zip(result.time_titles, words, strict=True)]))
+    text = f"The extreme {_column_noun(result)}s are typified by {named}."
     return text + "".join(_time_levels(name, part) for name, part in in_brief(result).named_parts.items())
 
 
 def _time_levels(indicator: str, result: Result) -> str:
     values, names, texts = result.archetypes.to_numpy(), result.time_titles, value_texts(result)
     text, whose = "", f" of {_name(indicator)}" * bool(indicator)
-    levels = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ result.arrays.archetypes
-    low, high = value_texts(result, result.in_units(np.array([levels.min(), levels.max()])))
-    if low != high:
+    if result.cells is not None and np.nanmin(means := _observed_means(result)) < np.nanmax(means):
+        times, (low, high) = format_times(result.times), (np.nanargmin(means), np.nanargmax(means))
         text += (
-            f" In the model, the average curve{whose} is lowest in {_name(names[levels.argmin()])} ({low}) "
-            f"and highest in {_name(names[levels.argmax()])} ({high})."
+            f" The mean of the observed values{whose} is lowest in {times[low]} ({number(means[low])}) "
+            f"and highest in {times[high]} ({number(means[high])})."
         )
     widest = np.ptp(values, axis=0).argmax()
     ends = [values[:, widest].argmin(), values[:, widest].argmax()]
     if ends[0] != ends[1]:
         filled = np.where(result.archetypes_marks[:, widest] != "", ", mostly from filled gaps,", "")
         first, last = (f"{texts[i, widest]}{filled[i]} for {_name(result.curve_titles[i])}" for i in ends)
-        text += f" The archetypes{whose} lie furthest apart in {_name(names[widest])}, from {first} to {last}."
+        text += (
+            f" In the model, the archetypes{whose} lie furthest apart in {_name(names[widest])}, "
+            f"from {first} to {last}."
+        )
     return text
+
+
+def _observed_means(result: Result) -> np.ndarray:
+    """At each time, in the data's own units."""
+    assert result.cells is not None
+    sums, counts = Rows(result.cells.panel.values).reduce(partial(_sums_chunk, result.settings.steps.taming)).sums
+    return sums / np.where(counts, counts, np.nan)
+
+
+def _sums_chunk(taming: Taming | None, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+    values, seen = taming.undo(chunk) if taming else chunk, ~np.isnan(chunk)
+    return Tally((values.sum(axis=0, where=seen, dtype=float), seen.sum(axis=0)))
 
 
 def _spells(result: Result, spells: pd.DataFrame, episodes: pd.DataFrame | None) -> str:

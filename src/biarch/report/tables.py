@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.marks import marks
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
@@ -43,15 +44,18 @@ def from_frame(frame: pd.DataFrame, colours: Mapping[str, list[str]] | None = No
     return Table(columns, len(frame) - len(shown))
 
 
-def curve_archetypes(result: Result) -> Table:
-    summary = result.archetype_summary.set_axis(result.curve_titles)
-    columns = {"Its weight (α)": summary["alpha"].to_numpy()}
-    return _archetypes(summary, columns, "Built from these curves (β)", curve_colours(result.k))
+def curve_archetypes(result: Result, full_names: Mapping[str, str]) -> Table:
+    summary, namesakes = result.archetype_summary.set_axis(result.curve_titles), result.curves[list(result.namesakes)]
+    names = [full_names.get(label, "") for label in format_times(namesakes)]
+    columns = {"Stands for": np.array(names)} if any(names) else {}
+    columns["Its own weight"] = summary["alpha"].to_numpy()
+    return _archetypes(summary, columns, "Built from these curves", curve_colours(result.k))
 
 
 def time_archetypes(result: Result) -> Table:
     summary = result.time_archetype_summary.set_axis(result.time_titles)
-    return _archetypes(summary, {}, "Built from these times (θ)", time_colours(len(summary)))
+    columns = {"Marked by": np.array(marks(result))} if len(summary) > 1 else {}
+    return _archetypes(summary, columns, "Built from these times", time_colours(len(summary)))
 
 
 def spells(result: Result, dated: pd.DataFrame) -> Table:
@@ -60,6 +64,7 @@ def spells(result: Result, dated: pd.DataFrame) -> Table:
     frame = pd.DataFrame(
         {
             "Most like": dated["archetype"],
+            "Marked by": dated["archetype"].map(dict(zip(result.time_archetypes, marks(result), strict=True))),
             "From": texts[first],
             "To": texts[last],
             "Times": last - first + 1,
@@ -126,17 +131,28 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
         ends = (value_texts(part, end[indicator] if indicator else end) for end in stability.archetypes)
         rows.append(np.stack([value_texts(part) + part.archetypes_marks.astype(object), *ends], axis=-1))
         titles += [f"{indicator}: {title}" if indicator else title for title in result.curve_titles]
-    cells, columns = np.vstack(rows), [Column("", titles, colours=curve_colours(result.k) * len(rows))]
-    for name, column in zip(result.time_titles, cells.swapaxes(0, 1), strict=True):
-        texts = ["{} ({} to {})".format(*cell) for cell in column]
-        columns.append(Column(name, texts, is_number=True))
-    return Table(columns)
+    values, low, high = np.vstack(rows).reshape(-1, 3).T
+    columns = [
+        Column(
+            "Curve archetype",
+            list(np.repeat(titles, result.c)),
+            colours=list(np.repeat(curve_colours(result.k) * len(rows), result.c)),
+        ),
+        Column("At the time archetype", list(result.time_titles) * len(titles)),
+        *(
+            Column(heading, list(texts), is_number=True)
+            for heading, texts in (("Value", values), ("Low", low), ("High", high))
+        ),
+    ]
+    return Table(
+        [column._replace(texts=column.texts[:MOST_ROWS]) for column in columns], max(len(values) - MOST_ROWS, 0)
+    )
 
 
 def _archetypes(summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]) -> Table:
     frame = pd.DataFrame({"Name": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
     if summary["completed"].max() >= 0.005:
-        frame["Share from filled gaps"] = summary["completed"].to_numpy()
+        frame["Share from filled gaps"] = [f"{share:.0%}" for share in summary["completed"]]
     return from_frame(frame, {"Name": colours})
 
 

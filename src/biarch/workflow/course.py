@@ -43,7 +43,17 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """A fit, how its size was chosen, whether it is real, and how stable it is."""
+    """A fit, how its size was chosen, whether it is real, and how stable it is.
+
+    Attributes
+    ----------
+    result : Result
+        The fit.
+    choice : Choice or None
+        How the size was chosen, unless it was given.
+    trajectories, groups, changes : Trajectories, Groups and Comparison
+        None unless they were asked for, or this is an update.
+    """
 
     result: Result
     choice: Choice | None  # None if the size was given
@@ -83,12 +93,20 @@ class Analysis:
     def write(self, folder: str | Path, *, command: str | None = None, inputs: Collection[Path] = ()) -> None:
         """Write the tables, the model and the report. Only files that an earlier run wrote are replaced.
 
-        The report quotes `command` as the way to repeat it. `inputs` are further files to protect.
+        Parameters
+        ----------
+        folder : str or Path
+            Where to write.
+        command : str, optional
+            What the report quotes as the way to repeat it.
+        inputs : collection of Path
+            Further files to protect.
         """
         from biarch.report import render_report
 
         stable, validation, name = self.stability, self.validation, self.source.name
         with progress("Writing"), using_threads(self.resampling["n_jobs"]):
+            files, legend = table_files(self), self.source.legend
             page = render_report(
                 self.result,
                 title=self.title,
@@ -99,12 +117,15 @@ class Analysis:
                 source=name and (name if "://" in name else Path(name).name),
                 sha256=self.source.sha256(),
                 notes=self.source.notes,
+                cautions=legend.cautions,
+                full_names=legend.full_names,
+                units=legend.units,
+                files=[*files, MODEL],
                 extra=self.sections,
                 trajectories=self.trajectories,
                 groups=self.groups,
                 changes=self.changes,
             )
-            files = table_files(self)
             files |= {MODEL: model_bytes(self.result), REPORT: page.encode(errors="replace")}
             write_folder(Path(folder), files, ALL_FILES, [*inputs, *([Path(name)] if name else [])])
 
@@ -146,17 +167,58 @@ def analyse(
 
     Parameters
     ----------
-    panel : anything that the estimators take, or the name of a file
-    k, c : a number, a range to choose from, or None for 1 to 6 and on as needed. `c=0` is plain archetype analysis.
-    names : new names for archetypes, as in `Result.rename`
-    as_is : neither set gross cells aside nor tame a panel that a few cells dominate
-    min_coverage : leave out curves with values at less than this share of the times. Empty ones always are.
-    window : also follow each curve through time, as `trajectories` does
-    groups : also summarise by these `groups`: a table, the name of its file, or "dates" for the curves' own labels
-    n_resamples, resample : those of `stability`. By default 200, falling to 20 where refits are slow; 0 for none.
-    title : the report's heading
+    panel : table, array, dict, str or Path
+        Anything that the estimators take, or the name of a file.
+    k : int, range or None
+        The number of curve archetypes, or a range to choose from. None is 1 to 6, and on as needed.
+    c : int, range or None
+        The number of time archetypes, or a range to choose from. 0 is plain archetype analysis.
+    names : dict, optional
+        New names for archetypes, as in `Result.rename`.
+    as_is : bool
+        Neither set gross cells aside nor tame a panel that a few cells dominate.
+    robust : bool
+        Set isolated faulty cells, and whole faulty curves, aside.
+    min_coverage : float
+        Leave out curves with values at less than this share of the times. Empty ones always are.
+    transforms : list of str, or dict by indicator, optional
+        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
+    smoothing : str, or dict by indicator, optional
+        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
+    grid : sequence, "even", or dict by indicator, optional
+        The time of each column, in place of its label. `"even"` weighs all times alike.
+    exclude : str or list of str, optional
+        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    sample_weight : array, Series or dict, optional
+        A weight for each curve, by position or by label.
+    indicator_weights : dict, optional
+        The say of each indicator, by name. The default is 1.
+    archetypoids : {"curves", "times", "both"}, optional
+        Make each archetype on that side one real curve or time.
+    init : fit, optional
+        An earlier fit of this size, matched by label. The fit descends from it with no search, and keeps its names
+        and order.
+    effort : float
+        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
+        tolerance of a streamed fit.
+    window : int, optional
+        Also follow each curve through time, as `trajectories` does.
+    groups : table, str or Path, optional
+        Also summarise by `groups`: a table, the name of its file, or `"dates"` for the curves' own labels.
+    n_resamples : int, optional
+        For `stability`. By default 200, falling to 20 where refits are slow; 0 for none.
+    resample : {"curves", "times"}
+        Whether to resample curves, or blocks of times.
+    title : str, optional
+        The report's heading.
+    random_state : int, Generator or None
+        The seed. None takes a fresh one.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
 
-    The other parameters are the estimators'.
+    Returns
+    -------
+    Analysis
 
     Examples
     --------

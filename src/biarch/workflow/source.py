@@ -8,7 +8,7 @@ import pandas as pd
 
 from biarch.errors import InputError, UnknownName, option
 from biarch.io.dispatch import read_texts
-from biarch.io.panel import LoadedPanel, load_panel
+from biarch.io.panel import Legend, LoadedPanel, load_panel
 from biarch.io.sources.arrays import is_array_file, open_array, sha256_of
 from biarch.io.sources.disk import read_file
 from biarch.progress import progress
@@ -21,13 +21,16 @@ class Source(NamedTuple):
     notes: tuple[str, ...] = ()  # what was read, then what the reader noticed
     sha256: Callable[[], str | None] = lambda: None
     reading: dict[str, Any] | None = None  # the options that the model should remember
+    legend: Legend = Legend()
 
     @classmethod
     def of(cls, given: Any) -> "Source":
         if isinstance(given, str | Path):
             return read_source(given)
         if isinstance(given, LoadedPanel):
-            return cls(given.panel, given.source, (given.summary, *given.notes), lambda: given.sha256)
+            return cls(
+                given.panel, given.source, (given.summary, *given.notes), lambda: given.sha256, legend=given.legend
+            )
         return given if isinstance(given, Source) else cls(given)
 
 

@@ -26,8 +26,19 @@ DIFFERENT = 0.25  # of the usual distance between two archetypes
 def update(model: Any, panel: Any, **options: Any) -> Analysis:
     """Refit newer data with a model's own filters, transforms and size, keeping its archetypes' names and order.
 
-    `model` is a fit, a model file or its folder. `panel` is anything that `analyse` takes, and `options` are further
-    keywords of `analyse`. The analysis has `changes`, which is what `compare` says of the two fits.
+    Parameters
+    ----------
+    model : fit, str or Path
+        A fit, a model file or its folder.
+    panel : table, array, dict, str or Path
+        Anything that `analyse` takes.
+    **options : any
+        Keywords of `analyse`, which replace the model's.
+
+    Returns
+    -------
+    Analysis
+        Its `changes` are what `compare` says of the two fits.
 
     Examples
     --------

@@ -35,7 +35,7 @@ def find_aggregates(curves: Curves) -> np.ndarray:
     if not _COUNTRIES.isdisjoint(curves.labels):
         found |= _matching(curves.labels, _CODES_AMONG_COUNTRIES)
     continents = np.zeros_like(found)
-    for names in _identifying(curves):
+    for names in identifying(curves):
         found |= _matching(names, f"(?i:{_TOTALS})")
         continents |= _matching(names, f"(?i:{_CONTINENTS})")
     # Where most curves are continents, they are what the table is about.
@@ -49,7 +49,7 @@ def _matching(names: list[str], pattern: str) -> np.ndarray:
     return found.to_numpy(zero_copy_only=False, writable=True)
 
 
-def _identifying(curves: Curves) -> list[list[str]]:
+def identifying(curves: Curves) -> list[list[str]]:
     """The labels and other names of single curves, but not the classes that curves belong to."""
     return [curves.labels, *(names for names in curves.aliases if _is_distinct(names))]
 
@@ -72,7 +72,7 @@ def select_curves(curves: Curves, only: Names | None, drop: Names | None, notes:
 
 
 def _named(curves: Curves, given: Names, notes: list[str]) -> np.ndarray:
-    lists = _identifying(curves)
+    lists = identifying(curves)
     known = [name for names in lists for name in names if name]
     # A label wins over another curve's alias, and an exact spelling over one in another case.
     tables: list[dict[str, list[int]]] = []

@@ -45,6 +45,7 @@ names_time = _rule(rf"t|x|ds|yr|argvals|visit|step|({_TIME})s?( \w+)?|[^\W\d]+ (
 # These mean nothing else, unlike "age" or "reaction time".
 names_calendar = _rule(rf"(time |ref |reference |obs |observation )?({_CALENDAR})")
 names_unit = _rule(_UNIT)
+names_scale = _rule(_SCALE)
 names_value = _rule(r"(obs |observation |data )?value|values|val|y|wert|valeur|valor|valore")
 names_place = _rule(rf"(\w+ )?({_PLACE})( \w+){{0,2}}")
 names_curve = _rule(rf"(\w+ )?({_CURVE})( id| no| number| code)?|(\w+ )?code|lclid|no|nr")

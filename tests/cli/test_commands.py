@@ -147,7 +147,7 @@ def test_a_value_that_rests_on_filled_cells_is_marked():
     done = biarch_here("fit", "short.csv", "-k", 2, "-c", 3, "--resamples", 3, "--out", "out")
     marked = (table("out/archetypes_filled.csv") > 0.5).sum(axis=None)
     assert done.stdout.count("*") - 1 == marked > 0
-    assert len(re.findall(r"\d\* \(", Path("out/report.html").read_text())) == marked
+    assert len(re.findall(r"\d\*</td>", Path("out/report.html").read_text())) == marked
 
 
 def test_awkward_labels_stay_text_everywhere():

@@ -142,7 +142,7 @@ def _groupings(columns: dict[str, pd.Index]) -> dict[str, pd.Categorical]:
             groupings[name] = pd.Categorical(column).rename_categories(str)
             continue
         prefix = f"{name} " * (len(columns) > 1)
-        for unit, numbers, names in (("month", dates.month - 1, _MONTHS), ("weekday", dates.weekday, _WEEKDAYS)):
+        for unit, numbers, names in (("month", dates.month - 1, _MONTHS), ("weekday", dates.day_of_week, _WEEKDAYS)):
             groupings[prefix + unit] = pd.Categorical.from_codes(numbers.fillna(-1).astype(int), names.split())
     return groupings
 

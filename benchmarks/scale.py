@@ -22,11 +22,36 @@ def panel(n: int, noise: float = 0.1) -> np.ndarray:
     return biarch.datasets.planted(n, 365, 5, 5, noise, None).values
 
 
-def long_search(values: np.ndarray) -> float:
-    return estimator(5, 5, random_state=99, effort=8).fit(values).rss_
+def best_known(values: np.ndarray) -> float:
+    """The better of a long default search, and one without importance sampling or spare rows.
+
+    That one searches all of 6,000 plain rows, and then descends on the whole panel.
+    """
+    table = pd.DataFrame(values, copy=False).rename(index="c{}".format)
+    start = estimator(5, 5, random_state=98, effort=8).fit(table.sample(6000, random_state=0))
+    searches = estimator(5, 5, init=start, effort=4), estimator(5, 5, random_state=99, effort=6)
+    return min(search.fit(table).rss_ for search in searches)
 
 
-def report(name: str, table: object, best: float | None, **options: object) -> float:
+def minima() -> None:
+    header("100,000 x 365, (5,5): 10 seeds over the best known", "median", "worst")
+    rng, times = np.random.default_rng(), np.linspace(0, 1, 365)
+    bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
+    panels = {
+        "planted": lambda: panel(100_000),
+        "random walks": lambda: rng.standard_normal((100_000, 365)).cumsum(axis=1),
+        "skewed mixtures of 12 bumps": lambda: (
+            rng.gamma(1, 1, (100_000, 12)) @ bumps + 0.2 * rng.standard_normal((100_000, 365))
+        ),
+    }
+    for name, make in panels.items():
+        values = make()
+        found = np.array([estimator(5, 5, random_state=seed).fit(values).rss_ for seed in range(10)])
+        excess = found / min(best_known(values), found.min()) - 1
+        row(name, f"{np.median(excess):.2%}", f"{excess.max():.2%}")
+
+
+def report(name: str, table: object, **options: object) -> float:
     values = np.asarray(table)
     probe = np.ones((values.shape[1], 8), values.dtype) if values.shape[1] == 365 else None
     one_pass = seconds(lambda: values.T @ np.ones((365, 8)) if probe is None else values @ probe, 7)
@@ -36,28 +61,24 @@ def report(name: str, table: object, best: float | None, **options: object) -> f
     model.fit(table)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    excess = "" if best is None else f"{model.rss_ / best - 1:+.2%}"
     placing = seconds(partial(model.transform, table)) / one_pass
     memory = f"{peak / 1e6:.0f} MB, {peak / values.nbytes:.0%}"
-    row(name, duration(one_pass), duration(elapsed), f"{elapsed / one_pass:.0f}", excess, memory, f"{placing:.1f}")
+    row(name, duration(one_pass), duration(elapsed), f"{elapsed / one_pass:.0f}", memory, f"{placing:.1f}")
     return elapsed
 
 
 def in_memory() -> None:
-    header(
-        "planted, (5,5)", "one pass", "fit", "in passes", "RSS over a long search", "peak beyond X", "transform, passes"
-    )
+    header("planted, (5,5)", "one pass", "fit", "in passes", "peak beyond X", "transform, passes")
     values = panel(100_000)
-    best = long_search(values)
-    report("100,000 x 365", values, best)
-    report("the same, one thread", values, best, n_jobs=1)
-    report("the same, as a DataFrame", pd.DataFrame(values), best)
-    report("the same, float32", values.astype(np.float32), best)
-    report("its transpose", np.ascontiguousarray(values.T), best)
+    report("100,000 x 365", values)
+    report("the same, one thread", values, n_jobs=1)
+    report("the same, as a DataFrame", pd.DataFrame(values))
+    report("the same, float32", values.astype(np.float32))
+    report("its transpose", np.ascontiguousarray(values.T))
     for noise in (0.01, 1):
         values = panel(100_000, noise)
-        report(f"100,000 x 365, {noise:.0%} noise", values, long_search(values))
-    report("1,000,000 x 365", panel(1_000_000), None)
+        report(f"100,000 x 365, {noise:.0%} noise", values)
+    report("1,000,000 x 365", panel(1_000_000))
 
 
 def on_dask() -> None:
@@ -100,4 +121,5 @@ def on_dask() -> None:
 
 def run() -> None:
     in_memory()
+    minima()
     on_dask()

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +40,7 @@ def test_a_curve_that_missed_the_crisis_is_open_everywhere():
     result = fit(panel, (2, 3)).result_
     assert list(result.curves[result.open_curves]) == ["c12"]
     assert result.archetype_summary["leads"].sum() == 19
-    assert re.search(r">c12</button></td><td>\(left open by gaps\)</td><td>[\d.]+ to ", biarch.render_report(result))
+    assert '"open":[12]' in biarch.render_report(result)
     assert biarch.apply(result, panel).curves.summary.loc["c12", "flag"] == "open"
 
 

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 import biarch
-from biarch.solver import tuning
+from biarch.solver import search, starts, tuning
+from biarch.solver.data import Data, Shape
 from biarch.solver.sampling import priority_sample
+from biarch.solver.solve import Solver
 from tests.helpers import fit, fitted, hide
 
 
@@ -61,7 +63,7 @@ def test_a_large_input_is_not_copied(form, tmp_path):
     fit(x, (5, 5), n_jobs=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < np.asarray(x).nbytes / 4
+    assert peak < x.size * 8 / 5
 
 
 def test_priority_samples_are_unbiased_and_nested():
@@ -73,3 +75,17 @@ def test_priority_samples_are_unbiased_and_nested():
         totals.append(values[rows] @ counts)
     assert np.mean(totals) == pytest.approx(values.sum(), rel=0.02)
     assert set(rows) < set(priority_sample(values + 0.5, 200, luck)[0])
+
+
+def test_spare_rows_can_be_archetypes_but_are_not_fitted():
+    x = biarch.datasets.planted(12_000, 100, 4, 3, seed=1).values
+    rng = np.random.default_rng(0)
+    solver = Solver(Data(x, np.ones(len(x)), np.ones(100)), Shape(4, 3, False, False), rng)
+    problem, fitted = solver.searched, len(solver.searched.targets.row_weights)
+    fits = search.run(problem, starts.fresh(solver.geometry, 4, 3, 1, rng), 1e-9, 500)
+    errors = (
+        problem.rows[:fitted]
+        - fits.alpha[0, :, :fitted].T @ fits.beta[0] @ problem.rows @ fits.theta[0].T @ fits.gamma[0]
+    )
+    assert fits.beta[0, :, fitted:].any()
+    assert fits.rss[0] == pytest.approx(problem.targets.row_weights @ np.square(errors).sum(axis=1), rel=1e-4)

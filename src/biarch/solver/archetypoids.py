@@ -41,8 +41,10 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
         every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
         best = _best_of(problem, _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
         return search.finalists(problem, best, keep)
-    reach = max(8, int(SWAP_WORK / work / sum(sizes)))
-    ends = [_exchange(geometry, starts.take([i]), sizes, reach, rng) for i in range(len(starts.rss))]
+    reach = SWAP_WORK / work / sum(sizes)
+    # Where even one exchange for each item is beyond the budget, only the best start is followed.
+    count, reach = (len(starts.rss), max(8, int(reach))) if reach >= 1 else (1, 3)
+    ends = [_exchange(geometry, starts.take([i]), sizes, reach, rng) for i in range(count)]
     return search.finalists(problem, Fits.joined(ends), keep)
 
 

@@ -62,7 +62,7 @@ def dots(left: Array, rows: Array) -> Array:
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for i in range(left.shape[0]):
             sa = sb = sc = sd = 0.0
-            for t in range(rows.shape[1]):
+            for t in range(left.shape[1]):
                 sa += left[i, t] * rows[a, t]
                 sb += left[i, t] * rows[b, t]
                 sc += left[i, t] * rows[c, t]
@@ -73,9 +73,10 @@ def dots(left: Array, rows: Array) -> Array:
 
 @inner
 def weigh(rows: Array, weights: Array) -> Array:
-    out = np.empty(rows.shape)
+    """The columns that have a weight, times it. Those of spare rows come last, and are dropped."""
+    out = np.empty((rows.shape[0], min(rows.shape[1], weights.shape[0])))
     for i in range(rows.shape[0]):
-        for t in range(rows.shape[1]):
+        for t in range(out.shape[1]):
             out[i, t] = rows[i, t] * weights[t]
     return out
 

@@ -41,7 +41,7 @@ class Problem(NamedTuple):
     """Targets, and the centred matrix that archetypes are built from."""
 
     targets: Targets
-    rows: np.ndarray  # n x m
+    rows: np.ndarray  # n x m. The targets' rows come first, and any others are spare: they are not fitted themselves.
     columns: np.ndarray  # its transpose
     allowed_rows: np.ndarray  # those that may join β: none, to hold it still
     allowed_columns: np.ndarray  # likewise for θ
@@ -63,7 +63,7 @@ class Problem(NamedTuple):
 
     def step_work(self, k: int, c: int) -> float:
         """Roughly the multiplications in one step of one fit."""
-        n, m = self.rows.shape
+        n, m = len(self.targets.row_weights), self.rows.shape[1]
         return n * m * k + 10 * (n * (k + 2) ** 2 + m * (c + 2) ** 2)
 
 
@@ -107,19 +107,20 @@ class Fits(NamedTuple):
 class WorkingSet(NamedTuple):
     """Fits whose β covers only some rows of the data."""
 
-    rows: np.ndarray  # ascending
+    rows: np.ndarray
     fits: Fits
 
     def over(self, rows: np.ndarray) -> "WorkingSet":
         """The same fits over other rows, which must include all that they use."""
         used = self.fits.beta.any(axis=(0, 1))
         beta, ahead, alpha = (np.zeros((*self.fits.beta.shape[:2], len(rows))) for _ in range(3))
-        places = np.searchsorted(rows, self.rows[used])
+        order = np.argsort(rows, kind="stable")
+        places = order[np.searchsorted(rows, self.rows[used], sorter=order)]
         beta[:, :, places], ahead[:, :, places] = self.fits.beta[:, :, used], self.fits.next_beta[:, :, used]
         return WorkingSet(rows, self.fits._replace(beta=beta, next_beta=ahead, alpha=alpha))
 
     def trimmed(self) -> "WorkingSet":
-        return self.over(self.rows[self.fits.beta.any(axis=(0, 1))])
+        return self.over(np.sort(self.rows[self.fits.beta.any(axis=(0, 1))]))
 
     @property
     def rss(self) -> float:

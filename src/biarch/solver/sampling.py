@@ -5,6 +5,14 @@ import numpy as np
 from biarch.solver.tuning import OUTLYING
 
 
+def nearest_rows(weights: np.ndarray, alpha: np.ndarray, leverage: np.ndarray, count: int) -> np.ndarray:
+    """About `count` rows with the most weight on some archetype. Among pure ones, the outlying come first."""
+    each = min(count, len(weights) // 8) // len(alpha)
+    nearness = ((share + 1e-3 * leverage / (leverage.max() or 1)) * (weights > 0) for share in alpha)
+    rows = np.unique([np.argpartition(-line, each)[:each] for line in nearness])
+    return rows[weights[rows] > 0]
+
+
 def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows drawn in proportion to `importance`, and how many rows each stands for.
 

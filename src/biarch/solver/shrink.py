@@ -53,10 +53,11 @@ def sketched(
     problem: Problem, rank: int, two_sided: bool, rng: np.random.Generator
 ) -> tuple[Geometry, Callable[[Fits], Fits]]:
     """The problem with targets of this rank, unless that would save little. The way back restarts fits on it."""
-    n, m = problem.rows.shape
+    n, m = len(problem.targets.row_weights), problem.rows.shape[1]
     row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
-    row_points = problem.rows * column_roots
+    fitted_columns = problem.columns[:, :n]
+    drawn = np.pad(row_weights, (0, len(problem.rows) - n))  # no start is made from a spare row
 
     def times(points: np.ndarray) -> Side:
         """A column's point is made of its points in every block."""
@@ -67,19 +68,19 @@ def sketched(
         return Fits.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)
 
     if n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank:
-        return Geometry(problem, Side(row_points, row_weights), times(problem.columns * row_roots)), back
+        return Geometry(problem, Side(problem.rows * column_roots, drawn), times(fitted_columns * row_roots)), back
 
-    rank, weighted = min(rank, n), row_points * row_roots[:, None]
+    rank, weighted = min(rank, n), problem.rows[:n] * column_roots * row_roots[:, None]
     left = np.linalg.qr(weighted @ rng.standard_normal((m, rank)))[0]
     left = np.linalg.qr(weighted @ np.linalg.qr(weighted.T @ left)[0])[0]
-    column_points = problem.columns @ (left * row_roots[:, None])
+    column_points = fitted_columns @ (left * row_roots[:, None])
     right, triangle = np.linalg.qr(column_points * column_roots[:, None])
-    rows = Side(row_points @ right, row_weights)
+    rows = Side(problem.rows @ (right * column_roots[:, None]), drawn)
     if not two_sided:  # archetypes lie in the same space as the targets, so all of it can be rotated
         small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), np.zeros(rank))
         return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)), back
     basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ column_points.T, order="C")
-    targets = Targets(np.array(rows.points.T, order="C"), True, basis, row_weights, column_weights)
+    targets = Targets(np.array(rows.points[:n].T, order="C"), True, basis, row_weights, column_weights)
     return Geometry(problem._replace(targets=targets), rows, times(column_points)), back
 
 

@@ -34,7 +34,7 @@ class Solver:
         self.rank = 2 * max(largest.k, largest.c) + 6
 
         # The rows that are searched lie among those that are refined on.
-        (n, m), few = data.shape, max(round(tuning.SEARCH_ROWS * effort), 40 * largest.k)
+        n, few = data.shape[0], max(round(tuning.SEARCH_ROWS * effort), 40 * largest.k)
         if n <= 2 * few:
             self.search_rows = self.refine_rows = np.arange(n)
             whole = data.subset(self.refine_rows)
@@ -42,11 +42,7 @@ class Solver:
             self.searched = self.refined = Problem.of(whole, self.centre)
             self.total = self.refined.total
         else:
-            importance, luck, cells = self._survey(largest, rng), 1 - rng.random(n), int(tuning.WHOLE_CELLS * effort)
-            many = n if n * m <= cells else max(2 * few, min(n // 8, cells // m))
-            larger, self.refine_rows = shrink.sampled(data, importance, many, luck)
-            smaller, self.search_rows = shrink.sampled(data, importance, few, luck)
-            self.searched, self.refined = Problem.of(smaller, self.centre), Problem.of(larger, self.centre)
+            self._sample(*self._survey(largest, rng), few, 1 - rng.random(n))
         self.streamed = len(self.refine_rows) < data.usable[0]
         self.geometry, self.unsketch = shrink.sketched(self.searched, self.rank, self.two_sided, rng)
 
@@ -60,7 +56,9 @@ class Solver:
     ) -> Minimum:
         """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
         shape, geometry = self._oriented(shape), self.geometry
-        budget = (budget or Budget.of(geometry.problem, shape.k, shape.c)).times(self.effort)
+        has_spare = len(self.search_rows) > len(self.searched.targets.row_weights)
+        budget = budget or Budget.of(geometry.problem, shape.k, shape.c).times(tuning.SPARE_EFFORT if has_spare else 1)
+        budget = budget.times(self.effort)
         exact = geometry.problem is self.refined
         keep = 1 if exact else tuning.FINALISTS
         resized = [starts.grown(geometry, seed, shape.k, shape.c, rng) for seed in known]
@@ -135,8 +133,8 @@ class Solver:
     def _oriented(self, shape: Shape) -> Shape:
         return Shape(shape.c, shape.k, shape.real_columns, shape.real_rows) if self.flipped else shape
 
-    def _survey(self, largest: Shape, rng: np.random.Generator) -> np.ndarray:
-        """Fit a plain sample roughly, and ask of every row how much it matters to such a fit."""
+    def _survey(self, largest: Shape, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Fit a plain sample roughly, and ask how much each row matters to such a fit, and which are its extremes."""
         weights, size = self.data.row_weights, max(tuning.PILOT_ROWS, 2 * largest.k)
         pilot, _ = shrink.sampled(self.data, weights, size, 1 - rng.random(len(weights)))
         self.centre = pilot.centre(per_column=not self.two_sided)
@@ -147,7 +145,33 @@ class Solver:
         profiles = fits.beta[fits.rss.argmin()] @ problem.rows
         alpha, squares, misfit, leverage = passes.survey(self.data, self.centre, profiles, axes)
         self.total = float(weights @ squares)
-        return sampling.importance_of(weights, alpha, misfit, leverage)
+        spare = round(tuning.SPARE_ROWS * self.effort) * self.two_sided
+        return sampling.importance_of(weights, alpha, misfit, leverage), sampling.nearest_rows(
+            weights, alpha, leverage, spare
+        )
+
+    def _sample(self, importance: np.ndarray, extremes: np.ndarray, few: int, luck: np.ndarray) -> None:
+        """Choose the rows that are searched, and those that are refined on.
+
+        A time archetype pays off through the few rows that are extreme at its times, which a small sample of a large
+        panel lacks. So the `extremes` are spare rows in the search, and are sure to be in the larger sample.
+        """
+        data, (n, m), cells = self.data, self.data.shape, int(tuning.WHOLE_CELLS * self.effort)
+        many = n if n * m <= cells else max(2 * few, min(n // 8, cells // m))
+        if many == n or not len(extremes):
+            smaller, self.search_rows = shrink.sampled(data, importance, few, luck)
+            larger, self.refine_rows = shrink.sampled(data, importance, many, luck)
+            self.searched, self.refined = Problem.of(smaller, self.centre), Problem.of(larger, self.centre)
+            return
+        few = max(few, min(round(tuning.STREAMED_SEARCH_ROWS * self.effort), many // 2))
+        rows, counts = sampling.priority_sample(importance, few, luck)
+        known, known_counts = sampling.priority_sample(importance, max(few, many - len(extremes)), luck)
+        self.search_rows = self.refine_rows = np.concatenate([rows, np.setdiff1d(np.union1d(known, extremes), rows)])
+        drawn = known_counts[np.searchsorted(known, self.refine_rows).clip(max=len(known) - 1)]
+        stands_for = np.where(np.isin(self.refine_rows, extremes), 1, drawn)
+        self.refined = Problem.of(data.subset(self.refine_rows, stands_for), self.centre)
+        smaller_problem = Problem.of(data.subset(rows, counts), self.centre)
+        self.searched = self.refined._replace(targets=smaller_problem.targets, total=smaller_problem.total)
 
     def _finish(
         self, problem: Problem, start: WorkingSet, allowed: tuple[np.ndarray, np.ndarray], tol: float

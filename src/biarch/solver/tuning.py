@@ -23,6 +23,9 @@ EVEN_CHANCE = 0.3  # of a well fitted item being tried as an archetype, beside 1
 # Making a problem small.
 WHOLE_CELLS = 1 << 20  # up to here a copy of the data stays near the cache, and beyond it they are streamed
 SEARCH_ROWS = 400  # in the sample that is searched
+STREAMED_SEARCH_ROWS = 1000  # the same, where time archetypes are sought in a panel too large to copy
+SPARE_ROWS = 1500  # from which archetypes can then be built as well
+SPARE_EFFORT = 1.5  # with so many more to choose from, there are more minima
 PILOT_ROWS = 256  # in the rough fit that tells which rows that sample needs
 OUTLYING = 50  # rows that are kept for lying far out, so that a rare extreme group is not lost
 MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs what it saves

@@ -115,3 +115,12 @@ def test_two_years_of_monthly_updates_keep_what_the_names_stand_for(reference_da
     assert result.curve_archetypes == first.result.curve_archetypes
     assert all(result.beta.loc[name, name] > 0.1 for name in result.curve_archetypes)
     assert result.rss < 1.02 * biarch.analyse(panel, 5, 5).result.rss
+
+
+def test_a_model_that_forgot_its_filters_asks_for_them(tmp_path):
+    old = biarch.load_model(path := Path(__file__).parents[1] / "fixtures" / "version_1" / "aa_with_gaps.biarch")
+    panel = old.fitted().rename(index=str)
+    pd.concat([panel, panel.mean().to_frame("Total").T]).to_csv(tmp_path / "panel.csv", index_label="id")
+    assert "did not record its filters" in biarch_here("update", path, tmp_path / "panel.csv", "--json").stderr
+    run = biarch_here("update", path, tmp_path / "panel.csv", "--json", "--drop=Total")
+    assert json.loads(run.stdout)["curve_archetypes"] == list(old.curve_archetypes)

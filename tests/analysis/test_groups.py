@@ -82,3 +82,11 @@ def test_the_command_reads_groups_and_follows_curves(tmp_path):
     assert "'=EU" in (tmp_path / "out" / "groups_alpha.csv").read_text()
     assert "<b>NA" not in (tmp_path / "out" / "report.html").read_text()
     assert "The mean weights by region" in biarch_here("fit", tmp_path / "panel.csv", *flags).stdout
+
+
+@pytest.mark.parametrize("form", ["id,kind\n{0},{1}", "Our groups\n\nid,kind,\n{0},{1},", "kind,id\n{1},{0}"])
+def test_a_file_of_groups_as_people_save_it(form, tmp_path):
+    head, line = form.rsplit("\n", 1)
+    (tmp_path / "g.csv").write_text("\n".join([head, *(line.format(f"c{row}", "ab"[row < 9]) for row in range(40))]))
+    sizes = biarch.analyse(PANEL, 2, 2, groups=tmp_path / "g.csv").groups.sizes
+    assert sizes.to_dict() == {("kind", "a"): 31, ("kind", "b"): 9}

@@ -112,6 +112,10 @@ def _by_curve(curves: pd.Index, table: Any) -> dict[str, pd.Index]:
     table = (
         table if isinstance(table, pd.DataFrame) else pd.Series(table).to_frame(getattr(table, "name", None) or "group")
     )
+    if not curves.isin(table.index).any():  # another column may name the curves
+        naming = next((name for name, column in table.items() if curves.isin(column).mean() > 0.5), None)
+        if naming is not None and curves.dtype.kind not in "iuf":
+            table = table.reset_index(drop=table.index.name is None).set_index(naming)
     if isinstance(table.index, pd.RangeIndex) and len(table) == len(curves) and not curves.isin(table.index).any():
         places = np.arange(len(curves))
     elif ((places := places_in(curves, table.index, "curve")) < 0).all():

@@ -22,7 +22,6 @@ from biarch.io.layout.sample import Sample
 from biarch.io.layout.stacked import chosen_table
 from biarch.io.overrides import Options
 from biarch.io.sources.disk import ZIP, unpack
-from biarch.io.text import tidy
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Before release 117, a file starts with its release, its byte order and a 1.
@@ -49,12 +48,14 @@ def read_texts(source: bytes | Path) -> pd.DataFrame:
     grid = _open(source, Options(), [])
     if not isinstance(grid, Grid) or grid.width < 2 or grid.height < 2:
         raise InputError("It must be a table with a header, and at least two columns.")
-    body = grid.rows(1)
-    columns = [Key.of("", *body.distinct(column)) for column in range(grid.width)]
-    table = pd.DataFrame(
-        np.array([np.array(key.values, object)[key.codes] for key in columns]).T, columns=list(map(tidy, grid.row(0)))
-    )
-    return table.where(table != "").dropna(how="all")
+    columns = [Key.of("", *grid.distinct(column)) for column in range(grid.width)]
+    cells = pd.DataFrame(np.array([np.array(key.values, object)[key.codes] for key in columns]).T)
+    cells = cells.where(cells != "").dropna(how="all", axis=1)
+    cells = cells[cells.count(axis=1) > 1]  # titles and footnotes have one cell
+    if len(cells) < 2:
+        raise InputError("It has no rows with both a name and a value.")
+    names = [str(place + 1) if pd.isna(name) else name for place, name in cells.iloc[0].items()]
+    return cells.iloc[1:].set_axis(names, axis=1)
 
 
 def _open(source: bytes | Path, options: Options, notes: list[str]) -> Grid | bytes:

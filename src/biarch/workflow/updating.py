@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.comparison import compare
-from biarch.errors import listing
+from biarch.analysis.comparison import Comparison, compare
+from biarch.errors import InputError, listing, option
 from biarch.model.file import load_model
 from biarch.model.fit import fit
 from biarch.model.result import Result, as_result
@@ -59,7 +59,22 @@ def update(model: Any, panel: Any, **options: Any) -> Analysis:
     with using_threads(options.get("n_jobs")), progress("Comparing"):
         remarks = *_of_outgrown_names(analysis.result), *_of_fresh_search(analysis.result)
         changes = replace(compare(old, analysis), remarks=remarks)
+    _refuse_forgotten_filters(old, analysis, changes)
     return replace(analysis, changes=changes)
+
+
+def _refuse_forgotten_filters(old: Result, analysis: Analysis, changes: Comparison) -> None:
+    """A model file of version 1 has no record of how its file was read, nor of `robust`, which came later."""
+    if "robust" in old.settings.asked or analysis.source.reading != {}:
+        return
+    earlier = changes.time_labels.new[:1].equals(analysis.result.times[:1])
+    if earlier or len(changes.curve_labels.new):
+        extra = [f"times from {format_times(analysis.result.times)[0]}"] * earlier + list(changes.curve_labels.new)
+        raise InputError(
+            f"This model is from release 0.1.0, which did not record its filters. "
+            f"The file also has {listing(extra)}. "
+            f"Choose the data once more, with {option('start')}, {option('drop')} or {option('only')}."
+        )
 
 
 def _weights(old: Result) -> pd.Series | None:

@@ -145,7 +145,7 @@ def test_a_value_that_rests_on_filled_cells_is_marked():
     panel.iloc[0, 10:] = np.nan
     panel.to_csv("short.csv", index_label="name")
     done = biarch_here("fit", "short.csv", "-k", 2, "-c", 3, "--resamples", 3, "--out", "out")
-    marked = (table("out/archetypes_filled.csv") > 0.5).sum(axis=None)
+    marked = (table("out/archetypes_filled.csv") > 0.5).to_numpy().sum()
     assert done.stdout.count("*") - 1 == marked > 0
     assert len(re.findall(r"\d\*</td>", Path("out/report.html").read_text())) == marked
 

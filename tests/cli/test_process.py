@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 
+import numba
 import numpy as np
+import pytest
 
 import biarch.solver.kernels
 from tests.cli.running import biarch_process
@@ -28,6 +30,7 @@ def test_one_seed_gives_one_answer_and_later_processes_compile_nothing(tmp_path)
     assert "Compiling" not in runs[0].stderr
 
 
+@pytest.mark.skipif(not hasattr(numba.config, "CACHE_LOCATOR_CLASSES"), reason="this numba cannot be denied a cache")
 def test_without_a_writable_cache_it_compiles_says_so_and_runs():
     # This locator serves only notebooks, so numba finds nowhere to cache a file's kernels.
     done = biarch_process("demo", "--json", env=os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"})

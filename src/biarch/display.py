@@ -15,8 +15,12 @@ def as_text(sentences: Iterable[str], *tables: Any) -> str:
 def as_html(sentences: Iterable[str], *tables: Any) -> str:
     parts = [f"<p>{escape(sentence)}</p>" for sentence in sentences]
     parts += [table.to_html(max_rows=MOST_ROWS, max_cols=MOST_ROWS, float_format="{:.3g}".format) for table in tables]
-    # The classes keep Jupyter's MathJax away from labels that hold dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return in_notebook(parts)
+
+
+def in_notebook(markup: Iterable[str]) -> str:
+    """The classes keep Jupyter's MathJax away from labels that hold dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(markup)}</div>'
 
 
 class Displayed:

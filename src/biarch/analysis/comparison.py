@@ -155,12 +155,13 @@ def compare(old: Any, new: Any) -> Comparison:
     renamed = dict(table[table["side"] == "time"].dropna(subset=["old", "new"])[["old", "new"]].to_numpy())
     dates = redated(old, new, Dates.of(old, validations[0]), Dates.of(new, validations[1]), renamed)
     revised = _revised(old, new)
-    labels = (
-        common.labels(getattr(old, kind), getattr(new, kind), revised.get(kind))
-        for kind, common in (("curves", curves), ("times", times))
-    )
     return Comparison(
-        next(labels), next(labels), table.reset_index(drop=True), moves, dates, (old.explained, new.explained)
+        curves.labels(old.curves, new.curves, revised.get("curves")),
+        times.labels(old.times, new.times, revised.get("times")),
+        table.reset_index(drop=True),
+        moves,
+        dates,
+        (old.explained, new.explained),
     )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from biarch.analysis.episodes import has_one_timeline, main_episodes
+from biarch.analysis.episodes import episodes, has_one_timeline, main_episodes
 from biarch.analysis.regimes import has_regimes, regimes
 from biarch.analysis.validation import Validation
 from biarch.model.result import Result
@@ -14,10 +14,12 @@ class Dates(NamedTuple):
     """Each is None where it does not apply, or where chance could explain it."""
 
     spells: pd.DataFrame | None
-    episodes: pd.DataFrame | None
+    episodes: pd.DataFrame | None  # the main ones, for a summary
+    all_episodes: pd.DataFrame | None
 
     @classmethod
     def of(cls, result: Result, validation: Validation | None) -> "Dates":
         if not has_one_timeline(result) or (validation and validation.by_chance):
-            return cls(None, None)
-        return cls(regimes(result) if has_regimes(result) else None, main_episodes(result))
+            return cls(None, None, None)
+        found = episodes(result)
+        return cls(regimes(result) if has_regimes(result) else None, main_episodes(result, found), found)

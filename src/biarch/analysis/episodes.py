@@ -65,9 +65,8 @@ def _table(result: Result, lines: Iterable[tuple[str, np.ndarray]]) -> pd.DataFr
     return pd.DataFrame(dates | {"kind": table["kind"].to_numpy(), "strength": table["strength"].to_numpy(float)})
 
 
-def main_episodes(result: Result) -> pd.DataFrame:
+def main_episodes(result: Result, table: pd.DataFrame) -> pd.DataFrame:
     """For a summary: without an archetype's episode if its peak lies in a low or a high, which tells the same story."""
-    table = episodes(result)
     is_level = table["kind"].isin(["low", "high"]).to_numpy()
     if not result.c:
         return table

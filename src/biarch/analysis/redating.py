@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from biarch.analysis.dates import Dates
-from biarch.analysis.episodes import episodes
 from biarch.model.result import Result
 from biarch.panel.matching import times_like
 from biarch.panel.times import elapsed, format_times
@@ -28,8 +27,8 @@ def redated(old: Result, new: Result, before: Dates, after: Dates, renamed: Mapp
     if old.arrays.positions is not None and new.arrays.positions is not None:
         old_at, new_at = elapsed(old.times), elapsed(times_like(new.times, old.times))
         # All the episodes, since a summary leaves out those that happen to peak within another.
-        found = (None if dates.episodes is None else episodes(fit) for fit, dates in ((old, before), (new, after)))
-        for what, first, second in (("spell", before.spells, after.spells), ("episode", *found)):
+        pairs = {"spell": (before.spells, after.spells), "episode": (before.all_episodes, after.all_episodes)}
+        for what, (first, second) in pairs.items():
             earlier, later = _stretches(first, old, old_at, renamed), _stretches(second, new, new_at, {})
             for change, was, now in _changes(earlier, later, old_at, new_at):
                 either = now or was

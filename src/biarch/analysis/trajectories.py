@@ -12,7 +12,7 @@ import pandas as pd
 from biarch.analysis.episodes import has_one_timeline
 from biarch.display import Displayed
 from biarch.errors import InputError, option
-from biarch.model.ranges import DEVIATIONS
+from biarch.model.ranges import DEVIATIONS, Interval
 from biarch.model.result import Result, as_result
 from biarch.panel.matching import rows_named
 from biarch.parallel.blocks import fetch
@@ -114,11 +114,11 @@ class Trajectories(Displayed):
     @property
     def low(self) -> pd.DataFrame:
         """With `high`, a 90% interval."""
-        return (self.alpha - self._margins).clip(lower=0)
+        return self._interval.low
 
     @property
     def high(self) -> pd.DataFrame:
-        return (self.alpha + self._margins).clip(upper=1)
+        return self._interval.high
 
     @cached_property
     def moved(self) -> pd.DataFrame:
@@ -136,8 +136,8 @@ class Trajectories(Displayed):
         return pd.DataFrame(table, result.curves[self.rows]).iloc[self._order]
 
     @cached_property
-    def _margins(self) -> np.ndarray:
-        return self._gathered(self.windows.margins).reshape(self.alpha.shape)
+    def _interval(self) -> Interval:
+        return Interval.about(self.alpha, self._gathered(self.windows.margins).reshape(self.alpha.shape))
 
     @cached_property
     def _swings(self) -> np.ndarray:

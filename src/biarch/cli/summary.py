@@ -42,7 +42,7 @@ def deliver(analysis: Analysis, folder: Path | None, as_json: bool, inputs: list
 
 
 def _show_analysis(analysis: Analysis) -> None:
-    result, stability, (spells, episodes) = analysis.result, analysis.stability, analysis.dates
+    result, stability, (spells, episodes, _) = analysis.result, analysis.stability, analysis.dates
     show(" ".join([*result.screening, result.headline]), "bold")
     show(analysis.validation.verdict)
     if stability and len(fragile := stability.fragile):

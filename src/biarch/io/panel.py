@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from biarch.display import as_html
+from biarch.display import Displayed
 from biarch.errors import InputError, about, listing
 from biarch.io.assembly.curve_names import name_curves
 from biarch.io.assembly.description import remarks, split_curves, summarise
@@ -44,7 +44,7 @@ class Legend:
 
 
 @dataclass(frozen=True, repr=False)
-class LoadedPanel:
+class LoadedPanel(Displayed):
     """A panel, with what is worth telling about it.
 
     Attributes
@@ -67,11 +67,8 @@ class LoadedPanel:
     warnings: tuple[str, ...] = ()  # those of the notes that must not be missed
     legend: Legend = field(default_factory=Legend)
 
-    def __repr__(self) -> str:
-        return "\n".join([self.summary, *self.notes])
-
-    def _repr_html_(self) -> str:
-        return as_html([self.summary, *self.notes])
+    def _display(self) -> tuple[Any, ...]:
+        return ([self.summary, *self.notes],)
 
 
 def read_panel(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biarch.display import in_notebook
 from biarch.errors import InputError, listing, unknown_name
 from biarch.model import names
 from biarch.model.digest import Digest
@@ -518,8 +519,7 @@ class Result:
         parts = [f"<p><b>{escape(self.headline)}</b></p>"]
         parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
         parts += [f"<p>{escape(note)}</p>" for note in (*self.remarks, *self.notes)]
-        # The classes keep Jupyter's MathJax away from labels that hold dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return in_notebook(parts)
 
 
 def as_result(fit: Any) -> Result:

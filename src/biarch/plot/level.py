@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from biarch.analysis import episodes as dating
 from biarch.analysis.episodes import main_episodes, mean_level
 from biarch.model.result import as_result
 from biarch.plot.panels import by_indicator
@@ -36,7 +37,11 @@ def episodes(result: Any, ax: Axes | None = None, *, spans: Any = ()) -> Axes:
     Axes
     """
     result = as_result(result)
-    table, ax, timeline = main_episodes(result), prepare(ax, plot_size("episodes", result)), Timeline(result)
+    table, ax, timeline = (
+        main_episodes(result, dating.episodes(result)),
+        prepare(ax, plot_size("episodes", result)),
+        Timeline(result),
+    )
     ax.plot(*trace(timeline.x, result.in_units(mean_level(result))).line.T, color=INK, linewidth=1.1)
     colours = dict(zip(result.time_archetypes, time_colours(result.c or 0), strict=True)) | _LEVELS
     kinds = [kind for kind in dict.fromkeys([*_LEVELS, *colours]) if (table["kind"] == kind).any()]

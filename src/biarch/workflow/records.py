@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.analysis.comparison import Comparison
-from biarch.analysis.episodes import episodes, has_one_timeline
+from biarch.analysis.episodes import has_one_timeline
 from biarch.analysis.regimes import has_regimes
 from biarch.model.result import Result
 from biarch.panel.times import format_times
@@ -21,7 +21,12 @@ MOST_MOVERS = 100
 
 
 def describe(analysis: "Analysis") -> dict[str, Any]:
-    result, choice, validation, (spells, dated) = analysis.result, analysis.choice, analysis.validation, analysis.dates
+    result, choice, validation, (spells, _, dated) = (
+        analysis.result,
+        analysis.choice,
+        analysis.validation,
+        analysis.dates,
+    )
     described: dict[str, Any] = {
         "k": result.k,
         "c": result.c,
@@ -45,7 +50,7 @@ def describe(analysis: "Analysis") -> dict[str, Any]:
         "p_chance": None if np.isnan(validation.p_chance) else validation.p_chance,
         "verdict": validation.verdict,
         "regimes": None if not has_regimes(result) else [] if spells is None else records(spells),
-        "episodes": None if not has_one_timeline(result) else [] if dated is None else records(episodes(result)),
+        "episodes": None if not has_one_timeline(result) else [] if dated is None else records(dated),
         "converged": result.converged,
         "stop_reason": result.stop_reason,
         "transforms": [

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from biarch.analysis.episodes import episodes
 from biarch.analysis.trajectories import Trajectories
 from biarch.model.ranges import Interval
 from biarch.panel.times import format_times
@@ -39,8 +38,8 @@ def table_files(analysis: "Analysis") -> dict[str, bytes]:
         }
     if dates.spells is not None:
         tables["regimes"] = dates.spells.set_index("start")
-    if dates.episodes is not None:
-        tables["episodes"] = episodes(result).set_index("start")
+    if dates.all_episodes is not None:
+        tables["episodes"] = dates.all_episodes.set_index("start")
     n, m = len(result.curves), len(result.profile_weights)
     if result.arrays.curve_observed.min() < 1:
         tables["archetypes_filled"] = result.archetypes_filled if result.c else result.archetypes_filled.T

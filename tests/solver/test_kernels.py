@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from biarch.solver import kernels, passes, starts
 from biarch.solver.data import Data, Shape
+from biarch.solver.problem import NO_SUMMARY
 from biarch.solver.solve import Solver
 from tests import reference
 from tests.helpers import fit, hide, walks
@@ -45,7 +46,7 @@ def test_every_kept_step_is_feasible_and_lowers_the_rss_of_its_factors(shape):
     fits, history = starts.fresh(solver.geometry, shape.k, shape.c, 1, rng), []
     for _ in range(40):
         before = fits.beta.copy(), fits.theta.copy(), fits.profiles.copy()
-        kernels.descend(solver.geometry.problem, fits, 0, 1, 0.0, np.inf, 0)
+        kernels.descend(solver.geometry.problem, fits, 0, 1, 0.0, np.inf, 0, *NO_SUMMARY)
         theta, gamma = (fits.theta[0].T, fits.gamma[0]) if shape.c else (np.eye(16), np.eye(16))
         for weights in (fits.alpha[0].T, fits.beta[0], theta.T, gamma.T):
             assert (weights >= 0).all()

@@ -19,11 +19,10 @@ def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tupl
     """
     chosen: list[int] = []
     for place, built in enumerate(beta):
-        rows = np.flatnonzero(built >= min(REAL_SHARE, built.max()) - 1e-6)
-        named = np.array([bool(names) and _is_named_for(names[place], text_of(curves[row])) for row in rows])
-        chosen.append(
-            int(rows[np.lexsort((built[rows], alpha[rows, place].round(6), ~np.isin(rows, chosen), named))[-1]])
-        )
+        rows = np.flatnonzero(built >= min(REAL_SHARE, built.max()) - 1e-6).tolist()
+        named = {row for row in rows if names and _is_named_for(names[place], text_of(curves[row]))}
+        ranks = [(row in named, row not in chosen, round(float(alpha[row, place]), 6), built[row], row) for row in rows]
+        chosen.append(max(ranks)[-1])
     return tuple(chosen)
 
 

@@ -40,6 +40,16 @@ def inner(function: Callable[..., Any]) -> Any:
     return numba.njit(**_INNER_OPTIONS)(function)
 
 
+def in_place(function: Callable[..., Any]) -> Any:
+    """An inner kernel that makes no array, so that numba need not count references to those that it is given."""
+    return numba.njit(**_INNER_OPTIONS | {"_nrt": False})(function)
+
+
+def spliced(function: Callable[..., Any]) -> Any:
+    """An inner kernel with one caller, compiled as part of it. Otherwise all that it calls is optimised twice."""
+    return numba.njit(**_INNER_OPTIONS, inline="always")(function)
+
+
 def entry(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
     """A kernel that Python calls. It has one signature, so no later input can cause another compilation."""
 

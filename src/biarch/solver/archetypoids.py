@@ -34,7 +34,7 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
         starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
     if sizes[1]:
         starts.theta[0] = one_hot(_nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2])
-    starts = search.race(problem, Fits.begin(*starts[:3]), keep=3)
+    starts = search.finalists(problem, search.race(problem, Fits.begin(*starts[:3]), keep=3), 3)
 
     work = problem.step_work(k, c) * (1 if budget.patience else 30)
     if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(MOST_ENUMERATED, ENUMERATION_WORK / work):

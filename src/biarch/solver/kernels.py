@@ -2,13 +2,13 @@
 
 Weights are stored as (archetypes x items) on both sides, so `alpha` and `theta` are the transposes of the
 model's. A step sees the data only as `alpha_gram` (αᵀRα) and `sums` (αᵀRX), and `descent` is minus half the
-gradient of the RSS in Z. Plain loops stand where array expressions would take seconds longer to compile.
+gradient of the RSS in Z, or `pull` at Z = 0. Plain loops stand where array expressions would take longer to compile.
 """
 
 import numpy as np
 from numba import boolean, float64, int64, types
 
-from biarch.parallel.compiling import Matrix, Vector, entry, inner
+from biarch.parallel.compiling import Matrix, Vector, entry, in_place, inner, spliced
 from biarch.solver.problem import (
     GAIN,
     HOPELESS,
@@ -37,37 +37,47 @@ MOST_TABULATED = 10  # archetypes, whose 2ᵏ faces still fit the cache
 ADDITIONS = 3  # points that may join one archetype in one step
 
 
+@in_place
+def four_from(weights: Array, i: int, a: int) -> tuple[float, float, float, float]:
+    """Four weights of line i, with zeros beyond its end."""
+    left = weights.shape[1] - a
+    second, third = weights[i, a + 1] if left > 1 else 0.0, weights[i, a + 2] if left > 2 else 0.0
+    return weights[i, a], second, third, weights[i, a + 3] if left > 3 else 0.0
+
+
 @inner
 def mix(weights: Array, rows: Array) -> Array:
-    """weights @ rows, four rows at a time, skipping zero weights."""
-    last = rows.shape[0] - 1
-    out = np.zeros((weights.shape[0], rows.shape[1]))
+    """weights @ rows, four rows into two at a time, skipping zero weights. BLAS is slower at these thin shapes."""
+    k, last = weights.shape[0], rows.shape[0] - 1
+    out = np.zeros((k + k % 2, rows.shape[1]))
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for i in range(weights.shape[0]):
-            wa, wb = weights[i, a], weights[i, b] if b > a else 0.0
-            wc, wd = weights[i, c] if c > b else 0.0, weights[i, d] if d > c else 0.0
-            if abs(wa) + abs(wb) + abs(wc) + abs(wd) > 0:
+        for i in range(0, k, 2):
+            (ua, ub, uc, ud), (va, vb, vc, vd) = four_from(weights, i, a), four_from(weights, min(i + 1, k - 1), a)
+            if abs(ua) + abs(ub) + abs(uc) + abs(ud) + abs(va) + abs(vb) + abs(vc) + abs(vd) > 0:
                 for t in range(rows.shape[1]):
-                    out[i, t] += wa * rows[a, t] + wb * rows[b, t] + wc * rows[c, t] + wd * rows[d, t]
-    return out
+                    xa, xb, xc, xd = rows[a, t], rows[b, t], rows[c, t], rows[d, t]
+                    out[i, t] += ua * xa + ub * xb + uc * xc + ud * xd
+                    out[i + 1, t] += va * xa + vb * xb + vc * xc + vd * xd
+    return out[:k]
 
 
 @inner
 def dots(left: Array, rows: Array) -> Array:
-    """left @ rows.T, four rows at a time. BLAS is slower at these thin shapes."""
-    last = rows.shape[0] - 1
-    out = np.empty((left.shape[0], last + 1))
+    """left @ rows.T, two lines by four rows at a time."""
+    k, last = left.shape[0], rows.shape[0] - 1
+    out = np.empty((k, last + 1))
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for i in range(left.shape[0]):
-            sa = sb = sc = sd = 0.0
+        for i in range(0, k, 2):
+            j = min(i + 1, k - 1)
+            ua = ub = uc = ud = va = vb = vc = vd = 0.0
             for t in range(left.shape[1]):
-                sa += left[i, t] * rows[a, t]
-                sb += left[i, t] * rows[b, t]
-                sc += left[i, t] * rows[c, t]
-                sd += left[i, t] * rows[d, t]
-            out[i, a], out[i, b], out[i, c], out[i, d] = sa, sb, sc, sd
+                u, v, xa, xb, xc, xd = left[i, t], left[j, t], rows[a, t], rows[b, t], rows[c, t], rows[d, t]
+                ua, ub, uc, ud = ua + u * xa, ub + u * xb, uc + u * xc, ud + u * xd
+                va, vb, vc, vd = va + v * xa, vb + v * xb, vc + v * xc, vd + v * xd
+            out[i, a], out[i, b], out[i, c], out[i, d] = ua, ub, uc, ud
+            out[j, a], out[j, b], out[j, c], out[j, d] = va, vb, vc, vd
     return out
 
 
@@ -124,7 +134,7 @@ def unit_of(gram: Array, size: int) -> float:
     return 1 / spread if spread > 1e-300 else 0.0
 
 
-@inner
+@in_place
 def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Array, order: Array) -> None:
     """Wolfe's method: minimise x'Gx - 2q'x on the simplex. `work[0]` is q, and `work[1]` is x, in and out.
 
@@ -200,7 +210,7 @@ def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Arr
         count += 1
 
 
-@inner
+@in_place
 def tabulate(face: int, gram: Array, unit: float, maps: Array, done: Array) -> None:
     """Work out the affine map from q to the weights of a face's corners and the slopes of the other points.
 
@@ -334,14 +344,14 @@ def move_archetypes(
     )
     work, order, members = np.empty((room + 5, room)), np.zeros(room, np.int64), np.zeros(room, np.int64)
     for j in range(k):
-        mass = coupling[j, j]
-        if not mass > 0:
-            continue
+        mass = max(coupling[j, j], 1e-100)  # one that nothing uses must return to the hull all the same
         size = known = room - room  # a literal 0 would compile the callees twice
         for i in range(n):
             if weights[j, i] > 0:
                 members[size] = i
                 size += 1
+            else:
+                weights[j, i] = 0.0
         for additions in range(ADDITIONS + 1):
             for a in range(known, size):
                 value = 0.0
@@ -395,36 +405,33 @@ def move_archetypes(
             descent[j, t] = force[0, t]
 
 
-@inner
-def residual_sums(profiles: Array, alpha_gram: Array, sums: Array, weights: Array) -> tuple[Array, float]:
-    """αᵀR (X − X̂) W, and the sum of squares that the fit explains."""
-    k, m = profiles.shape
-    out = mix(alpha_gram, profiles)
-    explained = 0.0
-    for a in range(k):
-        for t in range(m):
-            out[a, t] = (sums[a, t] - out[a, t]) * weights[t]
-            explained += (out[a, t] + sums[a, t] * weights[t]) * profiles[a, t]
-    return out, explained
+@in_place
+def subtract_from(pull: Array, descent: Array) -> None:
+    for a in range(pull.shape[0]):
+        for t in range(pull.shape[1]):
+            descent[a, t] = pull[a, t] - descent[a, t]
 
 
-@inner
-def extrapolate(kept: Array, trial: Array, accepted: bool, momentum: float, on_simplex: bool) -> None:
-    """Keep or drop a trial step. Then set `trial` ahead of what is kept, as far as the simplex allows."""
+@in_place
+def explained_by(places: Array, pull: Array, descent: Array) -> float:
+    """The sum of squares that these archetypes take from the total."""
+    total = 0.0
+    for a in range(pull.shape[0]):
+        for t in range(pull.shape[1]):
+            total += places[a, t] * (pull[a, t] + descent[a, t])
+    return total
+
+
+@in_place
+def extrapolate(trial: Array, accepted: bool, momentum: float, kept: Array, ahead: Array) -> None:
+    """Keep or drop a trial step, and set `ahead` beyond what is kept. It may leave the simplex until the next step."""
     for j in range(kept.shape[0]):
-        reach, crossing = momentum, 0
-        for i in range(kept.shape[1] if on_simplex else 0):
-            crossing += trial[j, i] + reach * (trial[j, i] - kept[j, i]) < 0
-        for i in range(kept.shape[1] if crossing else 0):
-            if trial[j, i] + reach * (trial[j, i] - kept[j, i]) < 0:
-                reach = trial[j, i] / (kept[j, i] - trial[j, i])
-        floor = 0.0 if on_simplex else -np.inf
         for i in range(kept.shape[1]):
-            new = trial[j, i] if accepted else kept[j, i]
-            trial[j, i], kept[j, i] = max(new + reach * (new - kept[j, i]), floor), new
+            kept[j, i], before = trial[j, i] if accepted else kept[j, i], kept[j, i]
+            ahead[j, i] = kept[j, i] + momentum * (kept[j, i] - before)
 
 
-@inner
+@in_place
 def judge(record: Array, rss: float, total: float, tol: float) -> tuple[bool, float]:
     """Whether to keep a step that ends at `rss`, and the momentum of the next."""
     gain, negligible = record[RSS] - rss, tol * abs(rss) + 1e-15 * total
@@ -432,7 +439,7 @@ def judge(record: Array, rss: float, total: float, tol: float) -> tuple[bool, fl
     if gain > 0:
         if max(gain, record[GAIN]) <= negligible or rss <= 1e-15 * total:
             record[STATUS] = SETTLED
-        momentum = record[STREAK] / (record[STREAK] + 1.5)
+        momentum = record[STREAK] / (record[STREAK] + 0.3)
         record[RSS], record[GAIN], record[STREAK] = rss, gain, record[STREAK] + 1
         return True, momentum
     if record[STREAK] <= 1:  # the step had no momentum to blame
@@ -441,65 +448,79 @@ def judge(record: Array, rss: float, total: float, tol: float) -> tuple[bool, fl
     return False, 0.0
 
 
-@entry(ProblemType, FitsType, int64, Matrix, Matrix, float64)
-def step(problem: Problem, fits: Fits, s: int, alpha_gram: Array, sums: Array, tol: float) -> Array:
-    """Update gamma, beta and theta of fit s for the alpha that was summarised, if the RSS falls. Return `descent`."""
-    beta, theta, gamma, ahead = fits.next_beta[s], fits.next_theta[s], fits.gamma[s], fits.next_profiles[s]
+@spliced
+def step_both_sides(
+    problem: Problem, alpha_gram: Array, sums: Array, beta: Array, theta: Array, gamma: Array
+) -> tuple[Array, Array, float]:
+    """Update gamma, beta and theta. Return the new profiles, `descent`, and the sum of squares explained."""
+    k, (c, m), weights = beta.shape[0], theta.shape, problem.targets.column_weights
+    blocks = weights.shape[0] // m
+    # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
+    gram_by_block, sums_by_block = repeated(alpha_gram, blocks, np.bool_(True)), sums.reshape((k * blocks, m))
+    points = mix(repeated(theta, blocks, np.bool_(False)), problem.columns)
+    core = dots(beta, points)
+    core_by_block = core.reshape((k * blocks, c))
+    gram, linear = column_terms(core_by_block, gram_by_block, sums_by_block)
+    place(gram, linear, gamma, TIES_LEFT)
+
+    weighted = weigh(gamma, weights)
+    gamma_gram, pull = dots(weighted, gamma), dots(sums_by_block, weighted)
+    descent, metric = mix(gram_by_block, mix(core_by_block, gamma_gram)), repeated(gamma_gram, blocks, np.bool_(False))
+    subtract_from(pull, descent)
+    move_archetypes(points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core)
+
+    descent, core = transposed(descent), transposed(core_by_block)
+    points = mix(beta, problem.rows).reshape((k * blocks, m))
+    move_archetypes(points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core)
+    descent, core = transposed(descent), transposed(core)
+    return mix(core, gamma).reshape(sums.shape), descent, explained_by(core, pull, descent)
+
+
+@spliced
+def step_rows(problem: Problem, alpha_gram: Array, sums: Array, beta: Array) -> tuple[Array, Array, float]:
+    """The same in plain archetype analysis."""
     weights = problem.targets.column_weights
-    if theta.shape[0]:
-        # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
-        k, (c, m) = beta.shape[0], theta.shape
-        blocks = weights.shape[0] // m
-        gram_by_block, sums_by_block = repeated(alpha_gram, blocks, np.bool_(True)), sums.reshape((k * blocks, m))
-        core = dots(mix(beta, problem.rows).reshape((k * blocks, m)), theta)
-        gram, linear = column_terms(core, gram_by_block, sums_by_block)
-        place(gram, linear, gamma, TIES_LEFT)
-        descent = dots(residual_sums(mix(core, gamma), gram_by_block, sums_by_block, weights)[0], gamma)
-        gamma_gram = dots(weigh(gamma, weights), gamma)
-        move_archetypes(
-            mix(repeated(theta, blocks, np.bool_(False)), problem.columns),
-            problem.allowed_rows,
-            repeated(gamma_gram, blocks, np.bool_(False)),
-            alpha_gram,
-            descent.reshape((k, blocks * c)),
-            beta,
-            core.reshape((k, blocks * c)),
-        )
-        descent, core, points = transposed(descent), transposed(core), mix(beta, problem.rows).reshape((k * blocks, m))
-        move_archetypes(points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core)
-        descent, profiles = (
-            transposed(descent).reshape((k, blocks * c)),
-            mix(transposed(core), gamma).reshape(ahead.shape),
-        )
-    else:
-        profiles, metric = mix(beta, problem.rows), np.empty((1, weights.shape[0]))
-        for t in range(weights.shape[0]):
-            metric[0, t] = weights[t]
-        descent = residual_sums(profiles, alpha_gram, sums, weights)[0]
-        move_archetypes(problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles)
-
-    rss = problem.total - residual_sums(profiles, alpha_gram, sums, weights)[1]
-    accepted, momentum = judge(fits.record[s], rss, problem.total, tol)
-    for a in range(ahead.shape[0]):
-        for t in range(ahead.shape[1]):
-            ahead[a, t] = profiles[a, t]
-    extrapolate(fits.beta[s], beta, accepted, momentum, np.bool_(True))
-    extrapolate(fits.theta[s], theta, accepted, momentum, np.bool_(True))
-    extrapolate(fits.profiles[s], ahead, accepted, momentum, np.bool_(False))
-    return descent
+    profiles, pull = mix(beta, problem.rows), weigh(sums, weights)
+    descent, metric = weigh(mix(alpha_gram, profiles), weights), weights.reshape((1, weights.shape[0]))
+    subtract_from(pull, descent)
+    move_archetypes(problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles)
+    return profiles, descent, explained_by(profiles, pull, descent)
 
 
-@entry(ProblemType, FitsType, int64, int64, float64, float64, int64)
-def descend(problem: Problem, fits: Fits, s: int, steps: int, tol: float, bar: float, horizon: int) -> None:
-    """Take up to `steps` steps of fit s, giving up once `horizon` more at its pace would leave it above `bar`."""
-    record = fits.record[s]
+@entry(ProblemType, FitsType, int64, int64, float64, float64, int64, Matrix, Matrix)
+def descend(
+    problem: Problem,
+    fits: Fits,
+    s: int,
+    steps: int,
+    tol: float,
+    bar: float,
+    horizon: int,
+    alpha_gram: Array,
+    sums: Array,
+) -> Array:
+    """Take up to `steps` steps of fit s, giving up once `horizon` more at its pace would leave it above `bar`.
+
+    If `sums` has rows, alpha was summarised elsewhere, for one step. Return the last `descent`.
+    """
+    record, ahead, beta, theta = fits.record[s], fits.next_profiles[s], fits.next_beta[s], fits.next_theta[s]
+    summarised, descent = sums.shape[0] > 0, sums
     for _ in range(steps):
+        if not summarised:
+            gram, linear = row_terms(problem.targets, ahead)
+            place(gram, linear, fits.alpha[s], TIES_LEFT)
+            alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[s])
+        if theta.shape[0]:
+            profiles, descent, explained = step_both_sides(problem, alpha_gram, sums, beta, theta, fits.gamma[s])
+        else:
+            profiles, descent, explained = step_rows(problem, alpha_gram, sums, beta)
         pace = record[GAIN]
-        gram, linear = row_terms(problem.targets, fits.next_profiles[s])
-        place(gram, linear, fits.alpha[s], TIES_LEFT)
-        alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[s])
-        step(problem, fits, s, alpha_gram, sums, tol)
+        accepted, momentum = judge(record, problem.total - explained, problem.total, tol)
+        extrapolate(beta, accepted, momentum, fits.beta[s], beta)
+        extrapolate(theta, accepted, momentum, fits.theta[s], theta)
+        extrapolate(profiles, accepted, momentum, fits.profiles[s], ahead)
         if record[STATUS] == RUNNING and record[RSS] - horizon * max(pace, record[GAIN]) > bar:
             record[STATUS] = HOPELESS
         if record[STATUS] != RUNNING:
             break
+    return descent

@@ -9,6 +9,7 @@ from biarch.solver.data import Data
 RSS, GAIN, STREAK, ITERATIONS, STATUS = range(5)  # the columns of `Fits.record`
 RUNNING, SETTLED, HOPELESS = range(3)
 NO_BASIS = np.zeros((0, 0))
+NO_SUMMARY = NO_BASIS, NO_BASIS
 
 
 class Targets(NamedTuple):

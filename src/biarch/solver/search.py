@@ -7,27 +7,30 @@ import numpy as np
 
 from biarch.parallel.threads import run_all
 from biarch.solver import kernels, tuning
-from biarch.solver.problem import GAIN, RUNNING, STATUS, Fits, Problem
+from biarch.solver.problem import GAIN, NO_SUMMARY, RUNNING, STATUS, Fits, Problem
 from biarch.solver.starts import Geometry, fresh, shaken
 from biarch.solver.tuning import LONG_HORIZON, MOST_SEARCH_STEPS, NEAR, ROUGH, SAME, SHORT_HORIZON
 
 
 class Budget(NamedTuple):
     starts: int  # fresh starts in the first race
-    patience: int  # changes in a row that may find nothing
+    patience: int  # trials in a row that may find nothing better
+    returns: int = tuning.MOST_STARTS  # once this many descents have ended at the best minimum, the search stops
     horizon: int = SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
 
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
         """Local minima multiply with the archetypes, and with the items that could be one."""
         choices = max(1, np.log2(min(problem.rows.shape)) / 5) ** 2
-        trials = 0.75 * choices * (k + c - 2) ** 2 if c else 4 * k
+        trials = 1.1 * choices * (k + c - 2) ** 2 if c else 6 * k
         trials = min(trials, tuning.MOST_TRIALS, tuning.SEARCH_WORK / problem.step_work(k, c))
-        horizon = LONG_HORIZON if trials > 15 else SHORT_HORIZON
-        return cls(2 * round(min(max(trials / 2, 4), 12)), 2 * round(trials / 2), horizon)
+        starts = min(max(3 * (k + c) - 4, 4), tuning.MOST_STARTS, max(round(trials), 8))
+        return cls(starts, round(trials), starts - 2, LONG_HORIZON if trials > 20 else SHORT_HORIZON)
 
     def times(self, effort: float) -> "Budget":
-        return Budget(ceil(self.starts * effort), round(self.patience * effort), self.horizon)
+        return Budget(
+            ceil(self.starts * effort), round(self.patience * effort), ceil(self.returns * effort), self.horizon
+        )
 
 
 def run(
@@ -41,19 +44,19 @@ def run(
         running = np.flatnonzero(status == RUNNING).tolist()
         if not running:
             break
-        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, horizon), running)
+        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, horizon, *NO_SUMMARY), running)
     return fits
 
 
 def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT_HORIZON) -> Fits:
-    """The best `keep` distinct minima of these starts, best first. The early leaders set the bar."""
+    """These starts, descended as far as they have hope. The early leaders set the bar."""
     if len(fits.rss) > 2:
         run(problem, fits, ROUGH, 4)
         fits = fits.take(ranking(problem, fits.rss - 3 * fits.record[:, GAIN]))
     leaders, rest = Fits(*(part[:2] for part in fits)), Fits(*(part[2:] for part in fits))
     run(problem, leaders, ROUGH, MOST_SEARCH_STEPS)
     run(problem, rest, ROUGH, MOST_SEARCH_STEPS, _bar(leaders, keep), horizon)
-    return finalists(problem, fits, keep)
+    return fits
 
 
 def search(
@@ -61,17 +64,31 @@ def search(
 ) -> Fits:
     """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
     problem = geometry.problem
-    best = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), keep, budget.horizon)
-    patience, horizon, failures = budget.patience, budget.horizon, 0
+    raced = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), keep, budget.horizon)
+    best, ends, failures = finalists(problem, raced, keep), raced.rss, 0
     for _ in range(tuning.MOST_ROUNDS):
-        if failures >= patience or best.rss[0] <= 1e-14 * problem.total:
+        if failures >= budget.patience or best.rss[0] <= 1e-14 * problem.total:
             break
-        before, count = best.rss[0], min(tuning.ROUND, patience - failures)
-        trials = run(problem, shaken(geometry, best, count, rng), ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), horizon)
-        best, failures = finalists(problem, Fits.joined([best, trials]), keep), failures + count
+        # One round is made in any case, since all the starts can share a blind spot.
+        wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
+        before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
+        afresh = count // tuning.AFRESH
+        trials = Fits.joined([shaken(geometry, best, count - afresh, rng), fresh(geometry, k, c, afresh, rng)])
+        run(problem, trials, ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), budget.horizon)
+        best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
+        failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
-            patience, horizon, failures = 2 * budget.patience, LONG_HORIZON, 0
+            budget, failures = (
+                budget._replace(patience=max(budget.patience, 2 * budget.starts), horizon=LONG_HORIZON),
+                0,
+            )
+        if _returns(ends, best) >= budget.returns:
+            break
     return best
+
+
+def _returns(ends: np.ndarray, best: Fits) -> int:
+    return int(np.count_nonzero(ends <= best.rss[0] * (1 + tuning.RETURNED)))
 
 
 def _bar(best: Fits, keep: int) -> float:

@@ -73,6 +73,7 @@ class Solver:
             affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
             fits = fits.take(np.flatnonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * self.total)[:affordable])
             fits = search.race(problem, WorkingSet(self.search_rows, self.unsketch(fits)).over(self.refine_rows).fits)
+            fits = search.finalists(problem, fits, 1)
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
         return Minimum(self._finish(problem, WorkingSet(self.refine_rows, fits), allowed, tol), seed)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.solver.problem import Fits, Problem
-from biarch.solver.tuning import EVEN_CHANCE, GROWN
+from biarch.solver.tuning import GROWN, MISFIT_POWERS
 
 
 class Side(NamedTuple):
@@ -34,35 +34,18 @@ def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generat
 
 
 def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
-    """Copies of a fit, changed on the sides that may move. No one kind of change escapes every minimum.
-
-    Of every five, two move one archetype to a badly fitted item, one moves an archetype on each side, one
-    starts a side afresh, and one starts both afresh.
-    """
+    """Copies of a fit, each with an archetype moved to a badly fitted item on every side that may move."""
     beta, theta, profiles = copies(fit, count)
-    sizes = [
-        beta.shape[1] * geometry.problem.allowed_rows.any(),
-        theta.shape[1] * geometry.problem.allowed_columns.any(),
-    ]
-    kind, owner = np.arange(count) % 5, np.resize(rng.permutation(sum(sizes)), count)
-    for side, (weights, mixtures) in enumerate(((beta, fit.alpha[0]), (theta, fit.gamma[0]))):
-        if not (size := sizes[side]):
-            continue
-        slot = owner - side * sizes[0]
-        owned = (slot >= 0) & (slot < size)
-        moved, afresh = (
-            np.flatnonzero((owned & (kind < 2)) | (kind == 2)),
-            np.flatnonzero((owned & (kind == 3)) | (kind == 4)),
+    trials, problem = np.arange(count), geometry.problem
+    if problem.allowed_rows.any():
+        slots, rows = (
+            _each_in_turn(beta.shape[1], count, rng),
+            _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng),
         )
-        slots = np.where(owned, slot, rng.integers(size, size=count))[moved]
-        items = _badly_fitted(geometry.sides[side], weights[0], mixtures, len(moved), rng)
-        spread = _spread_out(geometry.sides[side], size, len(afresh), rng)
-        weights[moved, slots], weights[afresh] = (
-            one_hot(items, weights.shape[2]),
-            one_hot(spread, weights.shape[2]),
-        )
-        if side == 0:
-            profiles[moved, slots], profiles[afresh] = geometry.problem.rows[items], geometry.problem.rows[spread]
+        beta[trials, slots], profiles[trials, slots] = one_hot(rows, beta.shape[2]), problem.rows[rows]
+    if theta.size and problem.allowed_columns.any():
+        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
+        theta[trials, _each_in_turn(theta.shape[1], count, rng)] = one_hot(columns, theta.shape[2])
     return Fits.begin(beta, theta, profiles)
 
 
@@ -117,12 +100,18 @@ def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> 
     return chosen
 
 
+def _each_in_turn(size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(size)[rng.permutation(count) % size]
+
+
 def _badly_fitted(
     side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
+    """Items drawn by their misfit. Some minima are left only through the worst, and some through ordinary ones."""
     residuals = side.points - mixtures.T @ (weights @ side.points)
-    squares = np.einsum("ij,ij->i", residuals, residuals)
-    return _draw(np.tile(side.weights * (squares / (squares.mean() or 1) + EVEN_CHANCE), (count, 1)), rng)
+    squares = np.einsum("ij,ij->i", residuals, residuals) * (side.weights > 0)
+    chances = side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]
+    return _draw(chances[np.arange(count) % len(chances)], rng)
 
 
 def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:

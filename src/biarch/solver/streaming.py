@@ -42,5 +42,5 @@ def descend(
 
 
 def _step(problem: Problem, fit: Fits, summary: tuple[np.ndarray, ...], tol: float) -> np.ndarray:
-    descent = kernels.step(problem, fit, 0, *summary, tol)
+    descent = kernels.descend(problem, fit, 0, 1, tol, np.inf, 0, *summary).reshape(fit.size[0], -1)
     return by_block(descent, fit.theta[0]) if fit.theta.size else descent

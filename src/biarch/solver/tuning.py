@@ -14,11 +14,14 @@ CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
 SAME = 1e-4  # fits this close in RSS count as one minimum
 NEAR = 2e-3  # a stand-in ranks minima only roughly, so those this close to its best are followed up
 FINALISTS = 8  # and this many go on to the real problem
-SHORT_HORIZON, LONG_HORIZON = 20, 100  # steps granted at the present pace: more where minima are many
-MOST_TRIALS, SEARCH_WORK = 48, 2e8  # beyond either, further trials seldom paid on real panels
+SHORT_HORIZON, LONG_HORIZON = 25, 100  # steps granted at the present pace: more where minima are many
+RETURNED = 1e-3  # a descent that ends this close to the best RSS has found it again
+MOST_STARTS = 24
+MOST_TRIALS, SEARCH_WORK = 64, 3e8  # beyond either, further trials seldom paid on real panels
 ROUND, MOST_ROUNDS = 16, 40  # trials that run side by side, and such rounds in one search
+AFRESH = 5  # one trial in this many is a fresh start
 GROWN = 3  # starts made from a smaller fit
-EVEN_CHANCE = 0.3  # of a well fitted item being tried as an archetype, beside 1 on average that goes by misfit
+MISFIT_POWERS = 1, 3, 0.5, 2  # an item's chance to be tried as an archetype is its misfit, to each of these in turn
 
 # Making a problem small.
 WHOLE_CELLS = 1 << 20  # up to here a copy of the data stays near the cache, and beyond it they are streamed

@@ -30,6 +30,21 @@ def test_placing_agrees_with_a_general_solver(k, m, seed):
     np.testing.assert_allclose(ours, truth, atol=1e-8)
 
 
+@pytest.mark.parametrize(("k", "noise"), [(11, 0.02), (16, 0.1), (24, 0.05), (24, 1), (70, 0.02)])
+@pytest.mark.parametrize("warm", [False, True])
+def test_placing_among_many_archetypes_meets_the_conditions_for_a_minimum(k, noise, warm):
+    rng = np.random.default_rng(k)
+    profiles = rng.standard_normal((k, 80))
+    x = rng.dirichlet(np.full(k, 0.7), 60) @ profiles + noise * rng.standard_normal((60, 80))
+    gram, linear = profiles @ profiles.T, profiles @ x.T
+    alpha = warm * (rng.random((k, 60)) < 0.8) / k
+    kernels.place(gram, linear, alpha, kernels.TIES_BROKEN)
+    slopes = gram @ alpha - linear
+    assert alpha.min() == 0
+    np.testing.assert_allclose(alpha.sum(axis=0), 1, atol=1e-14)
+    np.testing.assert_allclose((alpha * slopes).sum(axis=0), slopes.min(axis=0), atol=1e-7)
+
+
 @pytest.mark.parametrize("k", [4, 7, 12])
 def test_ties_go_to_the_least_norm(k):
     rng = np.random.default_rng(k)

@@ -18,6 +18,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+_IN_PLACE_OPTIONS: dict[str, Any] = {**_INNER_OPTIONS, "_nrt": False}
 
 
 class _Announcer(event.Listener):
@@ -42,7 +43,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 def in_place(function: Callable[..., Any]) -> Any:
     """An inner kernel that makes no array, so that numba need not count references to those that it is given."""
-    return numba.njit(**_INNER_OPTIONS | {"_nrt": False})(function)
+    return numba.njit(**_IN_PLACE_OPTIONS)(function)
 
 
 def spliced(function: Callable[..., Any]) -> Any:

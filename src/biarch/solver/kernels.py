@@ -34,6 +34,7 @@ TIES_BROKEN = 1e-15
 TIES_LEFT = 1e-9
 DEPENDENT = 1e-7  # a face whose corners are this close to dependent is left to the careful solver
 MOST_TABULATED = 10  # archetypes, whose 2ᵏ faces still fit the cache
+MOST_INVERTED = 64  # archetypes, beyond which a mixture has few of them, and the whole face's map does not pay
 ADDITIONS = 3  # points that may join one archetype in one step
 
 
@@ -211,86 +212,158 @@ def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Arr
 
 
 @in_place
-def tabulate(face: int, gram: Array, unit: float, maps: Array, done: Array) -> None:
-    """Work out the affine map from q to the weights of a face's corners and the slopes of the other points.
+def add_corner(new: int, parent: int, here: int, gram: Array, unit: float, maps: Array) -> None:
+    """Work out a face's affine map from q to the weights of its corners and the slopes of the other points.
 
-    A face is a bit mask, and owns k rows of `maps`. It is built from the face without its lowest corner.
-    NaN marks a face whose corners are dependent. The rows of face 0 are scratch.
+    It takes the k rows of `maps` from `here`, and is built from the `parent` face's, which lacks the corner `new`.
+    NaN marks a face whose corners are dependent. The first k rows are the empty face's, and are scratch.
     """
-    k, grown = gram.shape[0], 0
-    for new in range(k - 1, -1, -1):
-        parent, grown = grown * k, grown | face & 1 << new
-        here = grown * k
-        if here == parent or done[grown]:
-            continue
-        done[grown] = 1
-        if parent == 0:
-            for a in range(k):
-                for b in range(k):
-                    maps[here + a, b] = unit * ((b == new) - (b == a))
-                maps[here + a, k] = 1.0 if a == new else (gram[a, new] - gram[new, new]) * unit - RIDGE
-            continue
+    k = gram.shape[0]
+    if parent == 0:
         for a in range(k):
-            value = -maps[parent + a, k] + (RIDGE if a == new else 0.0)
             for b in range(k):
-                value -= maps[parent + a, b] * gram[new, b]
-            maps[0, a] = value
-        pivot = -1 / maps[0, new] if maps[0, new] > DEPENDENT else np.nan
+                maps[here + a, b] = unit * ((b == new) - (b == a))
+            maps[here + a, k] = 1.0 if a == new else (gram[a, new] - gram[new, new]) * unit - RIDGE
+        return
+    for a in range(k):
+        value = -maps[parent + a, k] + (RIDGE if a == new else 0.0)
+        for b in range(k):
+            value -= maps[parent + a, b] * gram[new, b]
+        maps[0, a] = value
+    pivot = -1 / maps[0, new] if maps[0, new] > DEPENDENT else np.nan
+    for a in range(k):
+        keep, share = (0.0, pivot) if a == new else (1.0, pivot * maps[0, a])
+        for b in range(k + 1):
+            maps[here + a, b] = keep * maps[parent + a, b] + share * maps[parent + new, b]
+
+
+@in_place
+def walk_faces(
+    gram: Array, linear: Array, weights: Array, unit: float, slack: float, maps: Array, done: Array, solved: Array
+) -> None:
+    """For each item, add or drop a corner at a time until its face holds the nearest point.
+
+    A face is a bit mask. Its map is made when it is first met, and serves every item that comes there.
+    """
+    k, n = linear.shape
+    whole = (1 << k) - 1
+    first_face = whole if maps[whole * k, 0] == maps[whole * k, 0] else 1
+    for i in range(n):
+        face = 0
         for a in range(k):
-            keep, share = (0.0, pivot) if a == new else (1.0, pivot * maps[0, a])
-            for b in range(k + 1):
-                maps[here + a, b] = keep * maps[parent + a, b] + share * maps[parent + new, b]
+            face |= (weights[a, i] > 0) << a
+        face = face if face else first_face
+        for _ in range(2 * k):
+            grown = 0
+            for new in range(-1 if done[face] else k - 1, -1, -1):
+                parent, grown = grown, grown | face & 1 << new
+                if grown != parent and not done[grown]:
+                    add_corner(new, parent * k, grown * k, gram, unit, maps)
+                    done[grown] = 1
+            lowest, flip, total = 0.0, -1, 0.0
+            for a in range(k):
+                line = np.uint64(face * k + a)  # unsigned, to spare the check for a negative index
+                value = maps[line, np.uint64(k)]
+                for b in range(k):
+                    value += maps[line, b] * linear[b, i]
+                inside = float(face >> a & 1)
+                maps[0, a] = value * inside
+                total += value * inside
+                value += slack - slack * inside
+                if value < lowest:
+                    lowest, flip = value, a
+            if flip < 0:
+                solved[i] = total > 0  # false for NaN
+                for a in range(k if total > 0 else 0):
+                    weights[a, i] = maps[0, a] * (1 / total)
+                break
+            face ^= 1 << flip
+
+
+@in_place
+def hold_at_zero(count: int, whole: Array, slack: float, work: Array, order: Array) -> bool:
+    """Go from the `whole` face's weights to the nearest point, by holding some at 0: at first, `order[:count]`.
+
+    This is the dual of Wolfe's method, and is quick where that is slow, with most archetypes in each mixture.
+    """
+    k = whole.shape[0]
+    q, x, pushes, slopes, pivots, factor = 0, 1, 2, 3, 4, 5
+    factored = 0
+    for _ in range(3 * k):
+        if 2 * count > k:
+            break
+        for a in range(0 if factored else k):
+            value = whole[a, k]
+            for b in range(k):
+                value += whole[a, b] * work[q, b]
+            work[x, a] = value
+        for i in range(factored, count):
+            a, line = order[i], np.uint64(factor + i)
+            for b in range(k):
+                work[line, b] = whole[a, b]
+            for j in range(i):
+                share = work[factor + j, a] / work[pivots, j]
+                for b in range(k):
+                    work[line, b] -= share * work[np.uint64(factor + j), b]
+            work[pivots, i] = work[line, a]
+            work[pushes, i] = push = -work[x, a] / work[line, a]
+            for b in range(k):
+                work[x, b] += push * work[line, b]
+        factored, lowest, leaving, joining = count, -slack, -1, 0
+        for i in range(count - 1, -1, -1):
+            value = 0.0
+            for j in range(i + 1, count):
+                value += work[factor + i, order[j]] * work[slopes, j]
+            work[slopes, i], work[x, order[i]] = work[pushes, i] - value / work[pivots, i], 0.0
+            if work[slopes, i] < lowest:
+                lowest, leaving = work[slopes, i], i
+        for a in range(k):
+            if work[x, a] < work[x, joining]:
+                joining = a
+        if leaving >= 0:
+            order[leaving], count, factored = order[count - 1], count - 1, 0
+        elif work[x, joining] < 0:
+            order[count], count = joining, count + 1
+        else:
+            return work[x, joining] >= 0  # false for NaN
+    return False
 
 
 @entry(Matrix, Matrix, Matrix, float64)
 def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
     """The nearest point in the archetypes' hull for every item, starting from `weights`.
 
-    Items on one face share its map, and walk from face to face. Wolfe's method takes the rest.
+    A shortcut is tried first, for few archetypes or for many. Wolfe's method takes the items that it fails on.
     """
     k, n = linear.shape
-    unit = unit_of(gram, k)
-    work, order = np.zeros((k + 5, k)), np.zeros(k, np.int64)
-    whole = (1 << k) - 1 if k <= MOST_TABULATED else 0
-    maps, done = np.empty(((whole + 1) * k, k + 1)), np.zeros(whole + 1, np.int64)
-    tabulate(whole, gram, unit, maps, done)
-    independent = whole > 0 and maps[whole * k, 0] == maps[whole * k, 0]
-    tabulated = independent or (whole > 0 and slack > RIDGE)
+    unit, few = unit_of(gram, k), k <= MOST_TABULATED
+    work, order, done = np.zeros((k + 5, k)), np.zeros(k, np.int64), np.zeros(1 << k if few else 0, np.int64)
+    maps, here = np.empty(((1 << k if few else 3) * k, k + 1)), k - k
+    for new in range(k if k <= MOST_INVERTED else 0):
+        parent, here = here, ((2 << new) - 1 if few else 1 + new % 2) * k
+        add_corner(new, parent, here, gram, unit, maps)
+    whole, solved = maps[here : here + k], np.zeros(n, np.int64)
+    independent, credit = here > 0 and whole[0, 0] == whole[0, 0], 8
+    if few and (independent or slack > RIDGE):
+        walk_faces(gram, linear, weights, unit, slack, maps, done, solved)
     for i in range(n):
-        solved = False
-        if tabulated:
-            face = 0
+        if solved[i]:
+            continue
+        unused, total = k - k, 0.0
+        for a in range(k):
+            work[0, a], order[unused] = linear[a, i], a
+            unused += weights[a, i] == 0
+        if independent and not few and credit > 0:  # it is given up where it mostly fails
+            solved[i] = hold_at_zero(unused % k, whole, slack / unit, work, order)
+            credit += 1 if solved[i] else -1
+        if not solved[i]:
             for a in range(k):
-                work[0, a] = linear[a, i]
-                face |= (weights[a, i] > 0) << a
-            face = face if face else whole if independent else 1
-            for _ in range(2 * k):
-                if not done[face]:
-                    tabulate(face, gram, unit, maps, done)
-                lowest, flip, total = 0.0, -1, 0.0
-                for a in range(k):
-                    line = np.uint64(face * k + a)  # unsigned, to spare the check for a negative index
-                    value = maps[line, np.uint64(k)]
-                    for b in range(k):
-                        value += maps[line, b] * work[0, b]
-                    inside = float(face >> a & 1)
-                    work[1, a] = value * inside
-                    total += value * inside
-                    value += slack - slack * inside
-                    if value < lowest:
-                        lowest, flip = value, a
-                if flip < 0:
-                    solved = total > 0  # false for NaN
-                    for a in range(k if solved else 0):
-                        weights[a, i] = work[1, a] * (1 / total)
-                    break
-                face ^= 1 << flip
-        if not solved:
-            for a in range(k):
-                work[0, a], work[1, a] = linear[a, i], weights[a, i]
+                work[1, a] = weights[a, i]
             nearest_in_hull(gram, k, unit, slack, work, order)
-            for a in range(k):
-                weights[a, i] = work[1, a]
+        for a in range(k):
+            total += work[1, a]
+        for a in range(k):
+            weights[a, i] = work[1, a] / total
 
 
 @entry(TargetsType, Matrix)

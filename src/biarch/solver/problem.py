@@ -65,7 +65,7 @@ class Problem(NamedTuple):
     def step_work(self, k: int, c: int) -> float:
         """Roughly the multiplications in one step of one fit."""
         n, m = len(self.targets.row_weights), self.rows.shape[1]
-        return n * m * k + 10 * (n * (k + 2) ** 2 + m * (c + 2) ** 2)
+        return n * m * k + sum(items * (size + 2) ** 2 * max(10, 2 * size) for items, size in ((n, k), (m, c)))
 
 
 class Fits(NamedTuple):

@@ -10,8 +10,7 @@ from biarch.solver.problem import Fits
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
 
-BUDGET = Budget(starts=4, patience=0)
-TOLERANCE = 1e-5
+BUDGET = Budget(starts=4, patience=0, finalists=1, tol=1e-4)
 CHAINED = 12  # up to this size, each fit also starts from a smaller one
 
 
@@ -59,7 +58,7 @@ class _Fitter:
             smaller = self._shape(k - (k >= c), c - (c >= k))
             self.error(*smaller[:2])
             known = [self.seeds[smaller]]
-        minimum = solver.minimise(shape, rng, BUDGET, known, TOLERANCE)
+        minimum = solver.minimise(shape, rng, BUDGET, known)
         solution = solver.solution(minimum.found)
         if c:
             ahead = by_block(solution.core, passes.place(fold.times, cross_sections(solution.alpha, solution.core, c)))

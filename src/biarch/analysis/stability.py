@@ -26,8 +26,7 @@ from biarch.solver.tuning import SEARCH_ROWS
 
 MOST_ITEMS = SEARCH_ROWS  # curves, and times, that are refitted
 MOST_RESAMPLES = 10_000
-BUDGET = Budget(starts=2, patience=0)
-TOLERANCE = 1e-5
+BUDGET = Budget(starts=2, patience=0, tol=1e-5)
 # A sound archetype built from a single curve is left out of over a third of the resamples, so this cannot be higher.
 STABLE = 0.5
 REACH = 0.5  # of an archetype's distance from the hull of the others
@@ -238,7 +237,7 @@ def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.
     """Search from fresh starts, and from the fit's own archetypes."""
     solver, allowed = Solver(data, shape, rng), (data.row_weights > 0, data.time_weights > 0)
     start = [inherited(side.built, side.mixed, kept) for side, kept in zip(sides, allowed, strict=True)]
-    return solver.solution(solver.minimise(shape, rng, budget, [solver.seed(*start)], TOLERANCE).found)
+    return solver.solution(solver.minimise(shape, rng, budget, [solver.seed(*start)]).found)
 
 
 def _matched(base: _Refit, solution: Solution, data: Data) -> _Refit:

@@ -15,8 +15,7 @@ from biarch.solver.solve import Minimum
 
 LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
 NOISE_MARGIN = 1.5
-BUDGET = Budget(starts=4, patience=8)
-TOLERANCE = 1e-6
+BUDGET = Budget(starts=4, patience=8, returns=4, finalists=4, tol=1e-6, passes=1)
 Cell = tuple[int, int]
 
 
@@ -37,9 +36,7 @@ class Surface:
         (i, j), prepared = cell, self.prepared
         smaller = [self.found[near].seed for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
         budget = BUDGET if smaller else None
-        self.found[cell] = minimum = self.solver.minimise(
-            self.shapes[i][j], self._generators[cell], budget, smaller, TOLERANCE
-        )
+        self.found[cell] = minimum = self.solver.minimise(self.shapes[i][j], self._generators[cell], budget, smaller)
         self.rss[cell] = minimum.found.rss
         if prepared.data.values is not prepared.panel.values:  # the solver's RSS is that of filled or smoothed values
             self.rss[cell] = Measured.of(prepared, self.solver.solution(minimum.found)).misfit.rss

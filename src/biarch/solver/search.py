@@ -13,10 +13,15 @@ from biarch.solver.tuning import LONG_HORIZON, MOST_SEARCH_STEPS, NEAR, ROUGH, S
 
 
 class Budget(NamedTuple):
+    """How hard to look for the best minimum, and how closely to approach it."""
+
     starts: int  # fresh starts in the first race
     patience: int  # trials in a row that may find nothing better
     returns: int = tuning.MOST_STARTS  # once this many descents have ended at the best minimum, the search stops
     horizon: int = SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
+    finalists: int = tuning.FINALISTS  # minima of a stand-in that go on to the real problem
+    tol: float = tuning.TIGHT  # of the last descent
+    passes: int = tuning.MOST_PASSES  # over data that are streamed
 
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
@@ -28,9 +33,13 @@ class Budget(NamedTuple):
         return cls(starts, round(trials), starts - 2, LONG_HORIZON if trials > 20 else SHORT_HORIZON)
 
     def times(self, effort: float) -> "Budget":
-        return Budget(
-            ceil(self.starts * effort), round(self.patience * effort), ceil(self.returns * effort), self.horizon
-        )
+        starts, returns = ceil(self.starts * effort), ceil(self.returns * effort)
+        return self._replace(starts=starts, patience=round(self.patience * effort), returns=returns)
+
+    @property
+    def rough(self) -> float:
+        """The tolerance of the search."""
+        return max(ROUGH, self.tol)
 
 
 def run(
@@ -48,14 +57,14 @@ def run(
     return fits
 
 
-def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT_HORIZON) -> Fits:
+def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT_HORIZON, tol: float = ROUGH) -> Fits:
     """These starts, descended as far as they have hope. The early leaders set the bar."""
     if len(fits.rss) > 2:
-        run(problem, fits, ROUGH, 4)
+        run(problem, fits, tol, 4)
         fits = fits.take(ranking(problem, fits.rss - 3 * fits.record[:, GAIN]))
     leaders, rest = Fits(*(part[:2] for part in fits)), Fits(*(part[2:] for part in fits))
-    run(problem, leaders, ROUGH, MOST_SEARCH_STEPS)
-    run(problem, rest, ROUGH, MOST_SEARCH_STEPS, _bar(leaders, keep), horizon)
+    run(problem, leaders, tol, MOST_SEARCH_STEPS)
+    run(problem, rest, tol, MOST_SEARCH_STEPS, _bar(leaders, keep), horizon)
     return fits
 
 
@@ -64,7 +73,8 @@ def search(
 ) -> Fits:
     """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
     problem = geometry.problem
-    raced = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), keep, budget.horizon)
+    starts = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
+    raced = race(problem, starts, keep, budget.horizon, budget.rough)
     best, ends, failures = finalists(problem, raced, keep), raced.rss, 0
     for _ in range(tuning.MOST_ROUNDS):
         if failures >= budget.patience or best.rss[0] <= 1e-14 * problem.total:
@@ -74,7 +84,7 @@ def search(
         before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
         afresh = count // tuning.AFRESH
         trials = Fits.joined([shaken(geometry, best, count - afresh, rng), fresh(geometry, k, c, afresh, rng)])
-        run(problem, trials, ROUGH, MOST_SEARCH_STEPS, _bar(best, keep), budget.horizon)
+        run(problem, trials, budget.rough, MOST_SEARCH_STEPS, _bar(best, keep), budget.horizon)
         best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
         failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look

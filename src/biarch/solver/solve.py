@@ -10,6 +10,8 @@ from biarch.solver.data import Data, Shape, Solution, by_block
 from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, WorkingSet
 from biarch.solver.search import Budget
 
+NO_SEARCH = Budget(starts=0, patience=0)
+
 
 class Minimum(NamedTuple):
     """A finished descent, in the solver's own orientation."""
@@ -52,7 +54,6 @@ class Solver:
         rng: np.random.Generator,
         budget: Budget | None = None,
         known: Sequence[Fits] = (),
-        tol: float = tuning.TIGHT,
     ) -> Minimum:
         """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
         shape, geometry = self._oriented(shape), self.geometry
@@ -60,7 +61,7 @@ class Solver:
         budget = budget or Budget.of(geometry.problem, shape.k, shape.c).times(tuning.SPARE_EFFORT if has_spare else 1)
         budget = budget.times(self.effort)
         exact = geometry.problem is self.refined
-        keep = 1 if exact else tuning.FINALISTS
+        keep = 1 if exact else budget.finalists
         resized = [starts.grown(geometry, seed, shape.k, shape.c, rng) for seed in known]
         fits = search.search(geometry, shape.k, shape.c, budget, rng, resized, keep)
         seed, free = fits.take([0]), (not shape.real_rows, not shape.real_columns)
@@ -72,10 +73,10 @@ class Solver:
         if not exact:
             affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
             fits = fits.take(np.flatnonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * self.total)[:affordable])
-            fits = search.race(problem, WorkingSet(self.search_rows, self.unsketch(fits)).over(self.refine_rows).fits)
-            fits = search.finalists(problem, fits, 1)
+            fits = WorkingSet(self.search_rows, self.unsketch(fits)).over(self.refine_rows).fits
+            fits = search.finalists(problem, search.race(problem, fits, tol=budget.rough), 1)
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
-        return Minimum(self._finish(problem, WorkingSet(self.refine_rows, fits), allowed, tol), seed)
+        return Minimum(self._finish(problem, WorkingSet(self.refine_rows, fits), allowed, budget), seed)
 
     def resume(
         self,
@@ -83,7 +84,6 @@ class Solver:
         beta: np.ndarray,
         theta: np.ndarray,
         allowed: tuple[np.ndarray, np.ndarray],
-        tol: float = tuning.TIGHT,
     ) -> WorkingSet:
         """The minimum that these archetypes descend to, with no search, built from the allowed rows and columns."""
         rows, columns = allowed[0] & (not shape.real_rows), allowed[1] & (not shape.real_columns)
@@ -93,7 +93,7 @@ class Solver:
         fit = Fits.begin(beta[None], theta[None], (self.data.mixed(beta) - self.centre)[None])
         start, problem = WorkingSet(np.arange(len(rows)), fit), self.refined.allowing(rows[self.refine_rows], columns)
         if not self.streamed:
-            return self._finish(problem, start.over(self.refine_rows), (rows, columns), tol)
+            return self._finish(problem, start.over(self.refine_rows), (rows, columns), NO_SEARCH)
         # Most of the way is made on the sample, joined by the archetypes' own rows.
         known = np.union1d(self.refine_rows, start.trimmed().rows)
         counts = np.ones(len(known))
@@ -103,7 +103,7 @@ class Solver:
         problem = Problem.of(self.data.subset(known, counts), self.centre).allowing(rows[known], columns)
         start = start.over(known)
         search.run(problem, start.fits, tuning.ROUGH * 10, tuning.MOST_SEARCH_STEPS)
-        return self._finish(problem, start, (rows, columns), tol)
+        return self._finish(problem, start, (rows, columns), NO_SEARCH)
 
     def seed(self, beta: np.ndarray, theta: np.ndarray) -> Fits:
         """A place for `minimise` to start from, for data that are small enough to be searched whole."""
@@ -175,10 +175,13 @@ class Solver:
         self.searched = self.refined._replace(targets=smaller_problem.targets, total=smaller_problem.total)
 
     def _finish(
-        self, problem: Problem, start: WorkingSet, allowed: tuple[np.ndarray, np.ndarray], tol: float
+        self, problem: Problem, start: WorkingSet, allowed: tuple[np.ndarray, np.ndarray], budget: Budget
     ) -> WorkingSet:
         if not self.streamed:
-            return WorkingSet(start.rows, search.run(problem, start.fits, tol, tuning.MOST_STEPS))
-        directions, tol = streaming.directions_of(problem, start.fits), max(tol, tuning.STREAMED / self.effort**2)
+            return WorkingSet(start.rows, search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS))
+        directions, tol = (
+            streaming.directions_of(problem, start.fits),
+            max(budget.tol, tuning.STREAMED / self.effort**2),
+        )
         start = WorkingSet(start.rows, Fits.begin(*start.fits[:3]))
-        return streaming.descend(self.data, self.centre, self.total, start, directions, allowed, tol)
+        return streaming.descend(self.data, self.centre, self.total, start, directions, allowed, tol, budget.passes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biarch.parallel.blocks import fetch
-from biarch.solver import kernels, passes, tuning
+from biarch.solver import kernels, passes
 from biarch.solver.data import Data, by_block
 from biarch.solver.problem import RUNNING, STATUS, Fits, Problem, WorkingSet
 
@@ -23,11 +23,12 @@ def descend(
     directions: np.ndarray,
     allowed: tuple[np.ndarray, np.ndarray],
     tol: float,
+    most_passes: int,
 ) -> WorkingSet:
     """Descend on all of `data`, whose sum of squares about `centre` is `total`, using the allowed rows and columns."""
     working = start.trimmed()
     values = fetch(data.values, working.rows)
-    for _ in range(tuning.MOST_PASSES):
+    for _ in range(most_passes):
         summary, nominees = passes.nominate(data, centre, working.fits.next_profiles[0], directions, allowed[0])
         if len(new := np.setdiff1d(nominees, working.rows)):
             rows = np.concatenate([working.rows, new])

@@ -22,7 +22,7 @@ from biarch.panel.containers import is_labelled
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
-from biarch.parallel.blocks import is_dask
+from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import using_threads
 from biarch.prepare.course import prepare
 from biarch.prepare.gaps import require_values

@@ -8,7 +8,7 @@ singular value of the whitened coefficients, in whichever band of low frequencie
 import numpy as np
 from scipy.fft import dct, idct
 
-from biarch.parallel.blocks import fetch
+from biarch.parallel.matrices import fetch
 from biarch.prepare.course import Prepared
 
 SURROGATES = 199
@@ -49,7 +49,7 @@ def _fullest_curves(cells: Prepared, rng: np.random.Generator) -> np.ndarray:
     """Curves that vary, at the times that count. None is chosen for its values, and their order does not matter."""
     rows = np.flatnonzero(cells.data.row_weights)
     rows = np.sort(rng.choice(rows, min(len(rows), max(MOST_CURVES, 400_000 // cells.data.shape[1])), replace=False))
-    values = fetch(cells.panel.values, rows)[:, cells.data.column_weights > 0]
+    values = fetch(cells.panel.values, rows, cells.data.column_weights > 0)
     values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
     values = values[np.argsort(np.nanmean(values, axis=1), kind="stable")]
     return values[np.lexsort((rng.random(len(values)), np.isnan(values).sum(axis=1)))[:MOST_CURVES]]

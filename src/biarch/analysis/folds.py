@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.panel.matching import places_in
-from biarch.parallel.blocks import fetch
+from biarch.parallel.lazy import selected
+from biarch.parallel.matrices import ALL, fetch
 from biarch.prepare.completion import is_sparse, learn_completer
 from biarch.prepare.course import Prepared
 from biarch.prepare.factors import persistence_of
@@ -19,6 +20,7 @@ from biarch.solver.sampling import priority_sample
 FOLDS = 4
 STRETCHES = 2  # in each fold: with one, a whole regime can go missing, and with many, persistence leaks into them
 MOST_ITEMS = 400  # curves, and times: more are sampled
+MOST_LEVEL_TIMES = 2000  # from which a curve's level is judged
 COMMON = 5  # principal components that are taken for signal when the persistence of noise is judged
 GUARD = 5  # correlation lengths
 LEAST_CURVES, LEAST_TIMES = 3, 4
@@ -56,7 +58,7 @@ def make_folds(prepared: Prepared) -> list[Fold]:
     rows, counts = priority_sample(weights, MOST_ITEMS, 1 - np.random.default_rng(0).random(len(weights)))
     samples, count = [_Sample(part, rows, weights[rows] * counts) for part in prepared.parts], min(FOLDS, len(rows))
     # Curves are dealt out by level, so that each fold holds out some of every kind.
-    given = fetch(prepared.given.values, rows)
+    given = fetch(prepared.given.values, rows, slice(None, None, len(prepared.given.times) // MOST_LEVEL_TIMES + 1))
     levels = np.nansum(given, axis=1) / np.maximum((given == given).sum(axis=1), 1)
     curve_folds, folds = np.argsort(np.argsort(levels, kind="stable")) % count, []
     for shifted, fold in product((False, True), range(count)):
@@ -82,7 +84,7 @@ class _Sample:
         widths, luck = part.data.column_weights, 1 - np.random.default_rng(1).random(part.data.shape[1])
         self.columns, counts = priority_sample(widths, MOST_ITEMS, luck)
         self.part, self.rows, self.weights, self.widths = part, rows, weights, widths[self.columns] * counts
-        self.observed = fetch(part.panel.values, rows)[:, self.columns]
+        self.observed = fetch(part.panel.values, rows, self.columns)
         self.positions = None if part.panel.positions is None else part.panel.positions[self.columns]
         # Between sampled times there is nothing to smooth.
         self.steps = part.steps if len(self.columns) == part.data.usable[1] else replace(part.steps, smoother=None)
@@ -118,13 +120,13 @@ class _Sample:
         given, times = self.part.given, self.part.panel.times
         if not any(step.by_curve for step in self.steps.transforms):
             return self.observed
-        panel = replace(given, values=fetch(given.values, self.rows), curves=given.curves[self.rows])
+        panel = replace(given, values=selected(given.values, self.rows), curves=given.curves[self.rows])
         panel = panel.with_columns(panel.time_order())
         # A time that was not sampled is hidden with the next one that was.
         hidden_times = times[hidden[np.searchsorted(self.columns, np.arange(len(times))).clip(max=len(hidden) - 1)]]
         for step in self.steps.transforms:
             panel = step.scaled_over(panel, ~panel.times.isin(hidden_times)) if step.by_curve else step.apply(panel)[0]
-        values = panel.values[:, places_in(times[self.columns], panel.times, "time")]
+        values = fetch(panel.values, ALL, places_in(times[self.columns], panel.times, "time"))
         return np.where(np.isnan(self.observed), np.nan, (self.steps.taming or np.asarray)(values))
 
 

@@ -13,7 +13,7 @@ from biarch.model.continuing import assignment
 from biarch.model.fit import generator
 from biarch.model.ranges import Interval
 from biarch.model.result import Result, as_result
-from biarch.parallel.blocks import is_dask
+from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes

@@ -15,7 +15,8 @@ from biarch.solver.solve import Minimum
 
 LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
 NOISE_MARGIN = 1.5
-BUDGET = Budget(starts=4, patience=8, returns=4, finalists=4, tol=1e-6, passes=1)
+BUDGET = Budget(starts=4, patience=8, returns=4, finalists=4, tol=1e-6)
+STREAMED_BUDGET = BUDGET._replace(tol=1e-4, passes=1)  # the first pass makes nearly all of the gain
 Cell = tuple[int, int]
 
 
@@ -35,7 +36,7 @@ class Surface:
     def _fit(self, cell: Cell) -> None:
         (i, j), prepared = cell, self.prepared
         smaller = [self.found[near].seed for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
-        budget = BUDGET if smaller else None
+        budget = (STREAMED_BUDGET if self.solver.streamed else BUDGET) if smaller else None
         self.found[cell] = minimum = self.solver.minimise(self.shapes[i][j], self._generators[cell], budget, smaller)
         self.rss[cell] = minimum.found.rss
         if prepared.data.values is not prepared.panel.values:  # the solver's RSS is that of filled or smoothed values

@@ -15,7 +15,7 @@ from biarch.errors import InputError, option
 from biarch.model.ranges import DEVIATIONS, Interval
 from biarch.model.result import Result, as_result
 from biarch.panel.matching import rows_named
-from biarch.parallel.blocks import fetch
+from biarch.parallel.matrices import fetch
 from biarch.parallel.threads import run_all, using_threads
 from biarch.prepare.factors import persistence_of
 from biarch.solver import kernels

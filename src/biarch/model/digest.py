@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from biarch.model.ranges import margins
-from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.matrices import fetch
 from biarch.prepare.completion import Completer, CurveScores, learn_completer
 from biarch.prepare.course import Prepared
 from biarch.prepare.factors import persistence_of

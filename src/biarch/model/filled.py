@@ -7,7 +7,8 @@ import numpy as np
 
 from biarch.model.misfit import Misfit, measure
 from biarch.model.result import MOSTLY
-from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.matrices import fetch
 from biarch.prepare.course import Prepared
 from biarch.solver.data import Shape, Solution, by_block
 from biarch.solver.problem import WorkingSet
@@ -52,7 +53,7 @@ def off_filled_cells(prepared: Prepared, shape: Shape, solver: Solver, found: Wo
             break
         old = best.solution
         start = inherited(old.beta, old.alpha, narrower[0]), inherited(old.theta, old.gamma, narrower[1])
-        trial = Measured.of(prepared, solver.solution(solver.resume(shape, *start, narrower)))
+        trial = Measured.of(prepared, solver.solution(solver.resume(shape, *start, narrower, nearby=True)))
         if trial.misfit.rss <= limit and trial.doubtful().sum() < best.doubtful().sum():
             best, allowed = trial, narrower
             options = _options(prepared, best, allowed)

@@ -15,7 +15,7 @@ from biarch.model.filled import Measured
 from biarch.model.joint import JointResult
 from biarch.model.misfit import Misfit
 from biarch.model.result import MOSTLY, Arrays, Result, Settings
-from biarch.parallel.blocks import fetch, sample_of
+from biarch.parallel.matrices import fetch, sample_of
 from biarch.prepare.course import Prepared
 from biarch.prepare.steps import Recipe
 from biarch.prepare.taming import median_and_deviation

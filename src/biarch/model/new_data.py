@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from biarch.panel.indicators import in_places, indicators_of, on_common_curves, 
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering, places_in
 from biarch.panel.times import elapsed, format_times, time_positions
-from biarch.parallel.blocks import fetch
-from biarch.parallel.patched import patched
+from biarch.parallel.blocks import Rows, Tally
+from biarch.parallel.lazy import patched, selected
 from biarch.prepare import notes as wording
+from biarch.prepare.completion import Completer, CurveScores
 from biarch.prepare.gaps import Gaps, find_gaps
 from biarch.prepare.stacking import stacked
 from biarch.solver import passes
@@ -122,10 +123,9 @@ class Matched:
         values, digest = self.by_time.values.T, self.result.digest
         if not len(gappy := np.flatnonzero(self.time_gaps.in_columns)):
             return values
-        chunk = fetch(values, gappy)
-        whole = digest.completer.times(chunk, digest.curve_scores, *self._nearest_times(gappy))
-        lines, columns = np.nonzero(np.isnan(chunk))
-        return patched(values, gappy[lines], columns, whole[lines, columns])
+        fill = partial(_filled_cells, digest.completer, digest.curve_scores, *self._nearest_times(gappy))
+        lines, columns, new = Rows(selected(values, gappy)).reduce(fill).per_row
+        return patched(values, gappy[lines], columns, new)
 
     def on_times(self, panel: Panel) -> "Matched":
         """The same data, widened to the times of all the indicators."""
@@ -159,6 +159,20 @@ class Matched:
         at, known = elapsed(self.panel.times)[columns], elapsed(result.times)
         nearest = np.searchsorted((known[1:] + known[:-1]) / 2, at)
         return nearest, np.maximum(np.abs(at - known[nearest]) / np.median(np.diff(known)), 1)
+
+
+def _filled_cells(
+    completer: Completer,
+    curves: CurveScores,
+    nearest: np.ndarray,
+    distance: np.ndarray,
+    times: np.ndarray,
+    _: Any,
+    first: int,
+) -> Tally:
+    own, (lines, columns) = slice(first, first + len(times)), np.nonzero(np.isnan(times))
+    whole = completer.times(times, curves, nearest[own], distance[own])
+    return Tally(per_row=(first + lines, columns, whole[lines, columns]))
 
 
 def _same(found: np.ndarray, known: np.ndarray, places: np.ndarray) -> np.ndarray:

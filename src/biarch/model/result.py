@@ -17,7 +17,7 @@ from biarch.model.plain_tables import plain
 from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.time_parsing import parse_times
 from biarch.panel.times import elapsed, format_times
-from biarch.parallel.blocks import fetch
+from biarch.parallel.matrices import fetch
 from biarch.prepare.course import Prepared
 from biarch.prepare.screening import REASONS, Cells
 from biarch.prepare.smoothing import Smoother

@@ -12,7 +12,7 @@ from biarch.panel.labelled import Panel
 from biarch.panel.long_table import TIME_NAME
 from biarch.panel.matching import is_numbering, places_in, times_like
 from biarch.panel.times import time_positions
-from biarch.parallel.blocks import fetch, is_dask
+from biarch.parallel.lazy import cellwise, selected
 
 MOST_INDICATORS = 100
 _INDICATOR_DIMENSIONS = ("indicator", "variable", "measure", "series", "channel", "component")
@@ -102,4 +102,5 @@ def in_places(values: Any, places: np.ndarray, count: int) -> Any:
     source[places[places >= 0]] = np.flatnonzero(places >= 0)
     if len(places) == count and (source == np.arange(count)).all():
         return values
-    return np.where(source[:, None] < 0, np.nan, values[source] if is_dask(values) else fetch(values, source))
+    values = selected(values, source)
+    return cellwise(np.add, values, np.where(source < 0, np.nan, 0)[:, None]) if (source < 0).any() else values

@@ -12,7 +12,8 @@ from biarch.panel.long_table import ID_NAME, as_long_table, on_grid
 from biarch.panel.matching import is_numbering, times_like
 from biarch.panel.time_parsing import parse_times, read_times, time_kind
 from biarch.panel.times import format_times, time_positions
-from biarch.parallel.blocks import fetch, is_dask
+from biarch.parallel.lazy import selected
+from biarch.parallel.matrices import is_dask
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,13 @@ class Panel:
 
     def with_columns(self, columns: np.ndarray | slice) -> "Panel":
         positions = None if self.positions is None else self.positions[columns]
-        # Indexing would leave the columns contiguous, and sums would then round differently.
-        in_memory = isinstance(self.values, np.ndarray) and not isinstance(columns, slice)
-        values = self.values.take(np.arange(len(self.times))[columns], axis=1) if in_memory else self.values[:, columns]
-        return replace(self, values=values, times=self.times[columns], positions=positions)
+        return replace(
+            self, values=selected(self.values, columns=columns), times=self.times[columns], positions=positions
+        )
 
     def with_rows(self, rows: np.ndarray) -> "Panel":
         """`rows` says for each whether it stays."""
-        if rows.all():
-            return self
-        values = self.values[rows] if is_dask(self.values) else fetch(self.values, rows)
-        return replace(self, values=values, curves=self.curves[rows])
+        return self if rows.all() else replace(self, values=selected(self.values, rows), curves=self.curves[rows])
 
     def time_order(self) -> np.ndarray | slice:
         """The columns that put the times in order: a slice where one will do, since it copies nothing."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import run_all
 
 CHUNK_CELLS = 1 << 18  # small enough to stay in cache while it is worked on
@@ -23,10 +24,6 @@ class Tally(NamedTuple):
 
 # Takes a chunk, its row weights and the position of its first row.
 ChunkFunction = Callable[[np.ndarray, np.ndarray, int], Tally]
-
-
-def is_dask(values: Any) -> bool:
-    return hasattr(values, "__dask_graph__")
 
 
 def leading(scores: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +88,7 @@ class Rows:
 
 def _chunk_rows(n: int, m: int) -> int:
     """Very long rows come several at a time all the same, since some work is done once for each chunk."""
-    return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // m, 4096))
+    return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // max(m, 1), 4096))
 
 
 def _fold(function: ChunkFunction, values: Any, weights: np.ndarray, offset: int, starts: range) -> Tally:
@@ -103,23 +100,23 @@ def _fold_block(function: ChunkFunction, block: Any, weights: np.ndarray, first:
     return _fold(function, block, weights, first, range(0, len(block), step))
 
 
-def fetch(values: Any, rows: Any) -> np.ndarray:
-    """These rows, in memory."""
-    return np.asarray(values[rows], dtype=np.float64)
-
-
-def sample_of(values: Any, weights: np.ndarray, cells: int) -> np.ndarray:
-    """About this many cells, from rows that have weight: all of a small matrix, and always the same of a large one."""
-    rows, m, rng = np.flatnonzero(weights), values.shape[1], np.random.default_rng(0)
-    if len(rows) > (count := max(cells // m, 32)):
-        rows = np.sort(rng.choice(rows, count, replace=False))
-    return fetch(values, rows)[:, np.sort(rng.choice(m, min(m, max(cells // len(rows), 1)), replace=False))]
-
-
 def by_longer_side(values: Any) -> tuple[Any, bool]:
     """The matrix, or its transpose if that has far shorter rows, and whether it was transposed."""
     n, m = values.shape
     return (values.T, True) if m > max(n, CHUNK_CELLS // 64) else (values, False)
+
+
+def first_cell(values: Any, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int] | None:
+    """The row and the column of a cell for which `test` holds, if there is one."""
+    oriented, flipped = by_longer_side(values)
+    lines, places = Rows(oriented).reduce(partial(_first_chunk, test)).per_row
+    return None if not len(lines) else (int(places[0]), int(lines[0])) if flipped else (int(lines[0]), int(places[0]))
+
+
+def _first_chunk(test: Callable[[np.ndarray], np.ndarray], chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+    found = test(chunk)
+    lines = np.flatnonzero(found.any(axis=1))[:1]
+    return Tally(per_row=(first + lines, found[lines].argmax(axis=1)))
 
 
 def map_rows(function: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:

@@ -5,13 +5,14 @@ learnt on a scale that is logarithmic in the tails, so that a hyperinflation doe
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import CHUNK_CELLS, Rows, Tally, fetch, is_dask, map_rows
-from biarch.parallel.patched import Patched
+from biarch.parallel.blocks import CHUNK_CELLS, Rows, Tally, map_rows
+from biarch.parallel.lazy import patched, selected
+from biarch.parallel.matrices import ALL, fetch, is_dask, is_on_disk
 from biarch.parallel.threads import run_all
 from biarch.prepare import factors
 from biarch.prepare.factors import Evidence, Factors
@@ -71,19 +72,18 @@ class Completer:
         n, m = values.shape
         if not (gaps.total or self.smooth):
             return values
-        on_disk = isinstance(getattr(values, "base", None), np.memmap)
         if (
             self.smooth
             or is_dask(values)
             or n * m <= CHUNK_CELLS
-            or (gaps.total > MOST_PATCHED * n * m and not on_disk)
+            or (gaps.total > MOST_PATCHED * n * m and not is_on_disk(values))
         ):
             return map_rows(self, values)
         gappy = np.flatnonzero(gaps.in_rows)
         patches = run_all(
             lambda rows: self._patch(values, rows), np.array_split(gappy, len(gappy) * m // CHUNK_CELLS + 1)
         )
-        return Patched(values, *map(np.concatenate, zip(*patches, strict=True)))
+        return patched(values, *map(np.concatenate, zip(*patches, strict=True)))
 
     def curve_scores(self, values: Any) -> CurveScores:
         tally = Rows(values).reduce(self._score_chunk)
@@ -94,7 +94,7 @@ class Completer:
         from biarch.prepare import gap_kernels
 
         out, known = np.array(chunk, dtype=np.float64, order="C"), self.loadings.mean
-        values, observed = gap_kernels.rescale(out, self.level, self.width, np.zeros(out.shape[1]))
+        values, observed = _rescaled(out, self.level, self.width)
         usual, design = known.mean(axis=0), curves.scores.with_constant()
         kept = np.array([factors.persistence_of(line[None]) for line in (known - usual).T]) ** distance[:, None]
         precision = 1 / ((1 - kept**2) * known.var(axis=0) + self.loadings.spread.diagonal() + 1e-12)
@@ -177,46 +177,55 @@ def is_sparse(gaps: Gaps, positions: np.ndarray | None) -> bool:
 
 def learn_completer(values: Any, positions: np.ndarray | None, weights: np.ndarray, smooth: bool) -> Completer:
     """From the curves that have weight, or a sample of them."""
-    from biarch.prepare import gap_kernels
-
     rng, m = np.random.default_rng(0), values.shape[1]
     rows = np.flatnonzero(weights)[_some(int(np.count_nonzero(weights)), rng)]
-    sample, columns = fetch(values, rows if len(rows) < len(weights) else slice(None)), _some(m, rng)
-    sample = np.require(sample, requirements=["C", "W"])
-    low, high = np.fmin.reduce(sample, axis=0), np.fmax.reduce(sample, axis=0)
+    sample, columns = selected(values, rows), _some(m, rng)
+    sample = fetch(sample, ALL) if m <= SAMPLE else sample  # long curves stay where they are
+    low, high = Rows(sample.T).reduce(_range_chunk).per_row
     seen = ~np.isnan(low)
     if smooth or not seen[columns].any():
         columns = slice(None)
     at = np.arange(m, dtype=float) if positions is None else positions
     steps = at / (np.median(np.diff(at)) if m > 1 else 1)
-    level, deviation = median_and_deviation(sample[:, columns][:: len(sample) // 100 + 1])
+    core, dated = fetch(sample, ALL, columns), None if positions is None else steps
+    level, deviation = median_and_deviation(core[:: len(core) // 100 + 1])
     width = LINEAR_RANGE * deviation
-
-    def split(part: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        piece = np.ascontiguousarray(sample[:, part])
-        scaled, observed = gap_kernels.rescale(piece, level, width, np.zeros(piece.shape[1]))
-        return scaled, observed, None if positions is None else steps[part]
-
-    def loadings_at(first: int) -> np.ndarray:
-        hinted, variance = factors.hints(*split(slice(first, first + piece)))
-        terms = factors.loading_terms(hinted, variance, learnt.scores, learnt.noise)
-        return factors.posterior(*terms, learnt.prior).factors.mean
-
-    learnt, piece = factors.learn(*split(columns), smooth), max(CHUNK_CELLS // 4 // len(sample), 256)
+    learnt = factors.learn(*_rescaled(core, level, width), None if dated is None else dated[columns], smooth)
     loadings = learnt.loadings
     if len(loadings.mean) < m:
-        loadings = loadings._replace(mean=np.concatenate(run_all(loadings_at, range(0, m, piece))))
+        tally = Rows(sample.T).reduce(partial(_loading_chunk, learnt, level, width, dated))
+        loadings = loadings._replace(mean=np.ascontiguousarray(tally.per_row[0].T))
     low, high = (np.interp(at, at[seen], limit[seen]) for limit in (low, high))
     if smooth:  # the few values of one time are no limit, and would put their noise back
         low, high = np.full(m, low.min()), np.full(m, high.max())
     completer = Completer(level, width, loadings, learnt.pooled, 0.0, 0.0, steps, low, high, smooth)
     if positions is None or smooth:
         return completer
-    few = slice(None, None, sample.size // 50_000 + 1)
-    residuals, observed = completer._split(np.ascontiguousarray(sample[few]))
+    few = slice(None, None, len(rows) * m // 50_000 + 1)
+    residuals, observed = completer._split(np.array(fetch(sample, few), order="C"))
     residuals = np.where(observed > 0, residuals - learnt.scores.mean[few] @ loadings.mean[:, 1:].T, np.nan)
     persistence = factors.persistence_of(residuals)
-    return replace(completer, persistence=persistence if persistence > 0.05 else 0.0, leverage=1 / len(sample))
+    return replace(completer, persistence=persistence if persistence > 0.05 else 0.0, leverage=1 / len(rows))
+
+
+def _rescaled(values: np.ndarray, level: float, width: float) -> tuple[np.ndarray, np.ndarray]:
+    from biarch.prepare import gap_kernels
+
+    return gap_kernels.rescale(np.require(values, np.float64, ["C", "W"]), level, width, np.zeros(values.shape[1]))
+
+
+def _range_chunk(times: np.ndarray, *_: Any) -> Tally:
+    return Tally(per_row=(np.fmin.reduce(times, axis=1).astype(float), np.fmax.reduce(times, axis=1).astype(float)))
+
+
+def _loading_chunk(
+    learnt: factors.Learnt, level: float, width: float, steps: np.ndarray | None, times: np.ndarray, _: Any, first: int
+) -> Tally:
+    """The loadings of times that the factors were not learnt from, which come in rows."""
+    own_steps = None if steps is None else steps[first : first + len(times)]
+    hinted, variance = factors.hints(*_rescaled(times.T, level, width), own_steps)
+    terms = factors.loading_terms(hinted, variance, learnt.scores, learnt.noise)
+    return Tally(per_row=(factors.posterior(*terms, learnt.prior).factors.mean.T,))
 
 
 def _some(count: int, rng: np.random.Generator) -> np.ndarray | slice:

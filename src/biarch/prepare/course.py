@@ -13,7 +13,7 @@ from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.long_table import refuse_strays
 from biarch.panel.matching import within
 from biarch.panel.times import time_positions
-from biarch.parallel.blocks import fetch
+from biarch.parallel.lazy import HELD_CELLS
 from biarch.prepare import notes as wording
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.gaps import Gaps, find_gaps, require_values
@@ -28,7 +28,6 @@ from biarch.prepare.weights import sample_weights
 from biarch.solver.data import Data, Shape
 
 MOST_ARCHETYPES = 500
-COPIED_CELLS = 1 << 20  # a result keeps its own copy of data up to this size
 ARCHETYPOIDS = {None: (False, False), "curves": (True, False), "times": (False, True), "both": (True, True)}
 
 
@@ -102,7 +101,9 @@ class _Draft:
     """One indicator on its way."""
 
     def __init__(self, name: Any, given: Panel, recipe: Recipe) -> None:
-        if np.prod(given.values.shape) <= COPIED_CELLS and isinstance(given.values, np.ndarray):
+        if np.prod(given.values.shape) <= HELD_CELLS and isinstance(
+            given.values, np.ndarray
+        ):  # the caller may change it
             given = replace(given, values=np.array(given.values, dtype=np.float64, order="C"))
         self.name, self.given, self.recipe, self.notes = name, given, recipe, list(given.notes)
         self.steps, self.set_aside = Steps(binned=bool(given.notes)), NO_CELLS
@@ -151,7 +152,7 @@ class _Draft:
         """A curve of weight 0 has no effect, even on this."""
         lacking = self.gaps.in_columns
         if not weights.all() and self.gaps.total:
-            lacking = lacking - np.isnan(fetch(self.panel.values, weights == 0)).sum(axis=0)
+            lacking = lacking - find_gaps(self.panel.with_rows(weights == 0)).in_columns
         return lacking < np.count_nonzero(weights)
 
     def finish(self, weights: np.ndarray, used: np.ndarray) -> Prepared:

@@ -6,7 +6,8 @@ import numpy as np
 
 from biarch.errors import InputError, listing
 from biarch.panel.labelled import Panel
-from biarch.parallel.blocks import Rows, Tally, by_longer_side, fetch
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.matrices import fetch
 
 LARGEST = 1e100  # squares of larger numbers, summed, could overflow
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import Rows, Tally, fetch, sample_of
+from biarch.parallel.blocks import Rows, Tally
+from biarch.parallel.matrices import fetch, sample_of
 
 TAIL = 0.05  # the bulk of some values leaves out this share at each end
 FENCE = 3  # a gross cell lies this many times the panel's bulk beyond it,
@@ -92,7 +93,7 @@ def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:
     if len(rows) < 8 or m < 5:
         return np.zeros(len(weights), bool)
     columns = np.unique(np.linspace(0, m - 2, JUDGED_TIMES).astype(int))
-    median = _bulk(fetch(values, rows[:: len(rows) // 100 + 1])[:, columns].T)[1]
+    median = _bulk(fetch(values, rows[:: len(rows) // 100 + 1], columns).T)[1]
     distance, step, spread = Rows(values).reduce(partial(_curve_chunk, columns, median)).per_row
     usual_distance, usual_step = np.quantile(distance[rows], 0.75), np.quantile(step[rows], 0.75)
     noisy = (step > NOISY_CURVE * usual_step) & (step > spread) & (spread > 2 * usual_distance) & (usual_step > 0)

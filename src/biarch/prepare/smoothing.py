@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from biarch.errors import InputError, option
-from biarch.parallel.blocks import fetch, map_rows
+from biarch.parallel.blocks import map_rows
+from biarch.parallel.matrices import fetch
 
 if TYPE_CHECKING:
     from biarch.prepare.bases import Fourier, Splines

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import CHUNK_CELLS, Rows, Tally, by_longer_side, fetch, is_dask
-from biarch.parallel.threads import run_all
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.lazy import side_by_side
+from biarch.parallel.matrices import fetch
 from biarch.solver.data import Data
 
 
@@ -44,21 +45,4 @@ def _moment_chunk(first: np.ndarray, others: np.ndarray | None, chunk: np.ndarra
 
 def stacked(matrices: Sequence[Any], standings: Sequence[Standing]) -> Any:
     """Side by side, each at its standing. One indicator stands as it is, and is not copied."""
-    if len(matrices) == 1:
-        return matrices[0]
-    if any(map(is_dask, matrices)):
-        import dask.array as da
-
-        lazy = (matrix if is_dask(matrix) else da.from_array(fetch(matrix, slice(None))) for matrix in matrices)
-        return da.hstack([(matrix - centre) * scale for matrix, (centre, scale) in zip(lazy, standings, strict=True)])
-    edges = np.cumsum([0, *(matrix.shape[1] for matrix in matrices)])
-    out, step = np.empty((matrices[0].shape[0], edges[-1])), max(CHUNK_CELLS // edges[-1], 1)
-
-    def fill(first: int) -> None:
-        for matrix, (centre, scale), left, right in zip(matrices, standings, edges, edges[1:], strict=False):
-            block = out[first : first + step, left:right]
-            np.subtract(matrix[first : first + step], np.float64(centre), out=block)
-            block *= scale
-
-    run_all(fill, range(0, len(out), step))
-    return out
+    return matrices[0] if len(matrices) == 1 else side_by_side(matrices, standings)

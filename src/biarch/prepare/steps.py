@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.panel.labelled import Panel
-from biarch.parallel.blocks import map_rows
-from biarch.parallel.patched import patched
+from biarch.parallel.lazy import cellwise, patched
 from biarch.prepare.screening import Cells, Screen
 from biarch.prepare.smoothing import Smoother
 from biarch.prepare.stacking import Standing
@@ -66,4 +65,4 @@ def without(panel: Panel, cells: Cells) -> Panel:
 
 
 def tamed(panel: Panel, taming: Taming | None) -> Panel:
-    return panel if taming is None else replace(panel, values=map_rows(taming, panel.values))
+    return panel if taming is None else replace(panel, values=cellwise(taming, panel.values))

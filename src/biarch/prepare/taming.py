@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from biarch.parallel.blocks import Rows, Tally, by_longer_side, sample_of
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.matrices import sample_of
 
 FEW, DOMINANT = 0.01, 0.75  # this share of the cells, holding this share of the variation
 LEAST_CELLS = 100

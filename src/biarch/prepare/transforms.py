@@ -1,6 +1,8 @@
 """Transforms that the user asks for by name, kept so that new data can be treated alike."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,11 @@ from biarch.errors import InputError, listing, unknown_name
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import elapsed, format_times, time_positions
-from biarch.parallel.blocks import fetch
+from biarch.parallel.blocks import Rows, Tally, first_cell
+from biarch.parallel.lazy import cellwise, selected
+from biarch.parallel.matrices import fetch
+from biarch.prepare.percentiles import percentile
+from biarch.prepare.taming import Taming
 
 USAGE = "log, asinh, asinh:SCALE, diff, diff:N, pct, pct:N, spread:CURVE, standardise, share, winsorise or winsorise:P"
 REMEMBERED = {"spread": 1, "standardise": 2, "share": 1, "winsorise": 2}  # numbers under each key of `memory`
@@ -51,7 +57,7 @@ class Transform:
 
     def scaled_over(self, panel: Panel, columns: np.ndarray) -> Panel:
         """This step by each curve's moments in these columns. A curve that they cannot scale becomes gaps."""
-        moments = self._moments(panel.values[:, columns])
+        moments = self._moments(selected(panel.values, columns=columns))
         return replace(panel, values=self._scaled(panel.values, np.where(moments[:, -1:] > 0, moments, np.nan)))
 
     def describe(self) -> str:
@@ -74,19 +80,18 @@ class Transform:
 
         For new data, `model` holds the model's times, and `lead` the periods that later steps take from the start.
         """
-        panel = replace(panel, values=fetch(panel.values, slice(None)))
         values, memory = panel.values, self.memory
         if self.lag:
             return self._change(panel, model), self
         if self.kind == "log":
-            _refuse(panel, values <= 0, "The logarithm needs values above 0")
-            values = np.log(values)
+            _require_positive(panel, "The logarithm needs values above 0")
+            values = cellwise(np.log, values)
         elif self.kind == "asinh":
-            values = np.arcsinh(values / float(self.argument or 1))
+            values = cellwise(Taming(0, float(self.argument or 1)), values)
         elif self.kind == "winsorise":
-            tail, counted = float(self.argument or 1), values if weights is None else values[weights > 0]
-            memory = memory or {"limits": np.nanpercentile(counted, [tail, 100 - tail]).tolist()}
-            values = values.clip(*memory["limits"])
+            tail, counted = float(self.argument or 1), np.ones(len(panel.curves)) if weights is None else weights
+            memory = memory or {"limits": [percentile(values, counted, percent) for percent in (tail, 100 - tail)]}
+            values = cellwise(partial(np.clip, a_min=memory["limits"][0], a_max=memory["limits"][1]), values)
         elif self.kind == "spread":
             values, memory = self._spread(panel)
         else:
@@ -103,25 +108,28 @@ class Transform:
             )
         now, base = panel.with_columns(earlier >= 0), panel.with_columns(earlier[earlier >= 0])
         if self.kind == "diff":
-            return replace(now, values=now.values - base.values)
-        _refuse(base, base.values <= 0, "A percentage change needs a base above 0")
-        return replace(now, values=100 * (now.values / base.values - 1))
+            return replace(now, values=cellwise(np.subtract, now.values, base.values))
+        _require_positive(base, "A percentage change needs a base above 0")
+        return replace(now, values=cellwise(_percentage_change, now.values, base.values))
 
-    def _spread(self, panel: Panel) -> tuple[np.ndarray, Memory]:
+    def _spread(self, panel: Panel) -> tuple[Any, Memory]:
         names, times = [str(curve) for curve in panel.curves], _keys(panel.times)
         if self.argument in names:
-            reference = panel.values[names.index(self.argument)]
+            reference = fetch(panel.values, [names.index(self.argument)])[0]
         else:
             keys = times if not self.memory.keys().isdisjoint(times) else format_times(panel.times)
             if self.memory.keys().isdisjoint(keys):
                 raise unknown_name("curve", self.argument, names)
             reference = np.array([self.memory.get(time, [np.nan])[0] for time in keys])
         memory = {time: [value] for time, value in zip(times, reference.tolist(), strict=True) if value == value}
-        return panel.values - reference, memory
+        return cellwise(np.subtract, panel.values, reference[None]), memory
 
-    def _by_curve(self, panel: Panel, window: slice) -> tuple[np.ndarray, Memory]:
+    def _by_curve(self, panel: Panel, window: slice) -> tuple[Any, Memory]:
         """A curve that the model knows by name keeps its moments."""
-        moments, names = self._moments(panel.values[:, window]), pd.Index([str(curve) for curve in panel.curves])
+        moments, names = (
+            self._moments(selected(panel.values, columns=window)),
+            pd.Index([str(curve) for curve in panel.curves]),
+        )
         if self.memory:
             moments = np.array([self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)])
         mean, known = moments[:, :1], ~np.isnan(moments[:, 0])
@@ -135,12 +143,26 @@ class Transform:
         known &= ~names.duplicated(keep=False) & ~panel.curves.isna()
         return self._scaled(panel.values, moments), dict(zip(names[known], moments[known].tolist(), strict=True))
 
-    def _moments(self, values: np.ndarray) -> np.ndarray:
-        table = pd.DataFrame(values, copy=False)
-        return np.column_stack([table.mean(axis=1), table.std(axis=1)])[:, : REMEMBERED[self.kind]]
+    def _moments(self, values: Any) -> np.ndarray:
+        return Rows(values).reduce(_moment_chunk).per_row[0].T[:, : REMEMBERED[self.kind]]
 
-    def _scaled(self, values: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        return values / moments if self.kind == "share" else (values - moments[:, :1]) / moments[:, 1:]
+    def _scaled(self, values: Any, moments: np.ndarray) -> Any:
+        centred = values if self.kind == "share" else cellwise(np.subtract, values, moments[:, :1])
+        return cellwise(np.divide, centred, moments[:, -1:])
+
+
+def _percentage_change(now: np.ndarray, base: np.ndarray) -> np.ndarray:
+    return 100 * (now / base - 1)
+
+
+def _moment_chunk(chunk: np.ndarray, *_: Any) -> Tally:
+    """The mean and the standard deviation of each row's observed values, or NaN where they are too few."""
+    observed = chunk == chunk
+    counts = np.count_nonzero(observed, axis=1)
+    with np.errstate(all="ignore"):
+        means = np.where(observed, chunk, np.float64(0)).sum(axis=1) / counts
+        centred = np.where(observed, chunk - means[:, None], 0)
+        return Tally(per_row=(np.array([means, np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))]),))
 
 
 def _keys(times: pd.Index) -> list[str]:
@@ -177,7 +199,6 @@ def _earlier(panel: Panel, lag: int, model: pd.Index | None) -> np.ndarray:
     return np.where(np.abs((at - at[places]) / step - lag) <= 0.01, places, -1)
 
 
-def _refuse(panel: Panel, bad: np.ndarray, rule: str) -> None:
-    if bad.any():
-        row, column = np.argwhere(bad)[0]
-        raise InputError(f"{rule}, but {panel.place(row, column)} is {panel.values[row, column]:g}.")
+def _require_positive(panel: Panel, rule: str) -> None:
+    if cell := first_cell(panel.values, partial(np.greater_equal, 0)):
+        raise InputError(f"{rule}, but {panel.place(*cell)} is {fetch(panel.values, [cell[0]], [cell[1]]).item():g}.")

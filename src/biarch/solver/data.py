@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.parallel.blocks import Rows, fetch
+from biarch.parallel.blocks import Rows
+from biarch.parallel.lazy import SideBySide
+from biarch.parallel.matrices import fetch
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ def by_block_transposed(values: Any, blocks: int) -> Any:
     """Each block transposed, and still side by side. One block is not copied."""
     if blocks == 1:
         return values.T
+    if isinstance(values, SideBySide):
+        return values.each_transposed()
     n, m = values.shape[0], values.shape[1] // blocks
     return values.reshape(n, blocks, m).transpose(2, 1, 0).reshape(m, blocks * n)
 

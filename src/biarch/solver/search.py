@@ -30,7 +30,7 @@ class Budget(NamedTuple):
         trials = 1.1 * choices * (k + c - 2) ** 2 if c else 6 * k
         trials = min(trials, tuning.MOST_TRIALS, tuning.SEARCH_WORK / problem.step_work(k, c))
         starts = min(max(3 * (k + c) - 4, 4), tuning.MOST_STARTS, max(round(trials), 8))
-        return cls(starts, round(trials), starts - 2, LONG_HORIZON if trials > 20 else SHORT_HORIZON)
+        return cls(starts, round(trials), 2 * starts // 3, LONG_HORIZON if trials > 20 else SHORT_HORIZON)
 
     def times(self, effort: float) -> "Budget":
         starts, returns = ceil(self.starts * effort), ceil(self.returns * effort)
@@ -73,9 +73,9 @@ def search(
 ) -> Fits:
     """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
     problem = geometry.problem
-    starts = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
-    raced = race(problem, starts, keep, budget.horizon, budget.rough)
-    best, ends, failures = finalists(problem, raced, keep), raced.rss, 0
+    trials = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
+    trials = race(problem, trials, keep, budget.horizon, budget.rough)
+    best, ends, failures = finalists(problem, trials, keep), trials.rss, 0
     for _ in range(tuning.MOST_ROUNDS):
         if failures >= budget.patience or best.rss[0] <= 1e-14 * problem.total:
             break

@@ -57,12 +57,14 @@ def sketched(
     row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
     fitted_columns = problem.columns[:, :n]
-    drawn = np.pad(row_weights, (0, len(problem.rows) - n))  # no start is made from a spare row
+    drawn = np.pad(row_weights, (0, len(problem.rows) - n)) * problem.allowed_rows  # no start uses a spare row
 
     def times(points: np.ndarray) -> Side:
         """A column's point is made of its points in every block."""
         count = len(problem.allowed_columns)
-        return Side(np.hstack(list(points.reshape(m // count, count, -1))), column_weights[:count])
+        return Side(
+            np.hstack(list(points.reshape(m // count, count, -1))), column_weights[:count] * problem.allowed_columns
+        )
 
     def back(fits: Fits) -> Fits:
         return Fits.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)

@@ -10,7 +10,7 @@ from biarch.solver.data import Data, Shape, Solution, by_block
 from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, WorkingSet
 from biarch.solver.search import Budget
 
-NO_SEARCH = Budget(starts=0, patience=0)
+NO_SEARCH, NEARBY = Budget(starts=0, patience=0), Budget(starts=0, patience=8)
 
 
 class Minimum(NamedTuple):
@@ -84,8 +84,12 @@ class Solver:
         beta: np.ndarray,
         theta: np.ndarray,
         allowed: tuple[np.ndarray, np.ndarray],
+        nearby: bool = False,
     ) -> WorkingSet:
-        """The minimum that these archetypes descend to, with no search, built from the allowed rows and columns."""
+        """The minimum that these archetypes descend to, built from the allowed rows and columns.
+
+        With `nearby`, a few changes to it are tried as well, unless the data are streamed.
+        """
         rows, columns = allowed[0] & (not shape.real_rows), allowed[1] & (not shape.real_columns)
         if self.flipped:
             beta, theta, rows, columns = theta, beta, columns, rows
@@ -93,7 +97,10 @@ class Solver:
         fit = Fits.begin(beta[None], theta[None], (self.data.mixed(beta) - self.centre)[None])
         start, problem = WorkingSet(np.arange(len(rows)), fit), self.refined.allowing(rows[self.refine_rows], columns)
         if not self.streamed:
-            return self._finish(problem, start.over(self.refine_rows), (rows, columns), NO_SEARCH)
+            start = start.over(self.refine_rows)
+            if nearby and not (shape.real_rows or shape.real_columns):
+                start = start._replace(fits=self._search_near(problem, start.fits))
+            return self._finish(problem, start, (rows, columns), NO_SEARCH)
         # Most of the way is made on the sample, joined by the archetypes' own rows.
         known = np.union1d(self.refine_rows, start.trimmed().rows)
         counts = np.ones(len(known))
@@ -130,6 +137,12 @@ class Solver:
             alpha = passes.place(data, by_block(core, gamma) if self.two_sided else core)
         ending = int(fit.record[0, ITERATIONS]), bool(fit.record[0, STATUS] == SETTLED)
         return self.back(Solution(alpha, beta, theta, gamma, core, *ending))
+
+    def _search_near(self, problem: Problem, fit: Fits) -> Fits:
+        rng = np.random.default_rng(0)
+        geometry, unsketch = shrink.sketched(problem, self.rank, self.two_sided, rng)
+        known = [starts.grown(geometry, fit, *fit.size, rng)]
+        return unsketch(search.search(geometry, *fit.size, NEARBY, rng, known, keep=1))
 
     def _oriented(self, shape: Shape) -> Shape:
         return Shape(shape.c, shape.k, shape.real_columns, shape.real_rows) if self.flipped else shape

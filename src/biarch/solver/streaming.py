@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biarch.parallel.blocks import fetch
+from biarch.parallel.matrices import fetch
 from biarch.solver import kernels, passes
 from biarch.solver.data import Data, by_block
 from biarch.solver.problem import RUNNING, STATUS, Fits, Problem, WorkingSet

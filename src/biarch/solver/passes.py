@@ -24,12 +24,19 @@ def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.
 
 def nominate(
     data: Data, centre: np.ndarray, profiles: np.ndarray, directions: np.ndarray, allowed: np.ndarray
-) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """`kernels.summarise_rows` for these centred profiles, and the allowed rows furthest along each direction."""
-    chunk = partial(_nominate_chunk, centre, profiles, data.column_weights, directions, np.flatnonzero(~allowed))
+) -> tuple[list[tuple[np.ndarray, ...]], np.ndarray]:
+    """`kernels.summarise_rows` for each fit's centred profiles, and the allowed rows furthest along each direction."""
+    chunk = partial(
+        _nominate_chunk,
+        centre,
+        profiles,
+        data.column_weights,
+        directions.reshape(-1, data.shape[1]),
+        np.flatnonzero(~allowed),
+    )
     tally = data.rows.reduce(chunk)
     scores, rows = tally.leaders
-    return tally.sums, np.unique(rows[np.isfinite(scores)])
+    return list(zip(tally.sums[::2], tally.sums[1::2], strict=True)), np.unique(rows[np.isfinite(scores)])
 
 
 def survey(data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -74,7 +81,8 @@ def _nominate_chunk(
     first: int,
 ) -> Tally:
     targets = Targets.of(chunk, centre, weights, widths)
-    sums = kernels.summarise_rows(targets, _placed(targets, profiles, kernels.TIES_LEFT)[0])
+    alphas = (_placed(targets, each, kernels.TIES_LEFT)[0] for each in profiles)
+    sums = tuple(part for alpha in alphas for part in kernels.summarise_rows(targets, alpha))
     felt = directions.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
     used = slice(None) if felt.all() else np.flatnonzero(felt)
     scores = np.where(weights > 0, directions[:, used] @ targets.by_row[:, used].T, -np.inf)

@@ -5,11 +5,11 @@ import numpy as np
 from biarch.solver.tuning import OUTLYING
 
 
-def nearest_rows(weights: np.ndarray, alpha: np.ndarray, leverage: np.ndarray, count: int) -> np.ndarray:
-    """About `count` rows with the most weight on some archetype. Among pure ones, the outlying come first."""
-    each = min(count, len(weights) // 8) // len(alpha)
-    nearness = ((share + 1e-3 * leverage / (leverage.max() or 1)) * (weights > 0) for share in alpha)
-    rows = np.unique([np.argpartition(-line, each)[:each] for line in nearness])
+def extreme_rows(weights: np.ndarray, alpha: np.ndarray, leverage: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` rows. Half have the most weight on some archetype, and half are outlying, for other minima."""
+    half, leverage = min(count, len(weights) // 8) // 2, leverage / (leverage.max() or 1)
+    wanted = [(leverage, half), *((share + 1e-3 * leverage, half // len(alpha)) for share in alpha)]
+    rows = np.unique(np.concatenate([np.argpartition(-line * (weights > 0), size)[:size] for line, size in wanted]))
     return rows[weights[rows] > 0]
 
 

@@ -37,7 +37,7 @@ class Solver:
 
         # The rows that are searched lie among those that are refined on.
         n, few = data.shape[0], max(round(tuning.SEARCH_ROWS * effort), 40 * largest.k)
-        if n <= 2 * few:
+        if n <= (3 if self.two_sided else 2) * few:
             self.search_rows = self.refine_rows = np.arange(n)
             whole = data.subset(self.refine_rows)
             self.centre = whole.centre(per_column=not self.two_sided)
@@ -74,7 +74,9 @@ class Solver:
             affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
             fits = fits.take(np.flatnonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * self.total)[:affordable])
             fits = WorkingSet(self.search_rows, self.unsketch(fits)).over(self.refine_rows).fits
-            fits = search.finalists(problem, search.race(problem, fits, tol=budget.rough), 1)
+            # Even the larger sample can rank minima wrongly, so several are judged on all of the data.
+            judged = min(tuning.JUDGED, budget.passes) if self.streamed else 1
+            fits = search.finalists(problem, search.race(problem, fits, judged, tol=budget.rough), judged)
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
         return Minimum(self._finish(problem, WorkingSet(self.refine_rows, fits), allowed, budget), seed)
 
@@ -160,7 +162,7 @@ class Solver:
         alpha, squares, misfit, leverage = passes.survey(self.data, self.centre, profiles, axes)
         self.total = float(weights @ squares)
         spare = round(tuning.SPARE_ROWS * self.effort) * self.two_sided
-        return sampling.importance_of(weights, alpha, misfit, leverage), sampling.nearest_rows(
+        return sampling.importance_of(weights, alpha, misfit, leverage), sampling.extreme_rows(
             weights, alpha, leverage, spare
         )
 
@@ -172,12 +174,13 @@ class Solver:
         """
         data, (n, m), cells = self.data, self.data.shape, int(tuning.WHOLE_CELLS * self.effort)
         many = n if n * m <= cells else max(2 * few, min(n // 8, cells // m))
+        if self.two_sided:  # time archetypes would follow the noise of a small sample
+            few = max(few, min(round(tuning.TWO_SIDED_SEARCH_ROWS * self.effort), many if many == n else many // 2))
         if many == n or not len(extremes):
             smaller, self.search_rows = shrink.sampled(data, importance, few, luck)
             larger, self.refine_rows = shrink.sampled(data, importance, many, luck)
             self.searched, self.refined = Problem.of(smaller, self.centre), Problem.of(larger, self.centre)
             return
-        few = max(few, min(round(tuning.STREAMED_SEARCH_ROWS * self.effort), many // 2))
         rows, counts = sampling.priority_sample(importance, few, luck)
         known, known_counts = sampling.priority_sample(importance, max(few, many - len(extremes)), luck)
         self.search_rows = self.refine_rows = np.concatenate([rows, np.setdiff1d(np.union1d(known, extremes), rows)])

@@ -12,8 +12,9 @@ CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
 
 # The search.
 SAME = 1e-4  # fits this close in RSS count as one minimum
-NEAR = 2e-3  # a stand-in ranks minima only roughly, so those this close to its best are followed up
-FINALISTS = 8  # and this many go on to the real problem
+NEAR = 2e-2  # a stand-in ranks minima only roughly, so those this close to its best are followed up
+FINALISTS = 16  # and this many go on to the larger sample, or to the real problem
+JUDGED = 8  # and this many to the first pass over data that are streamed
 SHORT_HORIZON, LONG_HORIZON = 25, 100  # steps granted at the present pace: more where minima are many
 RETURNED = 1e-3  # a descent that ends this close to the best RSS has found it again
 MOST_STARTS = 24
@@ -26,9 +27,9 @@ MISFIT_POWERS = 1, 3, 0.5, 2  # an item's chance to be tried as an archetype is 
 # Making a problem small.
 WHOLE_CELLS = 1 << 20  # up to here a copy of the data stays near the cache, and beyond it they are streamed
 SEARCH_ROWS = 400  # in the sample that is searched
-STREAMED_SEARCH_ROWS = 1000  # the same, where time archetypes are sought in a panel too large to copy
-SPARE_ROWS = 1500  # from which archetypes can then be built as well
-SPARE_EFFORT = 1.5  # with so many more to choose from, there are more minima
+TWO_SIDED_SEARCH_ROWS = 1000  # the same, where there are time archetypes
+SPARE_ROWS = 1500  # from which archetypes can be built as well, in a panel that is streamed
+SPARE_EFFORT = 1.25  # with so many more to choose from, there are more minima
 PILOT_ROWS = 256  # in the rough fit that tells which rows that sample needs
 OUTLYING = 50  # rows that are kept for lying far out, so that a rare extreme group is not lost
 MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs what it saves

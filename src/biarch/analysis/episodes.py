@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.regimes import best_labels
+from biarch.analysis.labelling import best_labels
 from biarch.errors import InputError
 from biarch.model.result import Result, as_result
 

@@ -1,11 +1,11 @@
 """Contiguous spells of time, each led by one time archetype."""
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.labelling import best_labels
 from biarch.errors import InputError
 from biarch.model.result import Result, as_result
 
@@ -69,19 +69,3 @@ def find_spells(gamma: np.ndarray, open_times: np.ndarray | bool = False) -> Spe
     lengths = np.diff(first, append=m)
     strength = np.add.reduceat(gamma[labels, np.arange(m)], first) / lengths
     return Spells(first, first + lengths - 1, labels[first], strength)
-
-
-def best_labels(gamma: np.ndarray, charge: float) -> np.ndarray:
-    """The exact optimum, by Viterbi's recursion."""
-    lines = gamma.T.tolist()  # plain floats, since NumPy is slow on a few numbers at a time
-    for before, now in pairwise(lines):
-        changing = max(before) - charge
-        for place, total in enumerate(before):
-            now[place] += total if total > changing else changing
-    totals = np.array(lines, dtype=float)
-    worth_keeping = totals >= totals.max(axis=1, keepdims=True) - charge
-    labels = totals.argmax(axis=1)
-    for time in range(len(labels) - 2, -1, -1):
-        if worth_keeping[time, labels[time + 1]]:
-            labels[time] = labels[time + 1]
-    return labels

@@ -21,7 +21,7 @@ from biarch.prepare.factors import persistence_of
 from biarch.solver import kernels
 
 USUAL_SPREAD = 0.25  # how far a weight is expected to stray from the curve's own alpha, before a window is seen
-NUMBERS_AT_ONCE = 1 << 21
+NUMBERS_AT_ONCE, NUMBERS_IN_CACHE = 1 << 21, 1 << 17
 
 
 def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) -> "Trajectories":
@@ -188,17 +188,28 @@ class _Windows:
     def paths(self, rows: np.ndarray) -> np.ndarray:
         """curves x k x times."""
         usual, (errors, share) = self.result.arrays.alpha[rows].T, self._errors(rows)
-        pull = self._summed(np.einsum("vtj,vti->tji", self.signal, errors, optimize=len(errors) > 1))
-        if share is not None:  # gaps make a window say less, and the shared precision would count that twice
-            along = self.axes.transpose(0, 2, 1) @ pull
-            pull = self.axes @ (
-                along * (self.strengths + USUAL_SPREAD**-2) / (self.strengths * share + USUAL_SPREAD**-2)
-            )
-        paths, weights = np.empty(pull.shape), np.array(usual, order="C")
-        for precision, linear, path in zip(self.precision, pull + self.precision @ usual, paths, strict=True):
-            kernels.place(precision, np.ascontiguousarray(linear), weights, kernels.TIES_BROKEN)
-            path[:] = weights
+        paths, weights = np.empty((errors.shape[1], *usual.shape)), np.array(usual, order="C")
+        step = max(NUMBERS_IN_CACHE // usual.size, 4 * self.length)
+        for first in range(0, len(paths), step):
+            times = slice(first, first + step)
+            linear = self._pull(errors, share, times) + self.precision[times] @ usual
+            for precision, own, path in zip(self.precision[times], linear, paths[times], strict=True):
+                kernels.place(precision, own, weights, kernels.TIES_BROKEN)
+                path[:] = weights
         return paths.transpose(2, 1, 0)
+
+    def _pull(self, errors: np.ndarray, share: np.ndarray | None, times: slice) -> np.ndarray:
+        """Which way the errors in these times' windows draw each weight."""
+        before = min(times.start, self.length)
+        reach = slice(times.start - before, times.stop + self.length)
+        cells = np.einsum("vtj,vti->tji", self.signal[:, reach], errors[:, reach], optimize=len(errors) > 1)
+        pull = self._summed(cells)[before : before + times.stop - times.start]
+        if share is None:
+            return pull
+        # Gaps make a window say less, and the shared precision would count that twice.
+        axes, strengths = self.axes[times], self.strengths[times]
+        factor = (strengths + USUAL_SPREAD**-2) / (strengths * share[times] + USUAL_SPREAD**-2)
+        return axes @ (axes.transpose(0, 2, 1) @ pull * factor)
 
     def margins(self, rows: np.ndarray) -> np.ndarray:
         """Likewise. A curve that is noisier than most, or has gaps in the window, gets wider ones."""

@@ -45,8 +45,8 @@ class JointResult(Result):
 
         arrays = replace(
             first.arrays,
-            archetypes=stacked(gathered("archetypes"), standings),
-            archetype_curves=stacked(gathered("archetype_curves"), standings),
+            archetypes=stacked(gathered("archetypes"), standings)[:],
+            archetype_curves=stacked(gathered("archetype_curves"), standings)[:],
             filled=np.hstack(gathered("filled")),
             curve_rmse=pooled("curve_rmse"),
             curve_spread=pooled("curve_spread"),

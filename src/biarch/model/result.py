@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from biarch.display import in_notebook
 from biarch.errors import InputError, listing, unknown_name
-from biarch.model import names
+from biarch.model import names, wording
 from biarch.model.digest import Digest
+from biarch.model.evaluation import curves_at
 from biarch.model.plain_tables import plain
 from biarch.model.ranges import Interval, is_open, with_noise
-from biarch.panel.time_parsing import parse_times
-from biarch.panel.times import elapsed, format_times
+from biarch.panel.times import format_times
 from biarch.parallel.matrices import fetch
 from biarch.prepare.course import Prepared
 from biarch.prepare.screening import REASONS, Cells
@@ -26,7 +24,6 @@ from biarch.prepare.transforms import Transform
 from biarch.solver.data import by_block, cross_sections
 
 MOSTLY = 0.5  # a value "rests mostly on filled cells" above this share
-FILLED_MARK, FILLED_KEY = "*", "* rests mostly on filled gaps"
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +260,7 @@ class Result:
     @property
     def archetypes_marks(self) -> np.ndarray:
         """What displays put after each value of Z: FILLED_MARK, or nothing."""
-        return np.where(self.archetypes_filled > MOSTLY, FILLED_MARK, "")
+        return np.where(self.archetypes_filled > MOSTLY, wording.FILLED_MARK, "")
 
     @property
     def archetype_curves(self) -> pd.DataFrame:
@@ -307,12 +304,7 @@ class Result:
     @property
     def screening(self) -> list[str]:
         """What screening did, in brief, for the head of a summary."""
-        columns = np.concatenate([part.faults.columns for part in self.parts])
-        counts = {"cell": int((columns >= 0).sum()), "curve": int((columns < 0).sum())}
-        listed = " and ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count)
-        return [f"Set aside: {listed}."] * bool(listed) + [
-            "A few cells dominate, so the fit is on a tamed scale."
-        ] * self.tamed
+        return wording.screening(self)
 
     @property
     def set_aside(self) -> pd.DataFrame:
@@ -342,27 +334,7 @@ class Result:
         -------
         DataFrame
         """
-        smoother, taming = self.settings.smoother, self.settings.steps.taming
-        if derivative not in (0, 1, 2) or (derivative and (smoother is None or taming)):
-            raise InputError("There is a derivative of order 1 or 2 only for curves that were smoothed, and not tamed.")
-        wanted, positions = (
-            parse_times(pd.Index(np.atleast_1d(times) if np.isscalar(times) else times)),
-            self.arrays.positions,
-        )
-        if wanted is None or positions is None or _is_dated(wanted) != _is_dated(self.times):
-            raise InputError("Archetype curves can only be evaluated at times of the same kind as the panel's.")
-        at = np.interp(elapsed(wanted), elapsed(self.times), positions, left=np.nan, right=np.nan)
-        if np.isnan(at).any():
-            span = format_times(self.times)
-            raise InputError(
-                f"The time {format_times(wanted)[np.isnan(at).argmax()]} is outside {span[0]} to {span[-1]}."
-            )
-        curves, smooth = self.arrays.archetype_curves, np.zeros((self.k, len(at)))
-        if smoother:
-            smooth = smoother.evaluate(curves, positions, at, derivative)
-            curves = curves - smoother.evaluate(curves, positions, positions, 0)
-        lines = 0 if derivative else np.array([np.interp(at, positions, curve) for curve in curves])
-        return _table(self.in_units(smooth + lines), self.curve_archetypes, wanted)
+        return curves_at(self, times, derivative)
 
     @property
     def curve_summary(self) -> pd.DataFrame:
@@ -404,35 +376,16 @@ class Result:
     @property
     def headline(self) -> str:
         """The explained share, overall and for the typical curve."""
-        size = f"k = {self.k}" + (f", c = {self.c}" if self.c else "")
-        scale = ", on the tamed scale" * self.tamed
-        overall = f"{self.explained:.1%} of the variation is explained at {size} (RSS {self.rss:.6g}){scale}."
-        return f"{overall} {self.typical}".strip()
+        return wording.headline(self)
 
     @property
     def typical(self) -> str:
-        if (share := self.typical_explained) is None:
-            return ""
-        if share < 0:
-            return "The typical curve is described less well than by its own mean."
-        return f"The typical curve has {share:.1%} of its own variation explained."
+        return wording.typical(self)
 
     @property
     def remarks(self) -> list[str]:
         """What every summary should add: archetypes that serve few curves, and weights that are open."""
-        leads = self.archetype_summary["leads"].to_numpy()
-        counts = ("no curve", "only one curve", "only two curves")
-        few = [
-            f"{title} leads {counts[count]}" for title, count in zip(self.curve_titles, leads, strict=True) if count < 3
-        ]
-        remarks = [f"Of the curve archetypes, {listing(few)}."] if few and self.k > 1 else []
-        for kind, labels in (("curve", self.curves[self.open_curves]), ("time", self.times[self.open_times])):
-            if len(labels):
-                which = f"the {kind}" if len(labels) == 1 else f"{len(labels):,} {kind}s:"
-                remarks.append(
-                    f"Gaps leave it open which archetype leads in {which} {listing(format_times(labels), 5)}."
-                )
-        return remarks
+        return wording.remarks(self)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables for a paper, in a form that `to_latex` and `to_stata` accept. Curves and times are in rows."""
@@ -509,17 +462,7 @@ class Result:
         return f"Result({size}, {shape}, {self.explained:.1%} explained{typical})"
 
     def _repr_html_(self) -> str:
-        tables = {"Curve archetypes": self.archetype_summary.set_axis(self.curve_titles)}
-        if self.c:
-            tables["Time archetypes"] = self.time_archetype_summary.set_axis(self.time_titles)
-        for name, part in (self.indicators or {"Values": self}).items() if self.c else ():
-            marks, titles = part.archetypes_marks, (self.curve_titles, self.time_titles)
-            values = pd.DataFrame(part.archetypes.map("{:.3g}".format).to_numpy() + marks, *map(pd.Index, titles))
-            tables[f"{escape(name)} (Z)" + f": {FILLED_KEY}" * bool((marks != "").any())] = values
-        parts = [f"<p><b>{escape(self.headline)}</b></p>"]
-        parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
-        parts += [f"<p>{escape(note)}</p>" for note in (*self.remarks, *self.notes)]
-        return in_notebook(parts)
+        return wording.as_html(self)
 
 
 def as_result(fit: Any) -> Result:
@@ -535,10 +478,6 @@ def _table(values: np.ndarray | None, rows: Any, columns: Any) -> pd.DataFrame:
     if values is None:
         raise AttributeError("Plain archetype analysis has no time archetypes.")
     return pd.DataFrame(values, pd.Index(rows), pd.Index(columns), copy=True)
-
-
-def _is_dated(times: pd.Index) -> bool:
-    return isinstance(times, pd.PeriodIndex | pd.DatetimeIndex)
 
 
 def leading_weights(weights: np.ndarray, unled: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:

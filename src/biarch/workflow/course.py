@@ -134,7 +134,8 @@ class Analysis:
         return "\n".join([*self.notes, *changes, self.result.headline, self.validation.verdict, *self.result.remarks])
 
     def _repr_html_(self) -> str:
-        return replace(self.result, notes=self.notes)._repr_html_() + self.validation._repr_html_()
+        notes = *self.notes, *(self.changes.summary if self.changes else ())
+        return replace(self.result, notes=notes)._repr_html_() + self.validation._repr_html_()
 
 
 def analyse(

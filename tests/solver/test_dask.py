@@ -52,6 +52,26 @@ def test_a_cluster_agrees_with_memory(client, x, size, gaps, wide):
     np.testing.assert_allclose(there.transform(lazy), there.alpha_, atol=1e-7)
 
 
+@pytest.mark.parametrize("wide", [False, True])
+def test_transforms_screening_and_completion_leave_the_panel_on_the_cluster(client, wide, monkeypatch):
+    values = np.exp(hide(biarch.datasets.planted(48_000, 160, 3, 3, seed=4).values, 0.02))
+    values[5, 5] = 1e80
+    lazy, fetched, as_array = spread(client, values, 12_000), [], da.Array.__array__
+    values, lazy = (values.T, lazy.T) if wide else (values, lazy)
+    options = {"k": 2, "c": 2, "transforms": ["spread:1", "diff", "winsorise"] if wide else ["log", "standardise"]}
+
+    def counted(array, *args, **keywords):
+        fetched.append(array.size)
+        return as_array(array, *args, **keywords)
+
+    monkeypatch.setattr(da.Array, "__array__", counted)
+    there, here = (biarch.analyse(each, **options).result for each in (lazy, values))
+    assert 0 < max(fetched) < values.size / 6
+    assert there.rss == pytest.approx(here.rss, rel=2e-3)
+    assert there.set_aside.equals(here.set_aside)
+    np.testing.assert_allclose(there.observed([0, 5]), here.observed([0, 5]), atol=1e-9)
+
+
 def test_selection_and_stability_run_on_the_cluster(client, x):
     choice = biarch.select(spread(client, x), k=range(2, 5), c=3)
     assert choice.best == (3, 3)

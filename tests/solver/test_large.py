@@ -66,6 +66,21 @@ def test_a_large_input_is_not_copied(form, tmp_path):
     assert peak < x.size * 8 / 5
 
 
+@pytest.mark.parametrize("wide", [False, True])
+def test_transforms_and_indicators_of_a_large_panel_are_right_and_copy_nothing(wide):
+    x = np.exp(biarch.datasets.planted(60_000, 300, 3, 3, seed=0).values)
+    x = x.T if wide else x
+    fit(np.eye(4), (2, 2))
+    tracemalloc.start()
+    model = fit({"a": x, "b": x}, (2, 2), n_jobs=2, transforms={"a": ["log", "diff:2", "standardise"]})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes
+    changes = np.log(x[:3, 2:] / x[:3, :-2])
+    expected = (changes - changes.mean(axis=1, keepdims=True)) / changes.std(axis=1, ddof=1, keepdims=True)
+    np.testing.assert_allclose(model.result_.indicators["a"].observed(slice(3)).iloc[:, 2:], expected, atol=1e-9)
+
+
 def test_priority_samples_are_unbiased_and_nested():
     rng = np.random.default_rng(0)
     values = rng.pareto(2, 2000)

@@ -65,6 +65,8 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "robust, 3% faults": fitting(values + 15 * values.std() * (rng.random(values.shape) < 0.03), robust=True),
         "uneven grid": fitting(values, grid=rng.uniform(0.5, 1.5, m).cumsum()),
         "weights": fitting(values, weights=rng.uniform(0.5, 1.5, n)),
+        "diff, then standardise": fitting(values, transforms=["diff", "standardise"]),
+        "winsorise": fitting(values, transforms=["winsorise"]),
         "smoothing": fitting(values, smoothing="bspline"),
         "archetypoids": fitting(values, archetypoids="both"),
         "sparse, 8 points a curve": fitting(sparse_table(values, rng)),

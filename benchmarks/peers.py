@@ -15,7 +15,7 @@ from benchmarks.common import Problem, duration, estimator, header, reference_pr
 
 WITHIN = 1.01
 SEEDS = 4
-CAP = {"biAA": 70, "AA": 30}  # times our own time: what one setting may spend on one budget
+CAP = {"biAA": 270, "AA": 30}  # times our own time: what one setting may spend on one budget
 
 # Takes standardised values, k, c, a budget of iterations and a seed. Returns alpha, beta, theta and gamma.
 Runner = Callable[[np.ndarray, int, int, int, int], tuple]
@@ -69,14 +69,6 @@ def run_partipy(optim: str, init: str, values: np.ndarray, k: int, c: int, budge
 
 # Its nnls method and its other starts were slower on the paper's panel at (2,2) and (3,3).
 BIAA_PEERS = {"archetypes": [partial(run_archetypes, method, "furthest_sum") for method in ("pseudo_pgd", "pgd")]}
-AA_PEERS = {
-    "archetypes": [
-        partial(run_archetypes, "pseudo_pgd", "furthest_sum"),
-        partial(run_archetypes, "pseudo_pgd", "furthest_first"),
-        partial(run_archetypes, "pgd", "furthest_sum"),
-        partial(run_archetypes, "nnls", "furthest_sum"),
-    ]
-}
 AA_PEERS = {
     "SPAMS": [partial(run_spams, 0, 2), partial(run_spams, 0, 1), partial(run_spams, 3, 2)],
     "ParTIpy": [

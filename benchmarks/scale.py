@@ -34,7 +34,14 @@ def best_known(values: np.ndarray) -> float:
 
 
 def minima() -> None:
-    header("100,000 x 365, (5,5): 10 seeds over the best known", "median", "worst")
+    import dask.array as da
+
+    forms = {
+        "tall": np.asarray,
+        "wide": np.transpose,
+        "on Dask": partial(da.from_array, chunks=(25_000, -1), name=False),
+    }
+    header("(5,5): 10 seeds over the best known", *(f"{form}: median, worst" for form in forms), "tall, in passes")
     rng, times = np.random.default_rng(), np.linspace(0, 1, 365)
     bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
     panels = {
@@ -45,16 +52,37 @@ def minima() -> None:
         ),
     }
     for name, make in panels.items():
-        values = make()
-        found = np.array([estimator(5, 5, random_state=seed).fit(values).rss_ for seed in range(10)])
+        values, runs = make(), []
+        for form, seeds in zip(forms.values(), np.arange(30).reshape(3, 10), strict=True):
+            runs.append([timed(partial(estimator(5, 5, random_state=seed).fit, form(values))) for seed in seeds])
+        found = np.array([[model.rss_ for _, model in line] for line in runs])
         excess = found / min(best_known(values), found.min()) - 1
-        row(name, f"{np.median(excess):.2%}", f"{excess.max():.2%}")
+        passes = np.mean([elapsed for elapsed, _ in runs[0]]) / one_pass_over(values)
+        row(name, *(f"{np.median(line):.2%}, {line.max():.2%}" for line in excess), f"{passes:.0f}")
+
+
+def one_pass_over(values: np.ndarray) -> float:
+    tall = values if values.shape[1] == 365 else values.T
+    return seconds(partial(np.matmul, tall, np.ones((365, 8), values.dtype)), 7)
+
+
+def hard_cases() -> None:
+    header("job", "time", "against")
+    values, many = panel(100_000), biarch.datasets.planted(100_000, 365, 20, 20, 0.1, None).values
+    for name, work in (("`select`", partial(biarch.select, values)), ("(20,20)", partial(estimator(20, 20).fit, many))):
+        elapsed = seconds(work)
+        row(f"{name}, 100,000 x 365", duration(elapsed), f"{elapsed / one_pass_over(values):.0f} passes")
+    values = biarch.datasets.planted(200, 300, 30, 30, 0.1, None).values
+    plain, real = (seconds(partial(estimator(30, 30, archetypoids=sides).fit, values)) for sides in (None, "both"))
+    row("archetypoids, (30,30), 200 x 300", duration(real), f"{real / plain:.1f} times the plain fit")
+    noise = np.random.default_rng().standard_normal((1500, 20_000))
+    for name, values in (("planted", biarch.datasets.planted(1500, 20_000, 5, 5, 0.1, None).values), ("noise", noise)):
+        row(f"AA (5), 1,500 x 20,000, {name}", duration(timed(partial(estimator(5, 0).fit, values))[0]), "")
 
 
 def report(name: str, table: object, **options: object) -> float:
     values = np.asarray(table)
-    probe = np.ones((values.shape[1], 8), values.dtype) if values.shape[1] == 365 else None
-    one_pass = seconds(lambda: values.T @ np.ones((365, 8)) if probe is None else values @ probe, 7)
+    one_pass = one_pass_over(values)
     model = estimator(5, 5, **options)
     elapsed = seconds(partial(model.fit, table))
     tracemalloc.start()
@@ -122,4 +150,5 @@ def on_dask() -> None:
 def run() -> None:
     in_memory()
     minima()
+    hard_cases()
     on_dask()

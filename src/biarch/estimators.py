@@ -229,6 +229,8 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         plain = not (is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X))
         if not plain or (isinstance(X, Mapping) and not issparse(X)) or getattr(X, "ndim", 2) == 3:
             return X
+        if reset and type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
+            return X  # it would pass, and the checks are a tenth of a small fit
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)

@@ -68,6 +68,8 @@ def test_unicode(cells, encoding):
         ("cp1252", "Österreich|Dänemark|Thüringen"),
         ("cp1252", "Málaga|Cádiz|A Coruña|España"),
         ("cp1252", "Côte d'Ivoire|Curaçao|São Tomé|Türkiye"),
+        ("cp1252", "Türkiye|España|France|Italy"),
+        ("cp1250", "Gdańsk|Poznań|Warszawa"),
         ("cp1252", "Tromsø|Ålesund|Bærum"),
         ("cp1250", "Łomża|Wrocław|Częstochowa|Toruń"),
         ("cp1250", "Plzeň|Ústí nad Labem|Třebíč"),

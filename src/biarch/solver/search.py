@@ -26,11 +26,13 @@ class Budget(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
         """Local minima multiply with the archetypes, and with the items that could be one."""
-        choices = max(1, np.log2(min(problem.rows.shape)) / 5) ** 2
-        trials = 1.1 * choices * (k + c - 2) ** 2 if c else 6 * k
-        trials = min(trials, tuning.MOST_TRIALS, tuning.SEARCH_WORK / problem.step_work(k, c))
+        affordable = tuning.SEARCH_WORK / problem.step_work(k, c)
+        trials = min(1.1 * (k + c - 2) ** 2 if c else 6 * k, tuning.MOST_TRIALS, affordable)
         starts = min(max(3 * (k + c) - 4, 4), tuning.MOST_STARTS, max(round(trials), 8))
-        return cls(starts, round(trials), 2 * starts // 3, LONG_HORIZON if trials > 20 else SHORT_HORIZON)
+        choices = (np.log2(min(problem.rows.shape)) / 4.8) ** 3 if c else 1
+        more = max(1, min(choices, affordable / max(trials, 1)))
+        horizon = round(more * LONG_HORIZON) if more * trials > 20 else SHORT_HORIZON
+        return cls(starts, round(more * trials), round(more * starts * 2 / 3), horizon)
 
     def times(self, effort: float) -> "Budget":
         starts, returns = ceil(self.starts * effort), ceil(self.returns * effort)
@@ -89,7 +91,9 @@ def search(
         failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
             budget, failures = (
-                budget._replace(patience=max(budget.patience, 2 * budget.starts), horizon=LONG_HORIZON),
+                budget._replace(
+                    patience=max(budget.patience, 2 * budget.starts), horizon=max(budget.horizon, LONG_HORIZON)
+                ),
                 0,
             )
         if _returns(ends, best) >= budget.returns:

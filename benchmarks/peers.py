@@ -15,7 +15,7 @@ from benchmarks.common import Problem, duration, estimator, header, reference_pr
 
 WITHIN = 1.01
 SEEDS = 4
-CAP = {"biAA": 270, "AA": 30}  # times our own time: what one setting may spend on one budget
+CAP = {"biAA": 140, "AA": 30}  # times our own time: what one setting may spend on one budget
 
 # Takes standardised values, k, c, a budget of iterations and a seed. Returns alpha, beta, theta and gamma.
 Runner = Callable[[np.ndarray, int, int, int, int], tuple]

@@ -1,6 +1,7 @@
 """Large panels in passes, and a Dask cluster whose workers cannot hold the data."""
 
 import pickle
+import sys
 import tempfile
 import tracemalloc
 from functools import partial
@@ -42,10 +43,12 @@ def minima() -> None:
         "on Dask": partial(da.from_array, chunks=(25_000, -1), name=False),
     }
     header("(5,5): 10 seeds over the best known", *(f"{form}: median, worst" for form in forms), "tall, in passes")
-    rng, times = np.random.default_rng(), np.linspace(0, 1, 365)
+    entropy = np.random.SeedSequence().entropy
+    print(f"Panels from the seed {entropy}.", file=sys.stderr)  # so that a bad one can be made again
+    rng, times = np.random.default_rng(entropy), np.linspace(0, 1, 365)
     bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
     panels = {
-        "planted": lambda: panel(100_000),
+        "planted": lambda: biarch.datasets.planted(100_000, 365, 5, 5, 0.1, rng).values,
         "random walks": lambda: rng.standard_normal((100_000, 365)).cumsum(axis=1),
         "skewed mixtures of 12 bumps": lambda: (
             rng.gamma(1, 1, (100_000, 12)) @ bumps + 0.2 * rng.standard_normal((100_000, 365))

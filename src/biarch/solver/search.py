@@ -1,4 +1,4 @@
-"""The global search: race spread-out starts, then swap archetypes until that stops helping."""
+"""The global search: race spread-out starts, then move archetypes until it keeps finding the same minimum."""
 
 from math import ceil
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Budget(NamedTuple):
         trials = min(1.1 * (k + c - 2) ** 2 if c else 6 * k, tuning.MOST_TRIALS, affordable)
         starts = min(max(3 * (k + c) - 4, 4), tuning.MOST_STARTS, max(round(trials), 8))
         choices = (np.log2(min(problem.rows.shape)) / 4.8) ** 3 if c else 1
+        # A panel that is long on both sides gets more of everything, as far as the work allows.
         more = max(1, min(choices, affordable / max(trials, 1)))
         horizon = round(more * LONG_HORIZON) if more * trials > 20 else SHORT_HORIZON
         return cls(starts, round(more * trials), round(more * starts * 2 / 3), horizon)
@@ -90,12 +91,8 @@ def search(
         best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
         failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
-            budget, failures = (
-                budget._replace(
-                    patience=max(budget.patience, 2 * budget.starts), horizon=max(budget.horizon, LONG_HORIZON)
-                ),
-                0,
-            )
+            patience, horizon = max(budget.patience, 2 * budget.starts), max(budget.horizon, LONG_HORIZON)
+            budget, failures = budget._replace(patience=patience, horizon=horizon), 0
         if _returns(ends, best) >= budget.returns:
             break
     return best

@@ -162,9 +162,8 @@ class Solver:
         alpha, squares, misfit, leverage = passes.survey(self.data, self.centre, profiles, axes)
         self.total = float(weights @ squares)
         spare = round(tuning.SPARE_ROWS * self.effort) * self.two_sided
-        return sampling.importance_of(weights, alpha, misfit, leverage), sampling.extreme_rows(
-            weights, alpha, leverage, spare
-        )
+        extremes = sampling.extreme_rows(weights, alpha, leverage, spare)
+        return sampling.importance_of(weights, alpha, misfit, leverage), extremes
 
     def _sample(self, importance: np.ndarray, extremes: np.ndarray, few: int, luck: np.ndarray) -> None:
         """Choose the rows that are searched, and those that are refined on.
@@ -195,9 +194,7 @@ class Solver:
     ) -> WorkingSet:
         if not self.streamed:
             return WorkingSet(start.rows, search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS))
-        directions, tol = (
-            streaming.directions_of(problem, start.fits),
-            max(budget.tol, tuning.STREAMED / self.effort**2),
-        )
+        directions = streaming.directions_of(problem, start.fits)
+        tol = max(budget.tol, tuning.STREAMED / self.effort**2)
         start = WorkingSet(start.rows, Fits.begin(*start.fits[:3]))
         return streaming.descend(self.data, self.centre, self.total, start, directions, allowed, tol, budget.passes)

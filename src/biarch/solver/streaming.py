@@ -11,7 +11,7 @@ from biarch.solver.search import ranking
 
 def directions_of(problem: Problem, fits: Fits) -> np.ndarray:
     """The direction, over the columns, in which each row archetype of each fit would like to leave the hull."""
-    fits = fits.take(np.arange(len(fits.rss)))
+    fits = Fits(*(part.copy() for part in fits))
     return np.array([_step(problem, fits, member, NO_SUMMARY, 0.0) for member in range(len(fits.rss))])
 
 

@@ -10,6 +10,7 @@ from biarch.errors import option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.codes import last_given
 from biarch.io.layout.column_roles import split_columns
 from biarch.io.layout.numbers import BAD, EMPTY, NUMBER
 from biarch.io.layout.orientation import Across
@@ -156,7 +157,7 @@ def _fill_merged(keys: list[Key], keep: np.ndarray) -> list[Key]:
         inner = keys[index + 1].codes[keep]
         once_each = len(np.unique(key.codes[given & keep])) == (given & keep).sum()
         if given[keep][0] and once_each and len(np.unique(inner)) < len(inner):
-            filled[index] = key.take(np.maximum.accumulate(np.where(given, np.arange(len(given)), 0)))
+            filled[index] = key.take(last_given(given))
     return filled
 
 

@@ -9,6 +9,7 @@ from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.codes import last_given
 from biarch.io.layout.numbers import BAD, NUMBER
 from biarch.io.layout.orientation import Down
 from biarch.io.layout.records import Key, Records
@@ -100,7 +101,7 @@ def _header_keys(grid: Grid, layout: Down, columns: list[int], header: list[str]
         cells = grid.row(row)
         texts = pd.Series([cells[j] or None for j in columns], dtype=object)
         if row < layout.headers[0]:  # a group's name stands over its first column only
-            texts = texts.where(texts.notna(), None).take(np.maximum.accumulate(texts.index * texts.notna()))
+            texts = texts.where(texts.notna(), None).take(last_given(texts.notna().to_numpy()))
         name = cells[layout.time]
         name = name if name and not headings.names_time(name) else f"row{grid.skipped + row + 1}"
         filled = {cells[j] for j in columns} - {""}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
-from biarch.io.layout.codes import combine, determines
+from biarch.io.layout.codes import combine, determines, last_given
 from biarch.io.layout.records import Key
 from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_format import ask_for_format
@@ -171,5 +171,5 @@ def _filled_down(coarse: Key, fine: Key) -> np.ndarray:
     if "" not in coarse.values:
         return coarse.codes
     given = coarse.codes != coarse.values.index("")
-    filled = coarse.codes[np.maximum.accumulate(np.where(given, np.arange(len(given)), 0))]
+    filled = coarse.codes[last_given(given)]
     return np.where(fine.codes == fine.values.index(""), coarse.codes, filled) if "" in fine.values else filled

@@ -110,7 +110,10 @@ def first_cell(values: Any, test: Callable[[np.ndarray], np.ndarray]) -> tuple[i
     """The row and the column of a cell for which `test` holds, if there is one."""
     oriented, flipped = by_longer_side(values)
     lines, places = Rows(oriented).reduce(partial(_first_chunk, test)).per_row
-    return None if not len(lines) else (int(places[0]), int(lines[0])) if flipped else (int(lines[0]), int(places[0]))
+    if not len(lines):
+        return None
+    line, place = int(lines[0]), int(places[0])
+    return (place, line) if flipped else (line, place)
 
 
 def _first_chunk(test: Callable[[np.ndarray], np.ndarray], chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:

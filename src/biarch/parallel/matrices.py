@@ -59,7 +59,10 @@ def places_of(chosen: Any, count: int) -> Places:
     """A slice if one will do, since it copies nothing, and else positions."""
     if isinstance(chosen, slice):
         return chosen
-    places = np.arange(count)[chosen]
+    places = np.asarray(chosen)
+    # Plain positions are taken as they are: numbering every row for each block would make a pass quadratic.
+    if not (places.dtype.kind == "i" and places.size and places.min() >= 0 and places.max() < count):
+        places = np.arange(count)[chosen]
     return slice(int(places[0]), int(places[-1]) + 1) if len(places) and (np.diff(places) == 1).all() else places
 
 

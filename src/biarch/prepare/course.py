@@ -101,9 +101,8 @@ class _Draft:
     """One indicator on its way."""
 
     def __init__(self, name: Any, given: Panel, recipe: Recipe) -> None:
-        if np.prod(given.values.shape) <= HELD_CELLS and isinstance(
-            given.values, np.ndarray
-        ):  # the caller may change it
+        # A result keeps its own copy of small data, which the caller may go on to change.
+        if isinstance(given.values, np.ndarray) and given.values.size <= HELD_CELLS:
             given = replace(given, values=np.array(given.values, dtype=np.float64, order="C"))
         self.name, self.given, self.recipe, self.notes = name, given, recipe, list(given.notes)
         self.steps, self.set_aside = Steps(binned=bool(given.notes)), NO_CELLS

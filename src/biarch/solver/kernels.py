@@ -338,6 +338,7 @@ def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
     k, n = linear.shape
     unit, few = unit_of(gram, k), k <= MOST_TABULATED
     work, order, done = np.zeros((k + 5, k)), np.zeros(k, np.int64), np.zeros(1 << k if few else 0, np.int64)
+    # First the map of the whole face, corner by corner. `k - k` is 0, which as a literal would compile callees twice.
     maps, here = np.empty(((1 << k if few else 3) * k, k + 1)), k - k
     for new in range(k if k <= MOST_INVERTED else 0):
         parent, here = here, ((2 << new) - 1 if few else 1 + new % 2) * k
@@ -354,6 +355,7 @@ def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
             work[0, a], order[unused] = linear[a, i], a
             unused += weights[a, i] == 0
         if independent and not few and credit > 0:  # it is given up where it mostly fails
+            # An item without weights starts with none held, and not with all k.
             solved[i] = hold_at_zero(unused % k, whole, slack / unit, work, order)
             credit += 1 if solved[i] else -1
         if not solved[i]:

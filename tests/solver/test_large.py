@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import biarch
-from biarch.solver import search, starts, tuning
+from biarch.solver import passes, search, starts, tuning
 from biarch.solver.data import Data, Shape
 from biarch.solver.sampling import priority_sample
 from biarch.solver.solve import Solver
@@ -92,15 +92,37 @@ def test_priority_samples_are_unbiased_and_nested():
     assert set(rows) < set(priority_sample(values + 0.5, 200, luck)[0])
 
 
-def test_spare_rows_can_be_archetypes_but_are_not_fitted():
-    x = biarch.datasets.planted(12_000, 100, 4, 3, seed=1).values
-    rng = np.random.default_rng(0)
-    solver = Solver(Data(x, np.ones(len(x)), np.ones(100)), Shape(4, 3, False, False), rng)
-    problem, fitted = solver.searched, len(solver.searched.targets.row_weights)
-    fits = search.run(problem, starts.fresh(solver.geometry, 4, 3, 1, rng), 1e-9, 500)
-    errors = (
-        problem.rows[:fitted]
-        - fits.alpha[0, :, :fitted].T @ fits.beta[0] @ problem.rows @ fits.theta[0].T @ fits.gamma[0]
-    )
-    assert fits.beta[0, :, fitted:].any()
-    assert fits.rss[0] == pytest.approx(problem.targets.row_weights @ np.square(errors).sum(axis=1), rel=1e-4)
+def skewed_bumps(seed, n, m):
+    rng, times = np.random.default_rng(seed), np.linspace(0, 1, m)
+    bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
+    return rng.gamma(1, 1, (n, 12)) @ bumps + 0.2 * rng.standard_normal((n, m))
+
+
+def test_the_samples_of_a_large_panel_judge_a_fit_as_all_of_it_does():
+    x, rng = skewed_bumps(0, 30_000, 60), np.random.default_rng(0)
+    weights = rng.integers(0, 4, len(x)).astype(float)
+    small = Solver(Data(x, weights, np.ones(60)), Shape(4, 3), rng).stand_ins
+    for problem, within in ((small.searched, 0.01), (small.refined, 0.003)):
+        fits = search.run(problem, problem.restart(starts.fresh(small.geometry, 4, 3, 5, rng)), 1e-8, 500)
+        for rss, profiles in zip(fits.rss, fits.profiles + small.centre, strict=True):
+            errors = x - passes.place(Data(x, weights, np.ones(60)), profiles).T @ profiles
+            assert rss == pytest.approx(weights @ np.square(errors).sum(axis=1), rel=within)
+
+
+def test_a_large_fit_is_as_good_as_a_search_that_samples_nothing(monkeypatch):
+    x = skewed_bumps(1, 12_000, 90)
+    streamed = [fit(x, (4, 4), random_state=seed).rss_ for seed in range(3)]
+    monkeypatch.setattr(tuning, "SEARCH_ROWS", len(x))
+    monkeypatch.setattr(tuning, "SEARCH_WORK", 1e9)
+    assert max(streamed) < 1.003 * fit(x, (4, 4)).rss_
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e6])
+def test_a_far_row_does_not_blur_the_rest_of_a_large_panel(tall, factor, monkeypatch):
+    x = tall.copy()
+    x[77] *= factor
+    streamed = fit(x, (5, 5)).rss_
+    monkeypatch.setattr(tuning, "WHOLE_CELLS", x.size)
+    monkeypatch.setattr(tuning, "MOST_STEPS", 100)
+    with warnings.catch_warnings(action="ignore", category=biarch.FitWarning):
+        assert streamed < 1.02 * fit(x, (5, 5)).rss_

@@ -23,29 +23,30 @@ from biarch.solver.tuning import (
 Subsets = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator, keep: int) -> Fits:
+def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator) -> Fits:
     """The best fits in which each side that the problem holds still is made of single items."""
     problem = geometry.problem
     k, c = free.size
     sizes = (0 if problem.allowed_rows.any() else k), (0 if problem.allowed_columns.any() else c)
     items = [np.flatnonzero(side.weights > 0).tolist() for side in geometry.sides]
-    starts = Fits.joined([free.take([0]), fresh(geometry, k, c, budget.starts, rng)])
+    starts = Fits.joined([problem.restart(free.first(1)), fresh(geometry, k, c, budget.starts, rng)])
     if sizes[0]:
         starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
     if sizes[1]:
         starts.theta[0] = one_hot(_nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2])
-    starts = search.finalists(problem, search.race(problem, Fits.begin(*starts[:3]), keep=3), 3)
+    starts = search.race(problem, problem.restart(starts), search.Budget(starts=0, patience=0, finalists=3))
+    starts = search.finalists(problem, starts, 3)
 
     work = problem.step_work(k, c) * (1 if budget.patience else 30)
     if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(MOST_ENUMERATED, ENUMERATION_WORK / work):
         every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
         best = _best_of(problem, _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
-        return search.finalists(problem, best, keep)
+        return search.finalists(problem, best, budget.finalists)
     reach = SWAP_WORK / work / sum(sizes)
     # Where even one exchange for each item is beyond the budget, only the best start is followed.
     count, reach = (len(starts.rss), max(8, int(reach))) if reach >= 1 else (1, 3)
     ends = [_exchange(geometry, starts.take([i]), sizes, reach, rng) for i in range(count)]
-    return search.finalists(problem, Fits.joined(ends), keep)
+    return search.finalists(problem, Fits.joined(ends), budget.finalists)
 
 
 def _exchange(geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator) -> Fits:
@@ -78,7 +79,7 @@ def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
             beta, profiles = one_hot(rows, n), problem.rows[rows]
         if columns.size:
             theta = one_hot(columns, m)
-        best = _better(problem, best, Fits.begin(beta, theta, profiles))
+        best = _better(problem, best, problem.begin(beta, theta, profiles))
     return best
 
 

@@ -48,19 +48,34 @@ def four_from(weights: Array, i: int, a: int) -> tuple[float, float, float, floa
 
 @inner
 def mix(weights: Array, rows: Array) -> Array:
-    """weights @ rows, four rows into two at a time, skipping zero weights. BLAS is slower at these thin shapes."""
+    """weights @ rows, four rows into two at a time. BLAS is slower at these thin shapes."""
     k, last = weights.shape[0], rows.shape[0] - 1
-    out = np.zeros((k + k % 2, rows.shape[1]))
+    out = np.zeros((k, rows.shape[1]))
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for i in range(0, k, 2):
-            (ua, ub, uc, ud), (va, vb, vc, vd) = four_from(weights, i, a), four_from(weights, min(i + 1, k - 1), a)
-            if abs(ua) + abs(ub) + abs(uc) + abs(ud) + abs(va) + abs(vb) + abs(vc) + abs(vd) > 0:
+        for i in range(0, k - 1, 2):
+            (ua, ub, uc, ud), (va, vb, vc, vd) = four_from(weights, i, a), four_from(weights, i + 1, a)
+            for t in range(rows.shape[1]):
+                xa, xb, xc, xd = rows[a, t], rows[b, t], rows[c, t], rows[d, t]
+                out[i, t] += ua * xa + ub * xb + uc * xc + ud * xd
+                out[i + 1, t] += va * xa + vb * xb + vc * xc + vd * xd
+        ua, ub, uc, ud = four_from(weights, k - 1, a)
+        for t in range(rows.shape[1] if k % 2 else 0):
+            out[k - 1, t] += ua * rows[a, t] + ub * rows[b, t] + uc * rows[c, t] + ud * rows[d, t]
+    return out
+
+
+@inner
+def mix_few(weights: Array, rows: Array) -> Array:
+    """The same for beta and theta, which are nearly all zeros."""
+    out = np.zeros((weights.shape[0], rows.shape[1]))
+    for i in range(weights.shape[0]):
+        for a in range(rows.shape[0]):
+            weight = weights[i, a]
+            if weight != 0:
                 for t in range(rows.shape[1]):
-                    xa, xb, xc, xd = rows[a, t], rows[b, t], rows[c, t], rows[d, t]
-                    out[i, t] += ua * xa + ub * xb + uc * xc + ud * xd
-                    out[i + 1, t] += va * xa + vb * xb + vc * xc + vd * xd
-    return out[:k]
+                    out[i, t] += weight * rows[a, t]
+    return out
 
 
 @inner
@@ -84,10 +99,9 @@ def dots(left: Array, rows: Array) -> Array:
 
 @inner
 def weigh(rows: Array, weights: Array) -> Array:
-    """The columns that have a weight, times it. Those of spare rows come last, and are dropped."""
-    out = np.empty((rows.shape[0], min(rows.shape[1], weights.shape[0])))
+    out = np.empty(rows.shape)
     for i in range(rows.shape[0]):
-        for t in range(out.shape[1]):
+        for t in range(rows.shape[1]):
             out[i, t] = rows[i, t] * weights[t]
     return out
 
@@ -239,20 +253,29 @@ def add_corner(new: int, parent: int, here: int, gram: Array, unit: float, maps:
 
 @in_place
 def walk_faces(
-    gram: Array, linear: Array, weights: Array, unit: float, slack: float, maps: Array, done: Array, solved: Array
+    gram: Array,
+    linear: Array,
+    weights: Array,
+    unit: float,
+    slack: float,
+    maps: Array,
+    done: Array,
+    faces: Array,
+    found: Array,
 ) -> None:
     """For each item, add or drop a corner at a time until its face holds the nearest point.
 
-    A face is a bit mask. Its map is made when it is first met, and serves every item that comes there.
+    A face is a bit mask. Its map is made when it is first met, and serves every item that comes there. An item that
+    does not arrive keeps its weights, and gets the face 0. `found` is scratch, with one more row than `weights`.
     """
     k, n = linear.shape
     whole = (1 << k) - 1
     first_face = whole if maps[whole * k, 0] == maps[whole * k, 0] else 1
+    for a in range(k):
+        for i in range(n):
+            faces[i] |= (weights[a, i] > 0) << a
     for i in range(n):
-        face = 0
-        for a in range(k):
-            face |= (weights[a, i] > 0) << a
-        face = face if face else first_face
+        face, faces[i] = faces[i] or first_face, 0
         for _ in range(2 * k):
             grown = 0
             for new in range(-1 if done[face] else k - 1, -1, -1):
@@ -267,17 +290,19 @@ def walk_faces(
                 for b in range(k):
                     value += maps[line, b] * linear[b, i]
                 inside = float(face >> a & 1)
-                maps[0, a] = value * inside
+                found[a, i] = value * inside
                 total += value * inside
                 value += slack - slack * inside
                 if value < lowest:
                     lowest, flip = value, a
             if flip < 0:
-                solved[i] = total > 0  # false for NaN
-                for a in range(k if total > 0 else 0):
-                    weights[a, i] = maps[0, a] * (1 / total)
+                faces[i], found[k, i] = face if total > 0 else 0, 1 / total  # the test is false for NaN
                 break
             face ^= 1 << flip
+    for a in range(k):
+        for i in range(n):
+            before, after = weights[a, i], found[a, i] * found[k, i]
+            weights[a, i] = after if faces[i] else before
 
 
 @in_place
@@ -346,7 +371,7 @@ def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
     whole, solved = maps[here : here + k], np.zeros(n, np.int64)
     independent, credit = here > 0 and whole[0, 0] == whole[0, 0], 8
     if few and (independent or slack > RIDGE):
-        walk_faces(gram, linear, weights, unit, slack, maps, done, solved)
+        walk_faces(gram, linear, weights, unit, slack, maps, done, solved, np.empty((k + 1, n)))
     for i in range(n):
         if solved[i]:
             continue
@@ -532,7 +557,7 @@ def step_both_sides(
     blocks = weights.shape[0] // m
     # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
     gram_by_block, sums_by_block = repeated(alpha_gram, blocks, np.bool_(True)), sums.reshape((k * blocks, m))
-    points = mix(repeated(theta, blocks, np.bool_(False)), problem.columns)
+    points = mix_few(repeated(theta, blocks, np.bool_(False)), problem.columns)
     core = dots(beta, points)
     core_by_block = core.reshape((k * blocks, c))
     gram, linear = column_terms(core_by_block, gram_by_block, sums_by_block)
@@ -545,7 +570,7 @@ def step_both_sides(
     move_archetypes(points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core)
 
     descent, core = transposed(descent), transposed(core_by_block)
-    points = mix(beta, problem.rows).reshape((k * blocks, m))
+    points = mix_few(beta, problem.rows).reshape((k * blocks, m))
     move_archetypes(points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core)
     descent, core = transposed(descent), transposed(core)
     return mix(core, gamma).reshape(sums.shape), descent, explained_by(core, pull, descent)
@@ -555,7 +580,7 @@ def step_both_sides(
 def step_rows(problem: Problem, alpha_gram: Array, sums: Array, beta: Array) -> tuple[Array, Array, float]:
     """The same in plain archetype analysis."""
     weights = problem.targets.column_weights
-    profiles, pull = mix(beta, problem.rows), weigh(sums, weights)
+    profiles, pull = mix_few(beta, problem.rows), weigh(sums, weights)
     descent, metric = weigh(mix(alpha_gram, profiles), weights), weights.reshape((1, weights.shape[0]))
     subtract_from(pull, descent)
     move_archetypes(problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles)

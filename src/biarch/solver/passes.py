@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from biarch.parallel.blocks import Tally, leading
+from biarch.parallel.blocks import LEADERS, Tally
 from biarch.solver import kernels
 from biarch.solver.data import Data
 from biarch.solver.problem import Targets
@@ -24,24 +24,26 @@ def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.
 
 def nominate(
     data: Data, centre: np.ndarray, profiles: np.ndarray, directions: np.ndarray, allowed: np.ndarray
-) -> tuple[list[tuple[np.ndarray, ...]], np.ndarray]:
-    """`kernels.summarise_rows` for each fit's centred profiles, and the allowed rows furthest along each direction."""
-    chunk = partial(
-        _nominate_chunk,
-        centre,
-        profiles,
-        data.column_weights,
-        directions.reshape(-1, data.shape[1]),
-        np.flatnonzero(~allowed),
-    )
-    tally = data.rows.reduce(chunk)
-    scores, rows = tally.leaders
-    return list(zip(tally.sums[::2], tally.sums[1::2], strict=True)), np.unique(rows[np.isfinite(scores)])
+) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """`kernels.summarise_rows` for these centred profiles, and the allowed rows furthest along each direction."""
+    barred = np.flatnonzero(~allowed)
+    tally = data.rows.reduce(partial(_nominate_chunk, centre, profiles, data.column_weights, directions, barred))
+    return tally.sums, _nominees(tally)
+
+
+def furthest(data: Data, directions: np.ndarray) -> np.ndarray:
+    """The rows furthest along each direction."""
+    return _nominees(data.rows.reduce(partial(_furthest_chunk, directions, np.zeros(0, int))))
 
 
 def survey(data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each centred row: alpha, its squared length, the part of that left unexplained, and the part along `axes`."""
     return data.rows.reduce(partial(_survey_chunk, centre, profiles, data.column_weights, axes)).per_row
+
+
+def _nominees(tally: Tally) -> np.ndarray:
+    scores, rows = tally.leaders
+    return np.unique(rows[np.isfinite(scores)])
 
 
 def _placed(targets: Targets, profiles: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -81,13 +83,22 @@ def _nominate_chunk(
     first: int,
 ) -> Tally:
     targets = Targets.of(chunk, centre, weights, widths)
-    alphas = (_placed(targets, each, kernels.TIES_LEFT)[0] for each in profiles)
-    sums = tuple(part for alpha in alphas for part in kernels.summarise_rows(targets, alpha))
+    sums = kernels.summarise_rows(targets, _placed(targets, profiles, kernels.TIES_LEFT)[0])
+    return _furthest_chunk(directions, barred, targets.by_row, weights, first)._replace(sums=sums)
+
+
+def _furthest_chunk(
+    directions: np.ndarray, barred: np.ndarray, chunk: np.ndarray, weights: np.ndarray, first: int
+) -> Tally:
     felt = directions.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
     used = slice(None) if felt.all() else np.flatnonzero(felt)
-    scores = np.where(weights > 0, directions[:, used] @ targets.by_row[:, used].T, -np.inf)
+    scores = directions[:, used] @ chunk[:, used].T
+    scores[:, weights == 0] = -np.inf
     scores[:, barred[slice(*np.searchsorted(barred, [first, first + len(chunk)]))] - first] = -np.inf
-    return Tally(sums, leaders=leading(scores, first + np.arange(len(chunk))))
+    # The best of each stretch is found far sooner than the best few of all, and over many chunks comes to the same.
+    step = len(chunk) // LEADERS + 1
+    best = np.column_stack([at + scores[:, at : at + step].argmax(axis=1) for at in range(0, len(chunk), step)])
+    return Tally(leaders=(np.take_along_axis(scores, best, axis=1), first + best))
 
 
 def _survey_chunk(

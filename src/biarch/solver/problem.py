@@ -39,10 +39,10 @@ class Targets(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Targets, and the centred matrix that archetypes are built from."""
+    """Targets, and the centred rows that archetypes are built from: the same ones, or others from the same panel."""
 
     targets: Targets
-    rows: np.ndarray  # n x m. The targets' rows come first, and any others are spare: they are not fitted themselves.
+    rows: np.ndarray  # n x m
     columns: np.ndarray  # its transpose
     allowed_rows: np.ndarray  # those that may join β: none, to hold it still
     allowed_columns: np.ndarray  # likewise for θ
@@ -62,6 +62,19 @@ class Problem(NamedTuple):
     def allowing(self, rows: np.ndarray | bool, columns: np.ndarray | bool) -> "Problem":
         return self._replace(allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns)
 
+    def begin(self, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray) -> "Fits":
+        """Fits to this problem that have taken no step yet."""
+        record = np.zeros((len(beta), STATUS + 1))
+        record[:, [RSS, GAIN]] = np.inf
+        theta = theta if theta.shape[1] else np.zeros((len(beta), 0, profiles.shape[2]))
+        kept, ahead = ([np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2))
+        alpha = np.zeros((*beta.shape[:2], len(self.targets.row_weights)))
+        return Fits._make([*kept, alpha, np.zeros(theta.shape), *ahead, record])
+
+    def restart(self, fits: "Fits") -> "Fits":
+        """Fits to other targets, carried over to these."""
+        return self.begin(fits.beta, fits.theta, fits.profiles)
+
     def step_work(self, k: int, c: int) -> float:
         """Roughly the multiplications in one step of one fit."""
         n, m = len(self.targets.row_weights), self.rows.shape[1]
@@ -74,20 +87,12 @@ class Fits(NamedTuple):
     beta: np.ndarray  # k x n
     theta: np.ndarray  # c x m, so without rows in plain archetype analysis
     profiles: np.ndarray  # k x m: Zγ, or βX
-    alpha: np.ndarray
+    alpha: np.ndarray  # k x the targets
     gamma: np.ndarray
     next_beta: np.ndarray  # the first three, extrapolated to where the next step starts
     next_theta: np.ndarray
     next_profiles: np.ndarray
     record: np.ndarray
-
-    @classmethod
-    def begin(cls, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray) -> "Fits":
-        record = np.zeros((len(beta), STATUS + 1))
-        record[:, [RSS, GAIN]] = np.inf
-        theta = theta if theta.shape[1] else np.zeros((len(beta), 0, profiles.shape[2]))
-        kept, ahead = ([np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2))
-        return cls._make([*kept, np.zeros(beta.shape), np.zeros(theta.shape), *ahead, record])
 
     @property
     def rss(self) -> np.ndarray:
@@ -99,6 +104,10 @@ class Fits(NamedTuple):
 
     def take(self, members: np.ndarray | list[int]) -> "Fits":
         return Fits(*(part[members] for part in self))
+
+    def first(self, count: int) -> "Fits":
+        """A view, so that a descent of these moves them in the whole batch too."""
+        return Fits(*(part[:count] for part in self))
 
     @classmethod
     def joined(cls, batches: list["Fits"]) -> "Fits":
@@ -114,11 +123,11 @@ class WorkingSet(NamedTuple):
     def over(self, rows: np.ndarray) -> "WorkingSet":
         """The same fits over other rows, which must include all that they use."""
         used = self.fits.beta.any(axis=(0, 1))
-        beta, ahead, alpha = (np.zeros((*self.fits.beta.shape[:2], len(rows))) for _ in range(3))
+        beta, ahead = np.zeros((2, *self.fits.beta.shape[:2], len(rows)))
         order = np.argsort(rows, kind="stable")
         places = order[np.searchsorted(rows, self.rows[used], sorter=order)]
         beta[:, :, places], ahead[:, :, places] = self.fits.beta[:, :, used], self.fits.next_beta[:, :, used]
-        return WorkingSet(rows, self.fits._replace(beta=beta, next_beta=ahead, alpha=alpha))
+        return WorkingSet(rows, self.fits._replace(beta=beta, next_beta=ahead))
 
     def trimmed(self) -> "WorkingSet":
         return self.over(np.sort(self.rows[self.fits.beta.any(axis=(0, 1))]))

@@ -1,16 +1,24 @@
 """Which rows a sample should keep."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from biarch.solver.tuning import OUTLYING
 
 
-def extreme_rows(weights: np.ndarray, alpha: np.ndarray, leverage: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` rows. Half have the most weight on some archetype, and half are outlying, for other minima."""
-    half, leverage = min(count, len(weights) // 8) // 2, leverage / (leverage.max() or 1)
-    wanted = [(leverage, half), *((share + 1e-3 * leverage, half // len(alpha)) for share in alpha)]
-    rows = np.unique(np.concatenate([np.argpartition(-line * (weights > 0), size)[:size] for line, size in wanted]))
-    return rows[weights[rows] > 0]
+class Survey(NamedTuple):
+    """What a first pass over the data learns."""
+
+    centre: np.ndarray
+    total: float  # the sum of squares about it
+    importance: np.ndarray  # how much each row matters to a fit
+
+
+def highest(scores: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` rows with the highest scores, of those that have weight."""
+    rows = np.flatnonzero(weights)
+    return rows if len(rows) <= count else rows[np.argpartition(-scores[rows], count)[:count]]
 
 
 def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,9 @@ class Budget(NamedTuple):
     finalists: int = tuning.FINALISTS  # minima of a stand-in that go on to the real problem
     tol: float = tuning.TIGHT  # of the last descent
     passes: int = tuning.MOST_PASSES  # over data that are streamed
+    rounds: int = tuning.MOST_ROUNDS  # of trials
+    near: float = NEAR  # on a stand-in, minima within this share of the best are followed up
+    legs: int = 0  # of the search of a large panel: see `relay`
 
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
@@ -33,22 +36,29 @@ class Budget(NamedTuple):
         # A panel that is long on both sides gets more of everything, as far as the work allows.
         more = max(1, min(choices, affordable / max(trials, 1)))
         horizon = round(more * LONG_HORIZON) if more * trials > 20 else SHORT_HORIZON
-        return cls(starts, round(more * trials), round(more * starts * 2 / 3), horizon)
+        legs = min(tuning.MOST_LEGS, ceil(tuning.LEG_WORK / max(k, c) ** 2))
+        return cls(starts, round(more * trials), round(more * starts * 2 / 3), horizon, legs=legs)
 
     def times(self, effort: float) -> "Budget":
         starts, returns = ceil(self.starts * effort), ceil(self.returns * effort)
-        return self._replace(starts=starts, patience=round(self.patience * effort), returns=returns)
+        patience, legs = round(self.patience * effort), ceil(self.legs * effort)
+        return self._replace(starts=starts, patience=patience, returns=returns, legs=legs)
 
     @property
     def rough(self) -> float:
         """The tolerance of the search."""
         return max(ROUGH, self.tol)
 
+    def bar(self, best: Fits) -> float:
+        """The RSS that a descent must have hope of. On a stand-in, which ranks only roughly, near misses count too."""
+        return best.rss.min() * (1 - SAME if self.finalists == 1 else 1 + self.near)
+
 
 def run(
     problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT_HORIZON
 ) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
+    assert fits.alpha.shape[2] == len(problem.targets.row_weights)  # the kernels check no bounds
     at_once = max(1, min(int(tuning.CALL_WORK / problem.step_work(*fits.size)), steps))
     status = fits.record[:, STATUS]
     status[:] = RUNNING
@@ -60,26 +70,23 @@ def run(
     return fits
 
 
-def race(problem: Problem, fits: Fits, keep: int = 1, horizon: int = SHORT_HORIZON, tol: float = ROUGH) -> Fits:
+def race(problem: Problem, fits: Fits, budget: Budget) -> Fits:
     """These starts, descended as far as they have hope. The early leaders set the bar."""
     if len(fits.rss) > 2:
-        run(problem, fits, tol, 4)
+        run(problem, fits, budget.rough, 4)
         fits = fits.take(ranking(problem, fits.rss - 3 * fits.record[:, GAIN]))
-    leaders, rest = Fits(*(part[:2] for part in fits)), Fits(*(part[2:] for part in fits))
-    run(problem, leaders, tol, MOST_SEARCH_STEPS)
-    run(problem, rest, tol, MOST_SEARCH_STEPS, _bar(leaders, keep), horizon)
+    leaders, rest = fits.first(2), Fits(*(part[2:] for part in fits))
+    run(problem, leaders, budget.rough, MOST_SEARCH_STEPS)
+    run(problem, rest, budget.rough, MOST_SEARCH_STEPS, budget.bar(leaders), budget.horizon)
     return fits
 
 
-def search(
-    geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits], keep: int
-) -> Fits:
-    """The best `keep` minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
-    problem = geometry.problem
-    trials = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
-    trials = race(problem, trials, keep, budget.horizon, budget.rough)
+def search(geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits]) -> Fits:
+    """The best minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
+    problem, keep = geometry.problem, budget.finalists
+    trials = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), budget)
     best, ends, failures = finalists(problem, trials, keep), trials.rss, 0
-    for _ in range(tuning.MOST_ROUNDS):
+    for _ in range(budget.rounds):
         if failures >= budget.patience or best.rss[0] <= 1e-14 * problem.total:
             break
         # One round is made in any case, since all the starts can share a blind spot.
@@ -87,7 +94,7 @@ def search(
         before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
         afresh = count // tuning.AFRESH
         trials = Fits.joined([shaken(geometry, best, count - afresh, rng), fresh(geometry, k, c, afresh, rng)])
-        run(problem, trials, budget.rough, MOST_SEARCH_STEPS, _bar(best, keep), budget.horizon)
+        run(problem, trials, budget.rough, MOST_SEARCH_STEPS, budget.bar(best), budget.horizon)
         best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
         failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
@@ -100,11 +107,6 @@ def search(
 
 def _returns(ends: np.ndarray, best: Fits) -> int:
     return int(np.count_nonzero(ends <= best.rss[0] * (1 + tuning.RETURNED)))
-
-
-def _bar(best: Fits, keep: int) -> float:
-    """On a stand-in, whose ranking is only roughly right, near misses are followed up too."""
-    return best.rss.min() * (1 - SAME if keep == 1 else 1 + NEAR)
 
 
 def ranking(problem: Problem, rss: np.ndarray) -> np.ndarray:

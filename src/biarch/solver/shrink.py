@@ -10,7 +10,7 @@ from biarch.solver import passes
 from biarch.solver.data import Data, Solution, by_block_transposed
 from biarch.solver.problem import NO_BASIS, Fits, Problem, Targets
 from biarch.solver.sampling import priority_sample
-from biarch.solver.starts import Geometry, Side
+from biarch.solver.starts import Geometry, Side, side_of_times
 
 Back = Callable[[Solution], Solution]
 
@@ -49,41 +49,48 @@ def sampled(data: Data, importance: np.ndarray, size: int, luck: np.ndarray) -> 
     return data.subset(rows, counts), rows
 
 
-def sketched(
-    problem: Problem, rank: int, two_sided: bool, rng: np.random.Generator
-) -> tuple[Geometry, Callable[[Fits], Fits]]:
-    """The problem with targets of this rank, unless that would save little. The way back restarts fits on it."""
-    n, m = len(problem.targets.row_weights), problem.rows.shape[1]
-    row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
-    row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
-    fitted_columns = problem.columns[:, :n]
-    drawn = np.pad(row_weights, (0, len(problem.rows) - n)) * problem.allowed_rows  # no start uses a spare row
+def column_points(problem: Problem, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The columns, in about the leading directions that fits of up to `size` archetypes a side can use."""
+    (n, m), row_weights = problem.rows.shape, problem.targets.row_weights
+    row_roots = np.sqrt(row_weights / row_weights.mean())[:, None]
+    weighted = problem.rows * np.sqrt(problem.targets.column_weights) * row_roots
+    left = np.linalg.qr(weighted @ rng.standard_normal((m, min(_rank_for(size), n))))[0]
+    left = np.linalg.qr(weighted @ np.linalg.qr(weighted.T @ left)[0])[0]
+    return problem.columns @ (left * row_roots)
 
-    def times(points: np.ndarray) -> Side:
-        """A column's point is made of its points in every block."""
-        count = len(problem.allowed_columns)
-        return Side(
-            np.hstack(list(points.reshape(m // count, count, -1))), column_weights[:count] * problem.allowed_columns
-        )
+
+def sketched(
+    problem: Problem, size: int, two_sided: bool, rng: np.random.Generator
+) -> tuple[Geometry, Callable[[Fits], Fits]]:
+    """The problem with targets of low rank, unless that would save little. The way back restarts fits on it."""
+    (n, m), row_weights, column_weights = (
+        problem.rows.shape,
+        problem.targets.row_weights,
+        problem.targets.column_weights,
+    )
+    row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
+    drawn, rank = row_weights * problem.allowed_rows, _rank_for(size)
 
     def back(fits: Fits) -> Fits:
-        return Fits.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)
+        return problem.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)
 
     if n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank:
-        return Geometry(problem, Side(problem.rows * column_roots, drawn), times(fitted_columns * row_roots)), back
+        rows = Side(problem.rows * column_roots, drawn)
+        return Geometry(problem, rows, side_of_times(problem.columns * row_roots, problem)), back
 
-    rank, weighted = min(rank, n), problem.rows[:n] * column_roots * row_roots[:, None]
-    left = np.linalg.qr(weighted @ rng.standard_normal((m, rank)))[0]
-    left = np.linalg.qr(weighted @ np.linalg.qr(weighted.T @ left)[0])[0]
-    column_points = fitted_columns @ (left * row_roots[:, None])
-    right, triangle = np.linalg.qr(column_points * column_roots[:, None])
+    columns, rank = column_points(problem, size, rng), min(rank, n)
+    right, triangle = np.linalg.qr(columns * column_roots[:, None])
     rows = Side(problem.rows @ (right * column_roots[:, None]), drawn)
     if not two_sided:  # archetypes lie in the same space as the targets, so all of it can be rotated
         small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), np.zeros(rank))
         return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)), back
-    basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ column_points.T, order="C")
-    targets = Targets(np.array(rows.points[:n].T, order="C"), True, basis, row_weights, column_weights)
-    return Geometry(problem._replace(targets=targets), rows, times(column_points)), back
+    basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ columns.T, order="C")
+    targets = Targets(np.array(rows.points.T, order="C"), True, basis, row_weights, column_weights)
+    return Geometry(problem._replace(targets=targets), rows, side_of_times(columns, problem)), back
+
+
+def _rank_for(size: int) -> int:
+    return 2 * size + 6
 
 
 def _gram_chunk(shares: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biarch.solver import kernels
 from biarch.solver.problem import Fits, Problem
 from biarch.solver.tuning import GROWN, MISFIT_POWERS
 
@@ -27,10 +28,17 @@ class Geometry(NamedTuple):
         return self.rows, self.columns
 
 
+def side_of_times(points: np.ndarray, problem: Problem) -> Side:
+    """From a point for each column. A time's point is made of its points in every block."""
+    count = len(problem.allowed_columns)
+    weights = problem.targets.column_weights[:count] * problem.allowed_columns
+    return Side(np.hstack(list(points.reshape(len(points) // count, count, -1))), weights)
+
+
 def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
     beta = one_hot(_spread_out(geometry.rows, k, count, rng), len(geometry.rows.points))
     theta = one_hot(_spread_out(geometry.columns, c, count, rng), len(geometry.problem.allowed_columns))
-    return Fits.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
+    return geometry.problem.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
 
 
 def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
@@ -38,15 +46,12 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
     beta, theta, profiles = copies(fit, count)
     trials, problem = np.arange(count), geometry.problem
     if problem.allowed_rows.any():
-        slots, rows = (
-            _each_in_turn(beta.shape[1], count, rng),
-            _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng),
-        )
+        slots, rows = _each_in_turn(beta.shape[1], count, rng), _badly_fitted(geometry.rows, beta[0], count, rng)
         beta[trials, slots], profiles[trials, slots] = one_hot(rows, beta.shape[2]), problem.rows[rows]
     if theta.size and problem.allowed_columns.any():
-        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
+        columns = _badly_fitted(geometry.columns, theta[0], count, rng)
         theta[trials, _each_in_turn(theta.shape[1], count, rng)] = one_hot(columns, theta.shape[2])
-    return Fits.begin(beta, theta, profiles)
+    return problem.begin(beta, theta, profiles)
 
 
 def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
@@ -55,12 +60,12 @@ def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generato
     count = GROWN if more_rows or more_columns else 1
     beta, theta, _ = copies(fit, count)
     if more_rows:
-        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
+        rows = _badly_fitted(geometry.rows, beta[0], count * more_rows, rng).reshape(count, -1)
         beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
     if more_columns:
-        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count * more_columns, rng)
+        columns = _badly_fitted(geometry.columns, theta[0], count * more_columns, rng)
         theta = np.concatenate([theta, one_hot(columns.reshape(count, -1), theta.shape[2])], axis=1)
-    return Fits.begin(beta, theta, beta @ geometry.problem.rows)
+    return geometry.problem.begin(beta, theta, beta @ geometry.problem.rows)
 
 
 def inherited(built: np.ndarray, mixed: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -104,11 +109,11 @@ def _each_in_turn(size: int, count: int, rng: np.random.Generator) -> np.ndarray
     return rng.permutation(size)[rng.permutation(count) % size]
 
 
-def _badly_fitted(
-    side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
+def _badly_fitted(side: Side, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Items drawn by their misfit. Some minima are left only through the worst, and some through ordinary ones."""
-    residuals = side.points - mixtures.T @ (weights @ side.points)
+    archetypes, mixtures = weights @ side.points, np.zeros(weights.shape)
+    kernels.place(archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT)
+    residuals = side.points - mixtures.T @ archetypes
     squares = np.einsum("ij,ij->i", residuals, residuals) * (side.weights > 0)
     chances = side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]
     return _draw(chances[np.arange(count) % len(chances)], rng)

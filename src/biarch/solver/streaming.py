@@ -3,16 +3,16 @@
 import numpy as np
 
 from biarch.parallel.matrices import fetch
+from biarch.parallel.threads import run_all
 from biarch.solver import kernels, passes
 from biarch.solver.data import Data, by_block
 from biarch.solver.problem import NO_SUMMARY, RUNNING, STATUS, Fits, Problem, WorkingSet
-from biarch.solver.search import ranking
 
 
 def directions_of(problem: Problem, fits: Fits) -> np.ndarray:
     """The direction, over the columns, in which each row archetype of each fit would like to leave the hull."""
-    fits = Fits(*(part.copy() for part in fits))
-    return np.array([_step(problem, fits, member, NO_SUMMARY, 0.0) for member in range(len(fits.rss))])
+    fits = problem.restart(fits)
+    return np.concatenate(run_all(lambda member: _step(problem, fits, member, NO_SUMMARY, 0.0), range(len(fits.rss))))
 
 
 def descend(
@@ -25,26 +25,21 @@ def descend(
     tol: float,
     most_passes: int,
 ) -> WorkingSet:
-    """Descend on all of `data`, whose sum of squares about `centre` is `total`, using the allowed rows and columns.
-
-    Several fits share a pass, after which the best quarter go on.
-    """
+    """Descend on all of `data`, whose sum of squares about `centre` is `total`, using the allowed rows and columns."""
     working = start.trimmed()
     values = fetch(data.values, working.rows)
     for _ in range(most_passes):
-        summaries, nominees = passes.nominate(data, centre, working.fits.next_profiles, directions, allowed[0])
+        summary, nominees = passes.nominate(data, centre, working.fits.next_profiles[0], directions, allowed[0])
         if len(new := np.setdiff1d(nominees, working.rows)):
             rows = np.concatenate([working.rows, new])
             values = np.concatenate([values, fetch(data.values, new)])[np.argsort(rows)]
             working = working.over(np.sort(rows))
         problem = Problem.of(Data(values, data.row_weights[working.rows], data.column_weights, data.blocks), centre)
         problem = problem.allowing(allowed[0][working.rows], allowed[1])._replace(total=total)
-        directions = np.array([_step(problem, working.fits, *each, tol) for each in enumerate(summaries)])
-        kept = ranking(problem, working.fits.rss)[: max(len(summaries) // 4, 1)]
-        working, directions = working._replace(fits=working.fits.take(kept)), directions[kept]
+        directions = _step(problem, working.fits, 0, summary, tol)
         if working.fits.record[0, STATUS] != RUNNING:
             break
-    return working._replace(fits=working.fits.take([0]))
+    return working
 
 
 def _step(problem: Problem, fits: Fits, member: int, summary: tuple[np.ndarray, ...], tol: float) -> np.ndarray:

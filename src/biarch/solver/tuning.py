@@ -14,7 +14,6 @@ CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
 SAME = 1e-4  # fits this close in RSS count as one minimum
 NEAR = 2e-2  # a stand-in ranks minima only roughly, so those this close to its best are followed up
 FINALISTS = 16  # and this many go on to the larger sample, or to the real problem
-JUDGED = 8  # and this many to the first pass over data that are streamed
 SHORT_HORIZON, LONG_HORIZON = 25, 100  # steps granted at the present pace: more where minima are many
 RETURNED = 3e-4  # a descent that ends this close to the best RSS has found it again
 MOST_STARTS = 24
@@ -28,11 +27,18 @@ MISFIT_POWERS = 1, 3, 0.5, 2  # an item's chance to be tried as an archetype is 
 WHOLE_CELLS = 1 << 20  # up to here a copy of the data stays near the cache, and beyond it they are streamed
 SEARCH_ROWS = 400  # in the sample that is searched
 TWO_SIDED_SEARCH_ROWS = 1000  # the same, where there are time archetypes
-SPARE_ROWS = 1500  # from which archetypes can be built as well, in a panel that is streamed
-SPARE_EFFORT = 1.25  # with so many more to choose from, there are more minima
+ROWS_EACH = 40  # but at least this many for each archetype
 PILOT_ROWS = 256  # in the rough fit that tells which rows that sample needs
 OUTLYING = 50  # rows that are kept for lying far out, so that a rare extreme group is not lost
 MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs what it saves
+
+# The search of a streamed panel with time archetypes.
+JUDGES, LEG_ROWS = 8000, 800  # rows in the large and in each small sample, which misjudge an RSS by 0.1% and 0.4%
+EXTREME_ROWS = 300  # of each kind, to build archetypes from at first
+MOST_LEGS, LEG_WORK = 6, 150  # the work of one counts as the square of the archetypes on a side
+LEG_STARTS, LEG_ROUNDS = 4, 3
+CARRIED = 6  # minima that start the next leg
+JUDGING_STEPS = 4  # on the large sample, at the end of each
 
 # Archetypoids.
 MOST_ENUMERATED, ENUMERATION_WORK = 50_000, 2e9  # about a second of trying every subset

@@ -6,6 +6,7 @@ import pytest
 
 import biarch
 from biarch.analysis import trajectories as module
+from biarch.analysis.windows import USUAL_SPREAD
 from biarch.datasets.paper import load_paper_panel
 from tests import reference
 from tests.helpers import fit, hide, monthly, walks, yields_file
@@ -38,7 +39,7 @@ def test_each_window_is_the_penalised_least_squares_fit():
     result = fit(monthly(walks(8, 20)), 3).result_
     paths, profiles = biarch.trajectories(result, window=5), result.archetype_curves.to_numpy()
     noise, worth_one = paths.windows._noise()
-    ridge = np.sqrt(noise * worth_one) / module.USUAL_SPREAD
+    ridge = np.sqrt(noise * worth_one) / USUAL_SPREAD
     for time in (0, 7, 19):
         window = slice(max(time - 2, 0), time + 3)
         targets = np.hstack([result.observed().to_numpy()[:, window], ridge * result.alpha])
@@ -67,12 +68,26 @@ def test_indicators_tell_together_whatever_their_units():
 
 def test_the_movers_need_no_memory_for_all_the_paths(monkeypatch):
     monkeypatch.setattr(module, "NUMBERS_AT_ONCE", 1 << 16)
+    monkeypatch.setattr(module, "LEAST_CURVES", 64)
     paths = biarch.trajectories(fit(biarch.datasets.planted(20_000, 60, 4, 3).values, (4, 3)), n_jobs=1)
     tracemalloc.start()
     assert len(paths.moved) == 20_000
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000 * 60 * 4 * 8 / 5
+
+
+@pytest.mark.parametrize("indicators", [1, 2])
+def test_long_curves_are_followed_in_stretches_without_seams(indicators, monkeypatch):
+    panels = {str(v): hide(biarch.datasets.planted(12, 400, 3, 3, seed=v).values, 0.1) for v in range(indicators)}
+    model = fit(panels if indicators > 1 else panels["0"], (3, 3))
+    whole = biarch.trajectories(model, 7)
+    alpha, moved = whole.alpha, whole.moved
+    monkeypatch.setattr(module, "NUMBERS_AT_ONCE", 1000)
+    monkeypatch.setattr(module, "LEAST_CURVES", 5)
+    tiled = biarch.trajectories(model, 7)
+    pd.testing.assert_frame_equal(tiled.alpha, alpha, atol=1e-9)
+    pd.testing.assert_frame_equal(tiled.moved, moved, atol=1e-9)
 
 
 @pytest.mark.parametrize("window", [0, 121, 2.5])

@@ -55,8 +55,9 @@ class _Fitter:
         if max(k, c) > CHAINED:
             solver = Solver(fold.train, shape, rng)
         elif max(k, c) > 1:
-            smaller = self._shape(k - (k >= c), c - (c >= k))
-            self.error(*smaller[:2])
+            smaller = Shape(*self._shape(k - (k >= c), c - (c >= k))[:2])  # free, which is far quicker to fit
+            if smaller not in self.seeds:
+                self._fit(smaller)
             known = [self.seeds[smaller]]
         minimum = solver.minimise(shape, rng, BUDGET, known)
         solution = solver.solution(minimum.found)

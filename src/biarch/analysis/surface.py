@@ -15,8 +15,9 @@ from biarch.solver.solve import Minimum
 
 LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
 NOISE_MARGIN = 1.5
-BUDGET = Budget(starts=4, patience=8, returns=4, finalists=4, tol=1e-6)
-STREAMED_BUDGET = BUDGET._replace(tol=1e-4, passes=1)  # the first pass makes nearly all of the gain
+BUDGET = Budget(starts=4, patience=16, returns=8, horizon=60, finalists=4, tol=1e-6)
+# The first pass makes nearly all of the gain.
+STREAMED_BUDGET = Budget(starts=4, patience=8, returns=4, finalists=2, tol=1e-4, passes=1)
 Cell = tuple[int, int]
 
 

@@ -42,8 +42,8 @@ class Outline(NamedTuple):
         basis[0] += mean - survey.centre
         judges = _calibrated(coordinates, weights[rows], counts, rest, basis, data.column_weights)
         # A fit mostly sees the leading axes. But a rare row, far out on a lesser one, can make the best archetype.
-        count = max(round(tuning.EXTREME_ROWS * effort), 10 * size)
-        wanted = (leading, count), (overall, 2 * count), (luck * leading, count // 2)  # the last are more ordinary
+        count, drawn = round(tuning.EXTREME_ROWS * effort), tuning.ROWS_EACH * size
+        wanted = (leading, count), (overall, 2 * count), (survey.importance / luck, drawn)
         extremes = np.unique(np.concatenate([sampling.highest(line, weights, each) for line, each in wanted]))
         return cls(data, survey.centre, survey.total, judges, survey.importance[rows] * counts, few, extremes)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from biarch.parallel.blocks import LEADERS, Tally
+from biarch.parallel.blocks import Tally, leading
 from biarch.solver import kernels
 from biarch.solver.data import Data
 from biarch.solver.problem import Targets
@@ -95,10 +95,7 @@ def _furthest_chunk(
     scores = directions[:, used] @ chunk[:, used].T
     scores[:, weights == 0] = -np.inf
     scores[:, barred[slice(*np.searchsorted(barred, [first, first + len(chunk)]))] - first] = -np.inf
-    # The best of each stretch is found far sooner than the best few of all, and over many chunks comes to the same.
-    step = len(chunk) // LEADERS + 1
-    best = np.column_stack([at + scores[:, at : at + step].argmax(axis=1) for at in range(0, len(chunk), step)])
-    return Tally(leaders=(np.take_along_axis(scores, best, axis=1), first + best))
+    return Tally(leaders=leading(scores, first + np.arange(len(chunk))))
 
 
 def _survey_chunk(

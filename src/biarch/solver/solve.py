@@ -54,11 +54,12 @@ class Solver:
         found = WorkingSet(small.search_rows, fits)
         if outline:
             problem, found = relay.improve(outline, problem, found, budget, rng)
-        elif not exact:
-            affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
-            close = np.flatnonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * small.total)[:affordable]
-            found = found._replace(fits=small.unsketch(fits.take(close))).over(small.refine_rows)
         if not exact:
+            close = np.count_nonzero(found.fits.rss <= 1.05 * found.rss + 1e-14 * small.total)
+            affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
+            found = found._replace(fits=found.fits.first(min(int(close), affordable)))
+            if not outline:
+                found = found._replace(fits=small.unsketch(found.fits)).over(small.refine_rows)
             raced = search.race(problem, problem.restart(found.fits), NO_SEARCH._replace(tol=budget.rough))
             found = found._replace(fits=search.finalists(problem, raced, 1))
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns

@@ -22,7 +22,7 @@ def improve(
 ) -> tuple[Problem, WorkingSet]:
     """The best minima by the large sample, and that `problem` over the rows that they now need."""
     each_leg = budget._replace(
-        starts=min(budget.starts, tuning.LEG_STARTS),
+        starts=0,  # after the opening race, changes to the best fit find more than fresh starts do
         rounds=tuning.LEG_ROUNDS,
         horizon=min(budget.horizon, tuning.LONG_HORIZON),
         near=tuning.NEAR / 2,  # a calibrated sample ranks minima better than a plain one

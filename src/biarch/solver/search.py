@@ -92,7 +92,7 @@ def search(geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Ge
         # One round is made in any case, since all the starts can share a blind spot.
         wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
         before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
-        afresh = count // tuning.AFRESH
+        afresh = count // tuning.AFRESH if budget.starts else 0
         trials = Fits.joined([shaken(geometry, best, count - afresh, rng), fresh(geometry, k, c, afresh, rng)])
         run(problem, trials, budget.rough, MOST_SEARCH_STEPS, budget.bar(best), budget.horizon)
         best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)

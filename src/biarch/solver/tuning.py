@@ -36,7 +36,7 @@ MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs 
 JUDGES, LEG_ROWS = 8000, 800  # rows in the large and in each small sample, which misjudge an RSS by 0.1% and 0.4%
 EXTREME_ROWS = 300  # on the leading axes, and twice as many on all: archetypes are first built from these
 MOST_LEGS, LEG_WORK = 6, 250  # the work of one counts as the square of the archetypes on a side
-LEG_STARTS, LEG_ROUNDS = 4, 3
+LEG_ROUNDS = 3
 CARRIED = 6  # minima that start the next leg
 JUDGING_STEPS = 4  # on the large sample, at the end of each
 

@@ -24,7 +24,7 @@ def panel(n: int, noise: float = 0.1) -> np.ndarray:
 
 
 def best_known(values: np.ndarray) -> float:
-    """The better of a long default search, and one without importance sampling or spare rows.
+    """The better of a long default search, and one without sampling, calibration or legs.
 
     That one searches all of 6,000 plain rows, and then descends on the whole panel.
     """
@@ -47,11 +47,21 @@ def minima() -> None:
     print(f"Panels from the seed {entropy}.", file=sys.stderr)  # so that a bad one can be made again
     rng, times = np.random.default_rng(entropy), np.linspace(0, 1, 365)
     bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
+    seasons = np.array([0.6 * wave(2 * np.pi * h * times) / h for h in range(1, 5) for wave in (np.sin, np.cos)])
     panels = {
         "planted": lambda: biarch.datasets.planted(100_000, 365, 5, 5, 0.1, rng).values,
         "random walks": lambda: rng.standard_normal((100_000, 365)).cumsum(axis=1),
         "skewed mixtures of 12 bumps": lambda: (
             rng.gamma(1, 1, (100_000, 12)) @ bumps + 0.2 * rng.standard_normal((100_000, 365))
+        ),
+        "a step at a random time, with noise": lambda: (
+            rng.standard_normal((100_000, 1))
+            + rng.laplace(size=(100_000, 1)) * (times > rng.random((100_000, 1)))
+            + 0.3 * rng.standard_normal((100_000, 365))
+        ),
+        "heavy-tailed sizes of a seasonal shape": lambda: (
+            rng.lognormal(0, 0.5, (100_000, 1))
+            * (3 + rng.standard_normal((100_000, 8)) @ seasons + 0.4 * rng.standard_normal((100_000, 365)))
         ),
     }
     for name, make in panels.items():
@@ -119,7 +129,7 @@ def on_dask() -> None:
 
     def weighed(rows: blocks.Rows, function: blocks.ChunkFunction) -> blocks.Tally:
         tally = reduce(rows, function)
-        if tally.leaders:  # a step of the descent
+        if tally.leaders and tally.sums:  # a step of the descent
             sizes.append((len(pickle.dumps(function)), len(pickle.dumps(tally)), rows.values.numblocks[0]))
         return tally
 

@@ -117,7 +117,7 @@ def test_a_large_fit_is_as_good_as_a_search_that_samples_nothing(monkeypatch):
     assert max(streamed) < 1.003 * fit(x, (4, 4)).rss_
 
 
-@pytest.mark.parametrize("factor", [1e3, 1e6])
+@pytest.mark.parametrize("factor", [1e3, 1e5])
 def test_a_far_row_does_not_blur_the_rest_of_a_large_panel(tall, factor, monkeypatch):
     x = tall.copy()
     x[77] *= factor

@@ -8,14 +8,14 @@ import numpy as np
 from biarch.parallel.threads import run_all
 from biarch.solver import kernels, tuning
 from biarch.solver.problem import GAIN, NO_SUMMARY, RUNNING, STATUS, Fits, Problem
-from biarch.solver.starts import Geometry, fresh, shaken
+from biarch.solver.starts import Geometry, fresh, nudged, shaken
 from biarch.solver.tuning import LONG_HORIZON, MOST_SEARCH_STEPS, NEAR, ROUGH, SAME, SHORT_HORIZON
 
 
 class Budget(NamedTuple):
     """How hard to look for the best minimum, and how closely to approach it."""
 
-    starts: int  # fresh starts in the first race
+    starts: int  # fresh starts in the first race. With none, the search stays near the known ones.
     patience: int  # trials in a row that may find nothing better
     returns: int = tuning.MOST_STARTS  # once this many descents have ended at the best minimum, the search stops
     horizon: int = SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
@@ -92,8 +92,11 @@ def search(geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Ge
         # One round is made in any case, since all the starts can share a blind spot.
         wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
         before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
-        afresh = count // tuning.AFRESH if budget.starts else 0
-        trials = Fits.joined([shaken(geometry, best, count - afresh, rng), fresh(geometry, k, c, afresh, rng)])
+        few = count // tuning.OTHERWISE
+        moved = shaken(geometry, best, count - few, rng)
+        trials = Fits.joined(
+            [moved, fresh(geometry, k, c, few, rng) if budget.starts else nudged(geometry, best, few, rng)]
+        )
         run(problem, trials, budget.rough, MOST_SEARCH_STEPS, budget.bar(best), budget.horizon)
         best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
         failures += count

@@ -54,6 +54,19 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
     return problem.begin(beta, theta, profiles)
 
 
+def nudged(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
+    """Copies of a fit, each with half of its time archetypes moved to other times that they lead."""
+    beta, theta, profiles = copies(fit, count)
+    c = theta.shape[1]
+    if not (c and geometry.problem.allowed_columns.any()):
+        return shaken(geometry, fit, count, rng)
+    chances = geometry.columns.weights * ((fit.gamma[0] * (fit.theta[0] == 0)) ** 4 + 1e-12)
+    for trial in theta:
+        slots = rng.permutation(c)[: c // 2 + 1]
+        trial[slots] = one_hot(_draw(chances[slots], rng), trial.shape[1])
+    return geometry.problem.begin(beta, theta, profiles)
+
+
 def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
     """Starts of size (k, c) that keep all the archetypes of a fit, and add badly fitted items."""
     more_rows, more_columns = k - fit.beta.shape[1], c - fit.theta.shape[1]

@@ -19,7 +19,7 @@ RETURNED = 3e-4  # a descent that ends this close to the best RSS has found it a
 MOST_STARTS = 24
 MOST_TRIALS, SEARCH_WORK = 56, 1.8e8  # trials on a panel with a short side, and their work on any
 ROUND, MOST_ROUNDS = 16, 40  # trials that run side by side, and such rounds in one search
-AFRESH = 5  # one trial in this many is a fresh start
+OTHERWISE = 5  # one trial in this many is a fresh start or, in a search without those, a nudge
 GROWN = 3  # starts made from a smaller fit
 MISFIT_POWERS = 1, 3, 0.5, 2  # an item's chance to be tried as an archetype is its misfit, to each of these in turn
 

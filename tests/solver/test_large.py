@@ -126,3 +126,13 @@ def test_a_far_row_does_not_blur_the_rest_of_a_large_panel(tall, factor, monkeyp
     monkeypatch.setattr(tuning, "MOST_STEPS", 100)
     with warnings.catch_warnings(action="ignore", category=biarch.FitWarning):
         assert streamed < 1.02 * fit(x, (5, 5)).rss_
+
+
+def test_what_has_no_weight_has_no_say_in_a_large_fit(tall):
+    rows, columns = np.arange(len(tall)) % 7 > 0, np.arange(tall.shape[1]) != 5
+    found = []
+    for filler in (0, 1e50):
+        x = np.where(rows[:, None] & columns, tall, filler)
+        rng, shape = np.random.default_rng(0), Shape(4, 4)
+        found.append(Solver(Data(x, 1.0 * rows, 1.0 * columns), shape, rng).minimise(shape, rng).found.rss)
+    assert found[1] == pytest.approx(found[0], rel=1e-9)

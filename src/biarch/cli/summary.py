@@ -11,8 +11,8 @@ from biarch.analysis.marks import marks
 from biarch.cli.terminal import numbers, say, show, show_table
 from biarch.errors import listing
 from biarch.model.apply import Placed
+from biarch.model.headlines import FILLED_KEY
 from biarch.model.result import Result
-from biarch.model.wording import FILLED_KEY
 from biarch.panel.times import format_times
 from biarch.workflow.applying import AppliedFile
 from biarch.workflow.course import Analysis

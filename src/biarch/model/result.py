@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing, unknown_name
-from biarch.model import names, wording
+from biarch.model import headlines, names
 from biarch.model.digest import Digest
 from biarch.model.evaluation import curves_at
 from biarch.model.plain_tables import plain
@@ -260,7 +260,7 @@ class Result:
     @property
     def archetypes_marks(self) -> np.ndarray:
         """What displays put after each value of Z: FILLED_MARK, or nothing."""
-        return np.where(self.archetypes_filled > MOSTLY, wording.FILLED_MARK, "")
+        return np.where(self.archetypes_filled > MOSTLY, headlines.FILLED_MARK, "")
 
     @property
     def archetype_curves(self) -> pd.DataFrame:
@@ -304,7 +304,7 @@ class Result:
     @property
     def screening(self) -> list[str]:
         """What screening did, in brief, for the head of a summary."""
-        return wording.screening(self)
+        return headlines.screening(self)
 
     @property
     def set_aside(self) -> pd.DataFrame:
@@ -376,16 +376,16 @@ class Result:
     @property
     def headline(self) -> str:
         """The explained share, overall and for the typical curve."""
-        return wording.headline(self)
+        return headlines.headline(self)
 
     @property
     def typical(self) -> str:
-        return wording.typical(self)
+        return headlines.typical(self)
 
     @property
     def remarks(self) -> list[str]:
         """What every summary should add: archetypes that serve few curves, and weights that are open."""
-        return wording.remarks(self)
+        return headlines.remarks(self)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables for a paper, in a form that `to_latex` and `to_stata` accept. Curves and times are in rows."""
@@ -462,7 +462,7 @@ class Result:
         return f"Result({size}, {shape}, {self.explained:.1%} explained{typical})"
 
     def _repr_html_(self) -> str:
-        return wording.as_html(self)
+        return headlines.as_html(self)
 
 
 def as_result(fit: Any) -> Result:

@@ -12,8 +12,8 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from biarch.model.headlines import FILLED_KEY
 from biarch.model.result import as_result
-from biarch.model.wording import FILLED_KEY
 from biarch.plot.panels import by_indicator
 from biarch.plot.sampling import (
     bin_bounds,

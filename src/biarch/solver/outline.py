@@ -38,8 +38,9 @@ class Outline(NamedTuple):
         rows, counts = sampling.priority_sample(survey.importance, max(round(tuning.JUDGES * effort), few), luck)
         tally = data.rows.reduce(partial(_outline_chunk, mean, axes, data.column_weights, size, rows, counts))
         (gram, sums, rest), (coordinates, leading, overall) = tally.sums, tally.per_row
-        basis = np.linalg.solve(gram + 1e-14 * np.diag(gram.diagonal()), sums)
+        basis = np.linalg.solve(gram + 1e-14 * np.diag(gram.diagonal()), sums)  # by regression
         basis[0] += mean - survey.centre
+        basis[:, data.column_weights == 0] = 0  # whatever they hold, it has no effect
         judges = _calibrated(coordinates, weights[rows], counts, rest, basis, data.column_weights)
         # A fit mostly sees the leading axes. But a rare row, far out on a lesser one, can make the best archetype.
         count, drawn = round(tuning.EXTREME_ROWS * effort), tuning.ROWS_EACH * size

@@ -40,4 +40,4 @@ def improve(
         fits = problem.restart(Fits.joined([known.first(2), ends]))
         search.run(problem, fits, 10 * tuning.ROUGH, tuning.JUDGING_STEPS)
         found = found._replace(fits=search.finalists(problem, fits, budget.finalists))
-    return problem, found._replace(fits=found.fits.first(4))
+    return problem, found._replace(fits=search.worth_refining(problem, found.fits.first(4)))

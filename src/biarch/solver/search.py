@@ -124,3 +124,9 @@ def finalists(problem: Problem, fits: Fits, keep: int) -> Fits:
     rss = fits.rss[order]
     distinct = np.append(True, rss[1:] > rss[:-1] * (1 + 5 * SAME))
     return fits.take(order[distinct][:keep])
+
+
+def worth_refining(problem: Problem, fits: Fits) -> Fits:
+    """Of a stand-in's finalists, those near the best, and no more than are affordable on this larger problem."""
+    close = int(np.count_nonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * problem.total))
+    return fits.first(min(max(close, 1), max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))))

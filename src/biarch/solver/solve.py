@@ -49,17 +49,16 @@ class Solver:
         free, exact = (not shape.real_rows, not shape.real_columns), small.geometry.problem is small.refined
         budget = (budget or Budget.of(small.geometry.problem, shape.k, shape.c)).times(self.effort)
         budget = budget._replace(finalists=1) if exact else budget
-        problem, outline = small.refined.allowing(*free), small.outline if budget.legs and all(free) else None
+        problem = small.refined.allowing(*free)
+        outline = small.outline if budget.legs and all(free) else None
         fits = self._search(shape, relay.opening(budget) if outline else budget, known, rng)
         found = WorkingSet(small.search_rows, fits)
         if outline:
             problem, found = relay.improve(outline, problem, found, budget, rng)
+        elif not exact:
+            promising = small.unsketch(search.worth_refining(problem, fits))
+            found = WorkingSet(small.search_rows, promising).over(small.refine_rows)
         if not exact:
-            close = np.count_nonzero(found.fits.rss <= 1.05 * found.rss + 1e-14 * small.total)
-            affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))
-            found = found._replace(fits=found.fits.first(min(int(close), affordable)))
-            if not outline:
-                found = found._replace(fits=small.unsketch(found.fits)).over(small.refine_rows)
             raced = search.race(problem, problem.restart(found.fits), NO_SEARCH._replace(tol=budget.rough))
             found = found._replace(fits=search.finalists(problem, raced, 1))
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
@@ -128,7 +127,7 @@ class Solver:
         fits = search.search(geometry, shape.k, shape.c, budget, rng, resized)
         if not (shape.real_rows or shape.real_columns):
             return fits
-        # Single items carry their own noise, which a sketch leaves out, so this search uses none.
+        # Single items carry their own noise, which a sketch leaves out, so they are tried on the sample itself.
         held = geometry._replace(problem=searched.allowing(not shape.real_rows, not shape.real_columns))
         return archetypoids.pin(held, self.stand_ins.unsketch(fits), budget, rng)
 

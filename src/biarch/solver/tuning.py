@@ -34,7 +34,7 @@ MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs 
 
 # The search of a streamed panel with time archetypes.
 JUDGES, LEG_ROWS = 8000, 800  # rows in the large and in each small sample, which misjudge an RSS by 0.1% and 0.4%
-EXTREME_ROWS = 300  # on the leading axes, and twice as many on all: archetypes are first built from these
+EXTREME_ROWS = 300  # furthest out on the leading axes, and twice as many on all, start as candidates
 MOST_LEGS, LEG_WORK = 6, 250  # the work of one counts as the square of the archetypes on a side
 LEG_ROUNDS = 3
 CARRIED = 6  # minima that start the next leg

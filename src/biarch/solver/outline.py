@@ -62,7 +62,8 @@ class Outline(NamedTuple):
         )
         roots = np.sqrt(widths)[:, None]
         points = problem.rows @ (np.linalg.qr(basis.T * roots)[0] * roots)
-        return Geometry(problem, Side(points, np.ones(len(points))), side_of_times(basis.T, problem))
+        times = side_of_times(basis.T, problem)._replace(fitted=False)
+        return Geometry(problem, Side(points, np.ones(len(points)), fitted=False), times)
 
 
 def _principal_axes(problem: Problem, size: int, rng: np.random.Generator) -> np.ndarray:

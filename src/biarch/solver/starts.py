@@ -14,6 +14,7 @@ class Side(NamedTuple):
 
     points: np.ndarray
     weights: np.ndarray
+    fitted: bool = True  # whether a fit's own mixtures say how well it fits these points
 
 
 class Geometry(NamedTuple):
@@ -46,10 +47,13 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
     beta, theta, profiles = copies(fit, count)
     trials, problem = np.arange(count), geometry.problem
     if problem.allowed_rows.any():
-        slots, rows = _each_in_turn(beta.shape[1], count, rng), _badly_fitted(geometry.rows, beta[0], count, rng)
+        slots, rows = (
+            _each_in_turn(beta.shape[1], count, rng),
+            _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng),
+        )
         beta[trials, slots], profiles[trials, slots] = one_hot(rows, beta.shape[2]), problem.rows[rows]
     if theta.size and problem.allowed_columns.any():
-        columns = _badly_fitted(geometry.columns, theta[0], count, rng)
+        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
         theta[trials, _each_in_turn(theta.shape[1], count, rng)] = one_hot(columns, theta.shape[2])
     return problem.begin(beta, theta, profiles)
 
@@ -73,10 +77,10 @@ def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generato
     count = GROWN if more_rows or more_columns else 1
     beta, theta, _ = copies(fit, count)
     if more_rows:
-        rows = _badly_fitted(geometry.rows, beta[0], count * more_rows, rng).reshape(count, -1)
+        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
         beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
     if more_columns:
-        columns = _badly_fitted(geometry.columns, theta[0], count * more_columns, rng)
+        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count * more_columns, rng)
         theta = np.concatenate([theta, one_hot(columns.reshape(count, -1), theta.shape[2])], axis=1)
     return geometry.problem.begin(beta, theta, beta @ geometry.problem.rows)
 
@@ -122,10 +126,14 @@ def _each_in_turn(size: int, count: int, rng: np.random.Generator) -> np.ndarray
     return rng.permutation(size)[rng.permutation(count) % size]
 
 
-def _badly_fitted(side: Side, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _badly_fitted(
+    side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Items drawn by their misfit. Some minima are left only through the worst, and some through ordinary ones."""
-    archetypes, mixtures = weights @ side.points, np.zeros(weights.shape)
-    kernels.place(archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT)
+    archetypes = weights @ side.points
+    if not side.fitted:
+        mixtures = np.zeros(weights.shape)
+        kernels.place(archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT)
     residuals = side.points - mixtures.T @ archetypes
     squares = np.einsum("ij,ij->i", residuals, residuals) * (side.weights > 0)
     chances = side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]

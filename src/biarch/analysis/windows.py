@@ -43,10 +43,11 @@ class Windows:
             pull = self._pull(errors[:, _within(self._reach(times), seen)], times)
             if share is not None:
                 pull = self._with_gaps(pull, share[_within(times, seen)], times)
-            paths.append(linear := pull + self.precision[times] @ usual)
+            linear = pull + self.precision[times] @ usual
             for precision, own in zip(self.precision[times], linear, strict=True):
                 kernels.place(precision, own, weights, kernels.TIES_BROKEN)
-                own[:] = weights
+                own[:] = weights  # each time's terms are used once, so its weights take their place
+            paths.append(linear)
         return np.concatenate(paths).transpose(2, 1, 0)
 
     def _reach(self, times: slice) -> slice:

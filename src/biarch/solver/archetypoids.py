@@ -29,7 +29,7 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
     k, c = free.size
     sizes = (0 if problem.allowed_rows.any() else k), (0 if problem.allowed_columns.any() else c)
     items = [np.flatnonzero(side.weights > 0).tolist() for side in geometry.sides]
-    starts = Fits.joined([problem.restart(free.first(1)), fresh(geometry, k, c, budget.starts, rng)])
+    starts = Fits.joined([free.first(1), fresh(geometry, k, c, budget.starts, rng)])
     if sizes[0]:
         starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
     if sizes[1]:

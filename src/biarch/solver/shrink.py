@@ -63,11 +63,8 @@ def sketched(
     problem: Problem, size: int, two_sided: bool, rng: np.random.Generator
 ) -> tuple[Geometry, Callable[[Fits], Fits]]:
     """The problem with targets of low rank, unless that would save little. The way back restarts fits on it."""
-    (n, m), row_weights, column_weights = (
-        problem.rows.shape,
-        problem.targets.row_weights,
-        problem.targets.column_weights,
-    )
+    n, m = problem.rows.shape
+    row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
     row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
     drawn, rank = row_weights * problem.allowed_rows, _rank_for(size)
 

@@ -59,7 +59,7 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
 
 
 def nudged(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
-    """Copies of a fit, each with half of its time archetypes moved to other times that they lead."""
+    """Copies of a fit, each with most of its time archetypes moved to other times that they lead."""
     beta, theta, profiles = copies(fit, count)
     c = theta.shape[1]
     if not (c and geometry.problem.allowed_columns.any()):

@@ -3,7 +3,18 @@
 import sys
 from importlib import import_module
 
-SUITES = ["peers", "scale", "features", "growth", "startup", "reading", "quality", "messy", "evidence", "rivals"]
+SUITES = [
+    "peers",
+    "scale",
+    "features",
+    "growth",
+    "startup",
+    "reading",
+    "quality",
+    "messy",
+    "evidence",
+    "rivals",
+]
 
 if __name__ == "__main__":
     for suite in sys.argv[1:] or SUITES:

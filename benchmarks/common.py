@@ -26,7 +26,11 @@ class Problem(NamedTuple):
 
 
 def estimator(k: int, c: int, **options: Any) -> Any:
-    return biarch.BiarchetypeAnalysis((k, c), **options) if c else biarch.ArchetypeAnalysis(k, **options)
+    return (
+        biarch.BiarchetypeAnalysis((k, c), **options)
+        if c
+        else biarch.ArchetypeAnalysis(k, **options)
+    )
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -41,7 +45,9 @@ def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
 
 
 def run_command(arguments: list[Any], folder: Path) -> None:
-    subprocess.run([sys.executable, "-m", "biarch", *arguments], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "biarch", *arguments], cwd=folder, check=True, capture_output=True
+    )
 
 
 def duration(elapsed: float) -> str:
@@ -60,7 +66,9 @@ def row(*cells: object) -> None:
 
 def reference_folder() -> Path:
     if "BIARCH_REFERENCE_DATA" not in os.environ:
-        raise SystemExit("Set BIARCH_REFERENCE_DATA to the folder with best_known.csv, curves/ and yields/.")
+        raise SystemExit(
+            "Set BIARCH_REFERENCE_DATA to the folder with best_known.csv, curves/ and yields/."
+        )
     return Path(os.environ["BIARCH_REFERENCE_DATA"])
 
 
@@ -75,4 +83,10 @@ def reference_problems() -> Iterator[Problem]:
             panel = biarch.datasets.paper_panel(yields_file()).interpolate(axis=1)
         else:
             panel = pd.read_csv(reference_folder() / "curves" / f"{line.problem}.csv", index_col=0)
-        yield Problem(line.problem.split("_")[0], np.ascontiguousarray(panel, float), line.k, int(line.c), line.rss)
+        yield Problem(
+            line.problem.split("_")[0],
+            np.ascontiguousarray(panel, float),
+            line.k,
+            int(line.c),
+            line.rss,
+        )

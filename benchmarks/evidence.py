@@ -16,10 +16,14 @@ RNG = np.random.default_rng()
 
 def noise(shape: tuple[int, int], rho: float) -> np.ndarray:
     """Independent AR(1) series of unit variance, or for rho = 1 random walks."""
-    return lfilter([np.sqrt(1 - rho**2) or 1], [1, -rho], RNG.standard_normal((shape[0], shape[1] + 100)))[:, 100:]
+    return lfilter(
+        [np.sqrt(1 - rho**2) or 1], [1, -rho], RNG.standard_normal((shape[0], shape[1] + 100))
+    )[:, 100:]
 
 
-def planted(shape: tuple[int, int], pair: tuple[int, int], size: float, rho: float) -> biarch.datasets.Planted:
+def planted(
+    shape: tuple[int, int], pair: tuple[int, int], size: float, rho: float
+) -> biarch.datasets.Planted:
     truth = biarch.datasets.planted(*shape, *pair, 0, None)
     return truth._replace(values=truth.values + size * truth.values.std() * noise(shape, rho))
 
@@ -28,7 +32,10 @@ def coverage(truth: biarch.datasets.Planted) -> list[float]:
     result = estimator(*truth.archetypes.shape).fit(truth.values).result_
     order = linear_sum_assignment(result.alpha.to_numpy().T @ truth.alpha, maximize=True)[1]
     sides = (result.alpha_interval, truth.alpha[:, order]), (result.gamma_interval, truth.gamma)
-    return [((low <= true + 1e-9) & (true <= high + 1e-9)).mean(axis=None) for (low, high), true in sides]
+    return [
+        ((low <= true + 1e-9) & (true <= high + 1e-9)).mean(axis=None)
+        for (low, high), true in sides
+    ]
 
 
 def run() -> None:
@@ -42,11 +49,26 @@ def run() -> None:
             f"{hits} of {len(cases)}",
             *(f"{share:.0%}" for share in covered),
         )
-    header("independent series", "chosen at most (2,2)", "held out at (5,5): median", "highest", "pass as real")
+    header(
+        "independent series",
+        "chosen at most (2,2)",
+        "held out at (5,5): median",
+        "highest",
+        "pass as real",
+    )
     for rho in (0, 0.85, 0.9, 1):
         panels = [noise(shape, rho) for shape in SHAPES * 40]
         small = sum(max(biarch.select(panel).best) <= 2 for panel in panels[:21])
         checks = [biarch.validate(estimator(5, 5, effort=0.1).fit(panel)) for panel in panels]
-        shares, passed = [check.held_out for check in checks], sum(not check.by_chance for check in checks)
+        shares, passed = (
+            [check.held_out for check in checks],
+            sum(not check.by_chance for check in checks),
+        )
         name = {0: "white noise", 1: "random walks"}.get(rho, f"AR({rho})")
-        row(name, f"{small} of 21", f"{np.median(shares):.0%}", f"{max(shares):z.0%}", f"{passed} of {len(panels)}")
+        row(
+            name,
+            f"{small} of 21",
+            f"{np.median(shares):.0%}",
+            f"{max(shares):z.0%}",
+            f"{passed} of {len(panels)}",
+        )

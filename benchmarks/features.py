@@ -30,14 +30,18 @@ def sparse_table(values: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """Eight points of each curve, each at a time of its own."""
     curve = np.repeat(np.arange(len(values)), 8)
     time = rng.uniform(0, values.shape[1] - 1, len(curve))
-    return pd.DataFrame({"curve": curve, "time": time, "value": values[curve, time.round().astype(int)]})
+    return pd.DataFrame(
+        {"curve": curve, "time": time, "value": values[curve, time.round().astype(int)]}
+    )
 
 
 def screening(values: np.ndarray) -> None:
     """What `analyse` adds to the fit of an ordinary panel."""
     weights = np.ones(len(values))
     with using_threads(None):
-        taming_for(values, weights, Screen.of(values, weights, robust=False).scan(values, weights)[1])
+        taming_for(
+            values, weights, Screen.of(values, weights, robust=False).scan(values, weights)[1]
+        )
 
 
 def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
@@ -46,12 +50,18 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
     one_gap, gappy = values.copy(), np.where(rng.random(values.shape) < 0.2, np.nan, values)
     one_gap[7, 7] = np.nan
 
-    def fitting(table: Any, k: int = SIZE, c: int = SIZE, weights: Any = None, **options: Any) -> Callable[[], Any]:
-        return partial(estimator(k, c, random_state=None, **options).fit, table, sample_weight=weights)
+    def fitting(
+        table: Any, k: int = SIZE, c: int = SIZE, weights: Any = None, **options: Any
+    ) -> Callable[[], Any]:
+        return partial(
+            estimator(k, c, random_state=None, **options).fit, table, sample_weight=weights
+        )
 
     model = fitting(values)()
     result, older = model.result_, biarch.analyse(values[:, :-1], SIZE, SIZE).result
-    three = {name: values + 0.1 * values.std() * rng.standard_normal(values.shape) for name in "xyz"}
+    three = {
+        name: values + 0.1 * values.std() * rng.standard_normal(values.shape) for name in "xyz"
+    }
     return {
         "biAA": fitting(values),
         "biAA, 1% noise": fitting(biarch.datasets.planted(n, m, SIZE, SIZE, 0.01, None).values),
@@ -62,7 +72,9 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "20% gaps": fitting(gappy),
         "screening alone": partial(screening, values),
         "robust": fitting(values, robust=True),
-        "robust, 3% faults": fitting(values + 15 * values.std() * (rng.random(values.shape) < 0.03), robust=True),
+        "robust, 3% faults": fitting(
+            values + 15 * values.std() * (rng.random(values.shape) < 0.03), robust=True
+        ),
         "uneven grid": fitting(values, grid=rng.uniform(0.5, 1.5, m).cumsum()),
         "weights": fitting(values, weights=rng.uniform(0.5, 1.5, n)),
         "diff, then standardise": fitting(values, transforms=["diff", "standardise"]),
@@ -99,7 +111,10 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
     times = pd.date_range("2000-01-01", periods=m, freq="h")
     panel = pd.DataFrame(values.round(3), [f"c{i}" for i in range(n)], times)
     (panel if n >= m else panel.T).to_csv(folder / "x.csv", index_label="id" if n >= m else "time")
-    np.save(folder / "three.npy", values[..., None] + 0.1 * values.std() * rng.standard_normal((n, m, 3)))
+    np.save(
+        folder / "three.npy",
+        values[..., None] + 0.1 * values.std() * rng.standard_normal((n, m, 3)),
+    )
     pd.Series(rng.integers(6, size=n), name="kind").to_csv(folder / "groups.csv", index_label="id")
     size = f"-k {SIZE} -c {SIZE}"
     commands = [
@@ -120,7 +135,9 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "apply out x.csv",
         "update out x.csv --json",
     ]
-    return {f"`biarch {command}`": partial(run_command, command.split(), folder) for command in commands}
+    return {
+        f"`biarch {command}`": partial(run_command, command.split(), folder) for command in commands
+    }
 
 
 def run() -> None:
@@ -132,6 +149,9 @@ def run() -> None:
                 for name, work in jobs(n, m, Path(folder)).items():
                     elapsed = measured(work) if jobs is library_jobs else timed(work)[0]
                     times.setdefault(name, []).append(duration(elapsed))
-        header("(5,5) and 10% noise, unless stated", *(f"{name}, {n:,} x {m:,}" for name, (n, m) in SHAPES.items()))
+        header(
+            "(5,5) and 10% noise, unless stated",
+            *(f"{name}, {n:,} x {m:,}" for name, (n, m) in SHAPES.items()),
+        )
         for name, cells in times.items():
             row(name, *cells)

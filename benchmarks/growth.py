@@ -29,10 +29,17 @@ def run() -> None:
     dict(costs(40, 240))  # so that imports are not counted
     tall, wide = [dict(costs(n, SHORT)) for n in LONG], [dict(costs(SHORT, m)) for m in LONG]
     titles = "time", "memory", "peak over X"
-    header("from 30,000 to 300,000", *(f"{shape}: {title}" for shape in ("tall", "wide") for title in titles))
+    header(
+        "from 30,000 to 300,000",
+        *(f"{shape}: {title}" for shape in ("tall", "wide") for title in titles),
+    )
     for name in tall[0]:
         cells = []
         for small, large in (tall, wide):
             (time, memory), (more_time, more_memory) = small[name], large[name]
-            cells += [f"{more_time / time:.1f}", f"{10 * more_memory / memory:.1f}", f"{more_memory:.0%}"]
+            cells += [
+                f"{more_time / time:.1f}",
+                f"{10 * more_memory / memory:.1f}",
+                f"{more_memory:.0%}",
+            ]
         row(name, *cells)

@@ -18,7 +18,11 @@ def complete_part(panel: pd.DataFrame) -> np.ndarray:
     """Drop the emptiest curve or time until no gap is left."""
     while (gaps := panel.isna()).any(axis=None):
         curves, times = gaps.mean(axis=1), gaps.mean()
-        panel = panel.drop(index=curves.idxmax()) if curves.max() > times.max() else panel.drop(columns=times.idxmax())
+        panel = (
+            panel.drop(index=curves.idxmax())
+            if curves.max() > times.max()
+            else panel.drop(columns=times.idxmax())
+        )
     return panel.to_numpy()
 
 
@@ -42,8 +46,12 @@ def real_panels() -> dict[str, np.ndarray]:
     }
     panels |= {name: biarch.read_panel(folder / file) for name, file in files.items()}
     history = pd.read_csv(folder / "macro/jst_indicators.csv").set_index(["iso", "year"])
-    panels |= {f"history: {name}": history[name].unstack() for name in ("growth", "inflation", "ltrate")}
-    panels["US activity"] = 100 * np.log(biarch.read_panel(folder / "macro/us_activity.csv")).diff(12, axis=1)
+    panels |= {
+        f"history: {name}": history[name].unstack() for name in ("growth", "inflation", "ltrate")
+    }
+    panels["US activity"] = 100 * np.log(biarch.read_panel(folder / "macro/us_activity.csv")).diff(
+        12, axis=1
+    )
     return {name: complete_part(panel) for name, panel in panels.items()}
 
 
@@ -66,7 +74,10 @@ def faults(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def excess(x: np.ndarray, size: int, damage: Damage, **options: object) -> float:
     """The median RSS on the true panel, over that of a fit to it."""
-    best, found = min(estimator(size, size, random_state=seed, effort=4).fit(x).rss_ for seed in range(3)), []
+    best, found = (
+        min(estimator(size, size, random_state=seed, effort=4).fit(x).rss_ for seed in range(3)),
+        [],
+    )
     for seed in SEEDS:
         model = estimator(size, size, **options).fit(damage(x, np.random.default_rng(seed)))
         found.append(((model.inverse_transform(model.alpha_) - x) ** 2).sum() / best - 1)
@@ -76,7 +87,12 @@ def excess(x: np.ndarray, size: int, damage: Damage, **options: object) -> float
 def run() -> None:
     warnings.simplefilter("ignore")
     header(
-        "panel", "20% hidden, (3,3)", "(4,4)", "late starts", "the same, from 4 nearest curves", "3% faults, `robust`"
+        "panel",
+        "20% hidden, (3,3)",
+        "(4,4)",
+        "late starts",
+        "the same, from 4 nearest curves",
+        "3% faults, `robust`",
     )
     for name, x in real_panels().items():
         figures = [

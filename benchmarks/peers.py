@@ -11,7 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 import biarch
-from benchmarks.common import Problem, duration, estimator, header, reference_problems, row, seconds, timed
+from benchmarks.common import (
+    Problem,
+    duration,
+    estimator,
+    header,
+    reference_problems,
+    row,
+    seconds,
+    timed,
+)
 
 WITHIN = 1.01
 SEEDS = 4
@@ -27,15 +36,25 @@ class Outcome(NamedTuple):
     setting: str
 
 
-def run_archetypes(method: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int) -> tuple:
+def run_archetypes(
+    method: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int
+) -> tuple:
     import archetypes
 
-    options = {"method": method, "init": init, "tol": 1e-7, "max_iter": budget, "random_state": seed}
+    options = {
+        "method": method,
+        "init": init,
+        "tol": 1e-7,
+        "max_iter": budget,
+        "random_state": seed,
+    }
     model = (archetypes.BiAA((k, c), **options) if c else archetypes.AA(k, **options)).fit(values)
     return (model.A_[0], model.B_[0], model.B_[1].T, model.A_[1].T) if c else (model.A_, model.B_)
 
 
-def run_spams(fista: int, threads: int, values: np.ndarray, k: int, c: int, budget: int, seed: int) -> tuple:
+def run_spams(
+    fista: int, threads: int, values: np.ndarray, k: int, c: int, budget: int, seed: int
+) -> tuple:
     import spams
 
     # Its own starts take no seed, so it is given rows drawn by furthest-first.
@@ -59,7 +78,9 @@ def run_spams(fista: int, threads: int, values: np.ndarray, k: int, c: int, budg
     return alpha.toarray().T, beta.toarray().T
 
 
-def run_partipy(optim: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int) -> tuple:
+def run_partipy(
+    optim: str, init: str, values: np.ndarray, k: int, c: int, budget: int, seed: int
+) -> tuple:
     import partipy
 
     model = partipy.AA(k, init=init, optim=optim, max_iter=budget, rel_tol=1e-7, seed=seed)
@@ -68,7 +89,11 @@ def run_partipy(optim: str, init: str, values: np.ndarray, k: int, c: int, budge
 
 
 # Its nnls method and its other starts were slower on the paper's panel at (2,2) and (3,3).
-BIAA_PEERS = {"archetypes": [partial(run_archetypes, method, "furthest_sum") for method in ("pseudo_pgd", "pgd")]}
+BIAA_PEERS = {
+    "archetypes": [
+        partial(run_archetypes, method, "furthest_sum") for method in ("pseudo_pgd", "pgd")
+    ]
+}
 AA_PEERS = {
     "SPAMS": [partial(run_spams, 0, 2), partial(run_spams, 0, 1), partial(run_spams, 3, 2)],
     "ParTIpy": [
@@ -87,7 +112,9 @@ def rss_of(values: np.ndarray, factors: tuple) -> float:
     """The RSS of these factors, once they are put on their simplices."""
     axes = (1, 1, 0, 0)[: len(factors)]
     clipped = [np.maximum(np.asarray(factor, float), 0) for factor in factors]
-    alpha, beta, *times = (factor / factor.sum(axis, keepdims=True) for factor, axis in zip(clipped, axes, strict=True))
+    alpha, beta, *times = (
+        factor / factor.sum(axis, keepdims=True) for factor, axis in zip(clipped, axes, strict=True)
+    )
     profiles = beta @ values @ times[0] @ times[1] if times else beta @ values
     return float(((values - alpha @ profiles) ** 2).sum())
 
@@ -102,15 +129,21 @@ def expected_time(problem: Problem, runners: list[partial], cap: float, to_beat:
         nonlocal best
         times, hits = [], 0
         while len(times) < SEEDS and sum(times) < cap and max(times, default=0) < best.seconds:
-            elapsed, factors = timed(partial(runner, scaled, problem.k, problem.c, budget, len(times)))
+            elapsed, factors = timed(
+                partial(runner, scaled, problem.k, problem.c, budget, len(times))
+            )
             times.append(elapsed)
             hits += rss_of(problem.values, factors) <= WITHIN * problem.best_rss
         if hits and sum(times) / hits < best.seconds:
-            best = Outcome(sum(times) / hits, True, f"{', '.join(map(str, runner.args))}, {budget} steps")
+            best = Outcome(
+                sum(times) / hits, True, f"{', '.join(map(str, runner.args))}, {budget} steps"
+            )
         return max(times)
 
     for runner in runners:
-        runner(scaled[:20], 2, 2 if problem.c else 0, 1, 0)  # so that imports and compiling are not timed
+        runner(
+            scaled[:20], 2, 2 if problem.c else 0, 1, 0
+        )  # so that imports and compiling are not timed
         for power in range(1, 13):
             before = best
             longest = attempt(runner, 2**power)
@@ -125,10 +158,14 @@ def our_time(problem: Problem) -> tuple[float, int]:
     """The mean time of a default fit, and how many of ten seeds come within 1%."""
     estimator(problem.k, problem.c).fit(problem.values)
     runs = [
-        timed(partial(estimator(problem.k, problem.c, random_state=seed).fit, problem.values)) for seed in range(10)
+        timed(partial(estimator(problem.k, problem.c, random_state=seed).fit, problem.values))
+        for seed in range(10)
     ]
     factors = [
-        [getattr(model, name) for name in ("alpha_", "beta_", "theta_", "gamma_")[: 4 if problem.c else 2]]
+        [
+            getattr(model, name)
+            for name in ("alpha_", "beta_", "theta_", "gamma_")[: 4 if problem.c else 2]
+        ]
         for _, model in runs
     ]
     hits = sum(rss_of(problem.values, tuple(each)) <= WITHIN * problem.best_rss for each in factors)
@@ -164,7 +201,11 @@ def quiet() -> Iterator[None]:
 def compare(problem: Problem) -> float:
     """Print one line, and return the best peer's time."""
     ours, hits = our_time(problem)
-    best, winner, cap = Outcome(np.inf, False, ""), "", max(2.0, CAP["biAA" if problem.c else "AA"] * ours)
+    best, winner, cap = (
+        Outcome(np.inf, False, ""),
+        "",
+        max(2.0, CAP["biAA" if problem.c else "AA"] * ours),
+    )
     with quiet():
         for name, runners in (BIAA_PEERS if problem.c else AA_PEERS).items():
             outcome = expected_time(problem, runners, cap, best.seconds if best.reached else np.inf)

@@ -16,19 +16,34 @@ def limit(k: int, c: int) -> float:
 def other_panels() -> dict[str, np.ndarray]:
     folder = reference_folder()
     files = ["curves/gait_hip.csv", "curves/gait_knee.csv", "curves/berkeley_growth.csv"]
-    files += [f"downloads/{name}" for name in ("ecb_portal_monthly_target.csv", "ecb_portal_annual_debt.csv")]
-    files += ["downloads/eurostat_jsonstat_prc_hicp_manr.json", "downloads/eurostat_xlsx_time_in_rows_une_rt_m.xlsx"]
+    files += [
+        f"downloads/{name}"
+        for name in ("ecb_portal_monthly_target.csv", "ecb_portal_annual_debt.csv")
+    ]
+    files += [
+        "downloads/eurostat_jsonstat_prc_hicp_manr.json",
+        "downloads/eurostat_xlsx_time_in_rows_une_rt_m.xlsx",
+    ]
     files += ["downloads/worldbank_wdi_inflation.csv", "curves/cd4.csv"]
     walks = np.random.default_rng().standard_normal((1500, 60)).cumsum(axis=1)
-    return {name.split("/")[1]: biarch.read_panel(folder / name) for name in files} | {"1,500 random walks": walks}
+    return {name.split("/")[1]: biarch.read_panel(folder / name) for name in files} | {
+        "1,500 random walks": walks
+    }
 
 
 def run() -> None:
     header("reference problem", "seeds of 20 within the margin", "worst excess")
     for problem in reference_problems():
-        found = [estimator(problem.k, problem.c, random_state=seed).fit(problem.values).rss_ for seed in range(20, 40)]
+        found = [
+            estimator(problem.k, problem.c, random_state=seed).fit(problem.values).rss_
+            for seed in range(20, 40)
+        ]
         ratios = np.array(found) / problem.best_rss
-        row(problem, (ratios <= limit(problem.k, problem.c)).sum(), f"{max(ratios.max() - 1, 0):.2%}")
+        row(
+            problem,
+            (ratios <= limit(problem.k, problem.c)).sum(),
+            f"{max(ratios.max() - 1, 0):.2%}",
+        )
     header(
         "other panel: seeds of 10 within the margin",
         *(f"({k},{c})".replace(",0", "") for k, c in SIZES),
@@ -36,7 +51,10 @@ def run() -> None:
     )
     for name, panel in other_panels().items():
         found = np.array(
-            [[estimator(*size, random_state=seed).fit(panel).rss_ for seed in range(30)] for size in SIZES]
+            [
+                [estimator(*size, random_state=seed).fit(panel).rss_ for seed in range(30)]
+                for size in SIZES
+            ]
         )
         ratios = found[:, SEEDS] / found.min(axis=1, keepdims=True)
         row(

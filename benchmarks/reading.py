@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import duration, header, row, seconds
-from biarch.io.panel import read_panel
+from biarch.io.reading import read_panel
 
 DAYS = pd.date_range("2020-01-01", periods=1000).strftime("%Y-%m-%d")
 CURVES_PER_BLOCK = 100
@@ -38,6 +38,9 @@ def run(megabytes: float = 200) -> None:
         for layout in ("wide", "long"):
             write_panel(path, megabytes, long=layout == "long")
             curves, times = read_panel(path).shape
-            ours, theirs = seconds(partial(read_panel, path), 5), seconds(partial(pd.read_csv, path), 5)
+            ours, theirs = (
+                seconds(partial(read_panel, path), 5),
+                seconds(partial(pd.read_csv, path), 5),
+            )
             about = f"{layout}, {path.stat().st_size / 1e6:.0f} MB", f"{curves:,} x {times:,}"
             row(*about, duration(ours), duration(theirs), f"{ours / theirs:.2f}")

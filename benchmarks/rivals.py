@@ -34,7 +34,12 @@ Months = set[pd.Period]
 
 def prediction() -> None:
     header(
-        "held-out share at (3,3)", "biarchetypes", "principal components", "k-means", "hard biclustering", "in sample"
+        "held-out share at (3,3)",
+        "biarchetypes",
+        "principal components",
+        "k-means",
+        "hard biclustering",
+        "in sample",
     )
     for name, x in real_panels().items():
         check = biarch.validate(estimator(3, 3).fit(x))
@@ -47,9 +52,9 @@ def prediction() -> None:
 
 
 def by_episodes(levels: pd.DataFrame, size: int) -> Months:
-    lows = biarch.episodes(estimator(size, size, transforms=["log", "diff:3", "standardise"]).fit(levels)).query(
-        "kind == 'low'"
-    )
+    lows = biarch.episodes(
+        estimator(size, size, transforms=["log", "diff:3", "standardise"]).fit(levels)
+    ).query("kind == 'low'")
     return {month for line in lows.itertuples() for month in pd.period_range(line.start, line.end)}
 
 
@@ -61,26 +66,50 @@ def by_markov_switching(levels: pd.DataFrame, own_variance: bool) -> Months:
     first *= np.sign(first @ scaled.mean(axis=1))
     model = MarkovRegression(first, 2, switching_variance=own_variance)
     starts = [None, *([0.9, 0.02, low, 0.2, *[0.5] * (1 + own_variance)] for low in (-1, -2))]
-    fit = max((model.fit(start) for start in starts), key=lambda fit: np.nan_to_num(fit.llf, nan=-np.inf))
-    return set(changes.index[fit.smoothed_marginal_probabilities[:, fit.params[2:4].argmin()] > 0.5])
+    fit = max(
+        (model.fit(start) for start in starts), key=lambda fit: np.nan_to_num(fit.llf, nan=-np.inf)
+    )
+    return set(
+        changes.index[fit.smoothed_marginal_probabilities[:, fit.params[2:4].argmin()] > 0.5]
+    )
 
 
 def runs(months: Months) -> list[Months]:
     numbered = enumerate(sorted(months))
-    return [{month for _, month in run} for _, run in groupby(numbered, lambda item: item[1].ordinal - item[0])]
+    return [
+        {month for _, month in run}
+        for _, run in groupby(numbered, lambda item: item[1].ordinal - item[0])
+    ]
 
 
 def dating(name: str, method: Callable[[pd.DataFrame], Months], levels: pd.DataFrame) -> None:
-    vintages = {end: method(levels.loc[:, :end]) for end in levels.columns[levels.columns >= "1990-01"]}
-    final, live = vintages[levels.columns[-1]], {end for end, called in vintages.items() if end in called}
-    excused = [recession | {max(recession) + late for late in range(GRACE + 1)} for recession in RECESSIONS]
+    vintages = {
+        end: method(levels.loc[:, :end]) for end in levels.columns[levels.columns >= "1990-01"]
+    }
+    final, live = (
+        vintages[levels.columns[-1]],
+        {end for end, called in vintages.items() if end in called},
+    )
+    excused = [
+        recession | {max(recession) + late for late in range(GRACE + 1)} for recession in RECESSIONS
+    ]
     delays = [(min(live & span) - min(span)).n if live & span else "missed" for span in excused[5:]]
     false_alarms = sum(not any(run & span for span in excused) for run in runs(live))
     calls = list(vintages.values())
     vanished = sum(not run & now for before, now in pairwise(calls) for run in runs(before))
-    erased = sum(not run & vintages[pd.Period("2020-12")] for run in runs(vintages[pd.Period("2019-12")]))
+    erased = sum(
+        not run & vintages[pd.Period("2020-12")] for run in runs(vintages[pd.Period("2019-12")])
+    )
     found = sum(bool(final & recession) for recession in RECESSIONS)
-    row(name, found, len(final.difference(*RECESSIONS)), ", ".join(map(str, delays)), false_alarms, vanished, erased)
+    row(
+        name,
+        found,
+        len(final.difference(*RECESSIONS)),
+        ", ".join(map(str, delays)),
+        false_alarms,
+        vanished,
+        erased,
+    )
 
 
 def recessions() -> None:
@@ -95,8 +124,15 @@ def recessions() -> None:
         "erased by 2020",
     )
     for size in (2, 3):
-        dating(f"episodes at ({size},{size})", lambda panel, size=size: by_episodes(panel, size), levels)
-    for name, own in (("Markov switching in the mean", False), ("in the mean and the variance", True)):
+        dating(
+            f"episodes at ({size},{size})",
+            lambda panel, size=size: by_episodes(panel, size),
+            levels,
+        )
+    for name, own in (
+        ("Markov switching in the mean", False),
+        ("in the mean and the variance", True),
+    ):
         dating(name, lambda panel, own=own: by_markov_switching(panel, own), levels)
 
 
@@ -104,7 +140,9 @@ def wavelet_map() -> None:
     """Classical scaling in two dimensions. The corners of the hull are the map's extremes."""
     panel = biarch.datasets.paper_panel(yields_file()).interpolate(axis=1)
     approximation, *details = pywt.wavedec(panel.to_numpy(), "sym4", level=5)
-    energies = np.column_stack([np.sqrt((part**2).sum(axis=1)) for part in (approximation, *details)])
+    energies = np.column_stack(
+        [np.sqrt((part**2).sum(axis=1)) for part in (approximation, *details)]
+    )
     header("dissimilarity", "shown by the map", "corners, furthest from the centre first")
     for name, points in {
         "all coefficients": np.hstack([approximation, *details]),

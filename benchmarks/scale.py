@@ -42,12 +42,20 @@ def minima() -> None:
         "wide": np.transpose,
         "on Dask": partial(da.from_array, chunks=(25_000, -1), name=False),
     }
-    header("(5,5): 10 seeds over the best known", *(f"{form}: median, worst" for form in forms), "tall, in passes")
+    header(
+        "(5,5): 10 seeds over the best known",
+        *(f"{form}: median, worst" for form in forms),
+        "tall, in passes",
+    )
     entropy = np.random.SeedSequence().entropy
-    print(f"Panels from the seed {entropy}.", file=sys.stderr)  # so that a bad one can be made again
+    print(
+        f"Panels from the seed {entropy}.", file=sys.stderr
+    )  # so that a bad one can be made again
     rng, times = np.random.default_rng(entropy), np.linspace(0, 1, 365)
     bumps = np.exp(-(((times - rng.random((12, 1))) / rng.uniform(0.03, 0.2, (12, 1))) ** 2))
-    seasons = np.array([0.6 * wave(2 * np.pi * h * times) / h for h in range(1, 5) for wave in (np.sin, np.cos)])
+    seasons = np.array(
+        [0.6 * wave(2 * np.pi * h * times) / h for h in range(1, 5) for wave in (np.sin, np.cos)]
+    )
     panels = {
         "planted": lambda: biarch.datasets.planted(100_000, 365, 5, 5, 0.1, rng).values,
         "random walks": lambda: rng.standard_normal((100_000, 365)).cumsum(axis=1),
@@ -61,13 +69,22 @@ def minima() -> None:
         ),
         "heavy-tailed sizes of a seasonal shape": lambda: (
             rng.lognormal(0, 0.5, (100_000, 1))
-            * (3 + rng.standard_normal((100_000, 8)) @ seasons + 0.4 * rng.standard_normal((100_000, 365)))
+            * (
+                3
+                + rng.standard_normal((100_000, 8)) @ seasons
+                + 0.4 * rng.standard_normal((100_000, 365))
+            )
         ),
     }
     for name, make in panels.items():
         values, runs = make(), []
         for form, seeds in zip(forms.values(), np.arange(30).reshape(3, 10), strict=True):
-            runs.append([timed(partial(estimator(5, 5, random_state=seed).fit, form(values))) for seed in seeds])
+            runs.append(
+                [
+                    timed(partial(estimator(5, 5, random_state=seed).fit, form(values)))
+                    for seed in seeds
+                ]
+            )
         found = np.array([[model.rss_ for _, model in line] for line in runs])
         excess = found / min(best_known(values), found.min()) - 1
         passes = np.mean([elapsed for elapsed, _ in runs[0]]) / one_pass_over(values)
@@ -82,15 +99,36 @@ def one_pass_over(values: np.ndarray) -> float:
 def hard_cases() -> None:
     header("job", "time", "against")
     values, many = panel(100_000), biarch.datasets.planted(100_000, 365, 20, 20, 0.1, None).values
-    for name, work in (("`select`", partial(biarch.select, values)), ("(20,20)", partial(estimator(20, 20).fit, many))):
+    for name, work in (
+        ("`select`", partial(biarch.select, values)),
+        ("(20,20)", partial(estimator(20, 20).fit, many)),
+    ):
         elapsed = seconds(work)
-        row(f"{name}, 100,000 x 365", duration(elapsed), f"{elapsed / one_pass_over(values):.0f} passes")
+        row(
+            f"{name}, 100,000 x 365",
+            duration(elapsed),
+            f"{elapsed / one_pass_over(values):.0f} passes",
+        )
     values = biarch.datasets.planted(200, 300, 30, 30, 0.1, None).values
-    plain, real = (seconds(partial(estimator(30, 30, archetypoids=sides).fit, values)) for sides in (None, "both"))
-    row("archetypoids, (30,30), 200 x 300", duration(real), f"{real / plain:.1f} times the plain fit")
+    plain, real = (
+        seconds(partial(estimator(30, 30, archetypoids=sides).fit, values))
+        for sides in (None, "both")
+    )
+    row(
+        "archetypoids, (30,30), 200 x 300",
+        duration(real),
+        f"{real / plain:.1f} times the plain fit",
+    )
     noise = np.random.default_rng().standard_normal((1500, 20_000))
-    for name, values in (("planted", biarch.datasets.planted(1500, 20_000, 5, 5, 0.1, None).values), ("noise", noise)):
-        row(f"AA (5), 1,500 x 20,000, {name}", duration(timed(partial(estimator(5, 0).fit, values))[0]), "")
+    for name, values in (
+        ("planted", biarch.datasets.planted(1500, 20_000, 5, 5, 0.1, None).values),
+        ("noise", noise),
+    ):
+        row(
+            f"AA (5), 1,500 x 20,000, {name}",
+            duration(timed(partial(estimator(5, 0).fit, values))[0]),
+            "",
+        )
 
 
 def report(name: str, table: object, **options: object) -> float:
@@ -104,7 +142,14 @@ def report(name: str, table: object, **options: object) -> float:
     tracemalloc.stop()
     placing = seconds(partial(model.transform, table)) / one_pass
     memory = f"{peak / 1e6:.0f} MB, {peak / values.nbytes:.0%}"
-    row(name, duration(one_pass), duration(elapsed), f"{elapsed / one_pass:.0f}", memory, f"{placing:.1f}")
+    row(
+        name,
+        duration(one_pass),
+        duration(elapsed),
+        f"{elapsed / one_pass:.0f}",
+        memory,
+        f"{placing:.1f}",
+    )
     return elapsed
 
 
@@ -130,7 +175,9 @@ def on_dask() -> None:
     def weighed(rows: blocks.Rows, function: blocks.ChunkFunction) -> blocks.Tally:
         tally = reduce(rows, function)
         if tally.leaders and tally.sums:  # a step of the descent
-            sizes.append((len(pickle.dumps(function)), len(pickle.dumps(tally)), rows.values.numblocks[0]))
+            sizes.append(
+                (len(pickle.dumps(function)), len(pickle.dumps(tally)), rows.values.numblocks[0])
+            )
         return tally
 
     here = estimator(5, 5).fit(values).rss_
@@ -139,7 +186,11 @@ def on_dask() -> None:
         np.save(path := Path(folder, "x.npy"), values)
         del values
         with Client(
-            n_workers=2, threads_per_worker=1, memory_limit=limit, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit=limit,
+            host="127.0.0.1",
+            dashboard_address=None,
         ) as client:
             workers, lazy = set(client.nthreads()), open_array(path, on_dask=True)
             with patch.object(blocks.Rows, "reduce", weighed):
@@ -156,8 +207,19 @@ def on_dask() -> None:
         "sent per worker and step",
         "summary per block",
     )
-    about = f"{lazy.nbytes / 1e9:.1f} GB .npy, {count} blocks", f"2 x {limit}", restarts, duration(elapsed)
-    row(*about, f"{model.rss_ / here - 1:+.3%}", len(sizes), f"{sent / 1e3:.0f} kB", f"{received / 1e3:.0f} kB")
+    about = (
+        f"{lazy.nbytes / 1e9:.1f} GB .npy, {count} blocks",
+        f"2 x {limit}",
+        restarts,
+        duration(elapsed),
+    )
+    row(
+        *about,
+        f"{model.rss_ / here - 1:+.3%}",
+        len(sizes),
+        f"{sent / 1e3:.0f} kB",
+        f"{received / 1e3:.0f} kB",
+    )
 
 
 def run() -> None:

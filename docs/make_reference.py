@@ -29,7 +29,9 @@ def section(name: str, found: Any, level: str = "##") -> Iterator[str]:
         yield f"```text\n{name.rpartition('.')[2]}({', '.join(parameters(name, found, doc))})\n```"
     yield from ("\n".join(doc[part]) for part in ("Summary", "Extended Summary") if any(doc[part]))
     for part in ("Parameters", "Attributes"):
-        if rows := [f"| `{item.name}` | {item.type} | {' '.join(item.desc)} |" for item in doc[part]]:
+        if rows := [
+            f"| `{item.name}` | {item.type} | {' '.join(item.desc)} |" for item in doc[part]
+        ]:
             yield "\n".join([f"| {part.lower()[:-1]} | type | meaning |", "|---|---|---|", *rows])
     yield from (f"Returns {item.type}. {' '.join(item.desc)}".strip() for item in doc["Returns"])
     if doc["Examples"]:
@@ -39,7 +41,9 @@ def section(name: str, found: Any, level: str = "##") -> Iterator[str]:
 
 
 def parameters(name: str, found: Any, doc: NumpyDocString) -> list[str]:
-    given = [each.replace(annotation=each.empty) for each in inspect.signature(found).parameters.values()]
+    given = [
+        each.replace(annotation=each.empty) for each in inspect.signature(found).parameters.values()
+    ]
     given = [each for each in given if each.name != "self"]
     if [each.name for each in given] != [item.name.lstrip("*") for item in doc["Parameters"]]:
         raise SystemExit(f"The docstring of {name} does not list its parameters.")
@@ -52,8 +56,13 @@ def members(kind: type) -> Iterator[str]:
     for base in reversed(kind.__mro__):
         own |= vars(base) if base.__module__.startswith("biarch") else {}
     own = {name: each for name, each in own.items() if not name.startswith("_") and each.__doc__}
-    properties = {name: each for name, each in own.items() if isinstance(each, property | cached_property)}
-    if rows := [f"| `{name}` | {inspect.getdoc(each).splitlines()[0]} |" for name, each in properties.items()]:
+    properties = {
+        name: each for name, each in own.items() if isinstance(each, property | cached_property)
+    }
+    if rows := [
+        f"| `{name}` | {inspect.getdoc(each).splitlines()[0]} |"
+        for name, each in properties.items()
+    ]:
         yield "\n".join(["| property | holds |", "|---|---|", *rows])
     for name, each in own.items():
         if inspect.isfunction(each) and not name.startswith(("set_", "in_units")):

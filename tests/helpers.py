@@ -16,7 +16,12 @@ def fit(x, size, sample_weight=None, **options):
 
 def factors(model):
     identity = np.eye(len(model.result_.times))
-    return model.alpha_, model.beta_, getattr(model, "theta_", identity), getattr(model, "gamma_", identity)
+    return (
+        model.alpha_,
+        model.beta_,
+        getattr(model, "theta_", identity),
+        getattr(model, "gamma_", identity),
+    )
 
 
 def fitted(model):
@@ -44,7 +49,10 @@ def monthly(values, start="2001-01"):
 
 def matched_error(found, truth):
     """The root mean square difference between two sets of rows, in their best order."""
-    return min(np.sqrt(np.mean((found[list(order)] - truth) ** 2)) for order in permutations(range(len(truth))))
+    return min(
+        np.sqrt(np.mean((found[list(order)] - truth) ** 2))
+        for order in permutations(range(len(truth)))
+    )
 
 
 def curves_file(folder, name):

@@ -16,9 +16,11 @@ def simplex_least_squares(design, target):
     """The mixture of the columns of `design` nearest to `target`, by Lawson and Hanson's exact reduction."""
     offsets = design - target[:, None]
     offsets = offsets / (np.abs(offsets).max() or 1)
-    scaled = nnls(np.vstack([offsets, np.ones(design.shape[1])]), np.append(np.zeros(len(target)), 1), maxiter=10_000)[
-        0
-    ]
+    scaled = nnls(
+        np.vstack([offsets, np.ones(design.shape[1])]),
+        np.append(np.zeros(len(target)), 1),
+        maxiter=10_000,
+    )[0]
     return scaled / scaled.sum()
 
 
@@ -62,7 +64,9 @@ def improve(x, alpha, beta, theta=None, gamma=None, weights=1.0, complete=None, 
         np.broadcast_to(weights, x.shape),
         theta is not None,
     )
-    beta, theta, gamma = (np.eye(x.shape[1]) if part is None else np.array(part) for part in (beta, theta, gamma))
+    beta, theta, gamma = (
+        np.eye(x.shape[1]) if part is None else np.array(part) for part in (beta, theta, gamma)
+    )
     for _ in range(sweeps):
         alpha = mixtures(x, beta @ source @ theta @ gamma, weights)
         _rebuild(x, alpha, beta, source @ theta @ gamma, weights)

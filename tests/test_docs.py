@@ -45,12 +45,16 @@ def test_links_lead_somewhere(page):
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
 
 
 def test_the_docstrings_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs" / "reference.md").read_text().replace("\n```", "\n\n```")
-    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {"biarch": biarch}, "", None, 0))
+    outcome = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(text, {"biarch": biarch}, "", None, 0)
+    )
     assert outcome.attempted > 20
     assert not outcome.failed

@@ -28,7 +28,8 @@ CANNOT_APPLY = {
 
 @pytest.mark.filterwarnings("ignore::biarch.FitWarning")
 @parametrize_with_checks(
-    [biarch.BiarchetypeAnalysis(), biarch.ArchetypeAnalysis()], expected_failed_checks=lambda _: CANNOT_APPLY
+    [biarch.BiarchetypeAnalysis(), biarch.ArchetypeAnalysis()],
+    expected_failed_checks=lambda _: CANNOT_APPLY,
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -48,14 +49,20 @@ def test_new_data_are_placed_as_the_fit_placed_them(size, gaps):
     np.testing.assert_allclose(model.transform(x[3:4]), model.alpha_[3:4], atol=1e-5)
     assert model.score(x) == pytest.approx(model.explained_)
     centre = np.nanmean(x) if isinstance(size, tuple) else np.nanmean(x, axis=0)
-    assert model.explained_ == pytest.approx(1 - np.nansum((x - fitted(model)) ** 2) / np.nansum((x - centre) ** 2))
+    assert model.explained_ == pytest.approx(
+        1 - np.nansum((x - fitted(model)) ** 2) / np.nansum((x - centre) ** 2)
+    )
     if isinstance(size, tuple):
-        np.testing.assert_allclose(model.transform_times(x[:, 5:9]), model.gamma_[:, 5:9], atol=1e-4)
+        np.testing.assert_allclose(
+            model.transform_times(x[:, 5:9]), model.gamma_[:, 5:9], atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("gaps", [0, 0.2])
-@pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6), (1e-60, 0), (1e60, -1e62)])
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6), (1e-60, 0), (1e60, -1e62)]
+)
 def test_units_do_not_matter(size, gaps, scale, shift):
     plain, changed = fit(hide(X, gaps), size), fit(hide(X, gaps) * scale + shift, size)
     assert_same_fit(plain, changed)
@@ -112,7 +119,9 @@ def test_labels_are_matched_in_any_order():
     panel, weights = monthly(X), pd.Series(np.arange(1.0, 19), monthly(X).index)
     model, shuffled = fit(panel, (3, 3), weights), panel.sample(frac=1, axis=1, random_state=0)
     assert_same_fit(model, fit(panel, (3, 3), weights[::-1]), atol=0)
-    np.testing.assert_allclose(model.transform(shuffled.rename(columns=str)), model.alpha_, atol=1e-9)
+    np.testing.assert_allclose(
+        model.transform(shuffled.rename(columns=str)), model.alpha_, atol=1e-9
+    )
     np.testing.assert_allclose(model.transform_times(panel[::-1]), model.gamma_, atol=1e-4)
     other = fit(shuffled, (3, 3), weights)
     pd.testing.assert_frame_equal(other.result_.gamma, model.result_.gamma)
@@ -134,7 +143,9 @@ def test_degenerate_tables_give_finite_feasible_fits(data, x):
     x[np.isnan(x).all(axis=1), 0] = 1
     x[0, np.isnan(x).all(axis=0)] = 0
     k, c = data.draw(st.integers(1, x.shape[0])), data.draw(st.integers(0, x.shape[1]))
-    model = fit(x, (k, c) if c else k, archetypoids=data.draw(st.sampled_from([None, None, "curves"])))
+    model = fit(
+        x, (k, c) if c else k, archetypoids=data.draw(st.sampled_from([None, None, "curves"]))
+    )
     for weights, axis in zip(factors(model), (1, 1, 0, 0), strict=True):
         assert weights.min() >= 0
         np.testing.assert_allclose(weights.sum(axis), 1, atol=1e-12)
@@ -211,7 +222,8 @@ def test_transforms_are_part_of_the_model():
 
 
 @pytest.mark.parametrize(
-    ("shape", "size"), [((30, 60), (3, 3)), ((30, 90), 3), ((30_000, 40), (3, 3)), ((20, 900), (3, 3))]
+    ("shape", "size"),
+    [((30, 60), (3, 3)), ((30, 90), 3), ((30_000, 40), (3, 3)), ((20, 900), (3, 3))],
 )
 def test_a_fit_continues_an_earlier_one_by_label(shape, size):
     panel = monthly(biarch.datasets.planted(*shape, 3, 3, seed=2).values)
@@ -220,14 +232,19 @@ def test_a_fit_continues_an_earlier_one_by_label(shape, size):
     # Turned upside down, the archetypes would come in the reverse order.
     kind = biarch.BiarchetypeAnalysis if isinstance(size, tuple) else biarch.ArchetypeAnalysis
     later = clone(kind(size, init=earlier)).fit(-panel[::-1]).result_
-    assert (later.curve_archetypes, later.time_archetypes) == (earlier.curve_archetypes, earlier.time_archetypes)
+    assert (later.curve_archetypes, later.time_archetypes) == (
+        earlier.curve_archetypes,
+        earlier.time_archetypes,
+    )
     assert later.rss < 1.01 * fit(panel, size).rss_
     np.testing.assert_allclose(later.alpha.loc[earlier.curves], earlier.alpha, atol=0.1)
 
 
 def test_an_earlier_fit_must_match_and_effort_must_be_a_number():
     earlier = fit(monthly(X), (3, 3))
-    assert clone(biarch.BiarchetypeAnalysis((3, 3), init=earlier)).fit(monthly(X)).rss_ == pytest.approx(earlier.rss_)
+    assert clone(biarch.BiarchetypeAnalysis((3, 3), init=earlier)).fit(
+        monthly(X)
+    ).rss_ == pytest.approx(earlier.rss_)
     with pytest.raises(InputError, match="another size"):
         fit(monthly(X), (2, 3), init=earlier)
     with pytest.raises(InputError, match="no time in common"):
@@ -240,7 +257,16 @@ def test_whatever_takes_a_result_takes_a_fitted_estimator():
     model = fit(monthly(X), (3, 3))
     pd.testing.assert_frame_equal(biarch.regimes(model), biarch.regimes(model.result_))
     assert biarch.render_report(model) == biarch.render_report(model.result_)
-    for name in ("alpha", "archetypes", "episodes", "fitted", "gamma", "heatmap", "residuals", "simplex"):
+    for name in (
+        "alpha",
+        "archetypes",
+        "episodes",
+        "fitted",
+        "gamma",
+        "heatmap",
+        "residuals",
+        "simplex",
+    ):
         assert getattr(biarch.plot, name)(model, ax=Figure().add_subplot()).has_data()
     with pytest.raises(InputError, match="has not been fitted"):
         biarch.regimes(biarch.BiarchetypeAnalysis())

@@ -17,7 +17,9 @@ def test_labels_stay_text_and_numbers_stay_numbers():
     table = pd.DataFrame({"=c": [-0.1] * 8, "name": labels}, labels)
     head, *rows = csv.reader(csv_bytes(table, "curve").decode("utf-8-sig").splitlines())
     assert head == ["curve", "'=c", "name"]
-    assert rows == [[text, "-0.1", text] for text in ["'" + label for label in labels[:4]] + labels[4:]]
+    assert rows == [
+        [text, "-0.1", text] for text in ["'" + label for label in labels[:4]] + labels[4:]
+    ]
 
 
 @pytest.mark.parametrize("failing", range(3))
@@ -38,7 +40,9 @@ def test_a_failure_at_any_move_leaves_the_folder_as_it_was(tmp_path, monkeypatch
 
 
 def visible(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")
+    }
 
 
 def test_only_files_on_record_are_replaced_or_removed(tmp_path):
@@ -82,6 +86,8 @@ pathlib.Path.replace = interrupted
 biarch.output.write_folder(pathlib.Path(sys.argv[1]), dict.fromkeys("abc", b"new"), [])
 """
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode < 0
-    assert visible(tmp_path) == {"a": b"new"} | dict.fromkeys("bc", b"new" if name == "SIGTERM" else b"old")
+    assert visible(tmp_path) == {"a": b"new"} | dict.fromkeys(
+        "bc", b"new" if name == "SIGTERM" else b"old"
+    )
     write_folder(tmp_path, dict.fromkeys("abc", b"next"), [])
     assert set(visible(tmp_path).values()) == {b"next"}

@@ -34,10 +34,16 @@ def test_long_work_shows_on_a_terminal_and_quick_work_does_not(monkeypatch):
 
 def test_a_notebook_gets_a_bar_that_is_then_cleared(monkeypatch):
     updates, shown = [], threading.Event()
-    handle = SimpleNamespace(update=lambda content, raw=False: (updates.append(content), shown.set()))
+    handle = SimpleNamespace(
+        update=lambda content, raw=False: (updates.append(content), shown.set())
+    )
     monkeypatch.setitem(sys.modules, "ipykernel", SimpleNamespace())
-    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None)))
-    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=lambda *_, **__: handle))
+    monkeypatch.setitem(
+        sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None))
+    )
+    monkeypatch.setitem(
+        sys.modules, "IPython.display", SimpleNamespace(display=lambda *_, **__: handle)
+    )
     monkeypatch.setattr(progress, "DELAY", 0)
     with progress.progress("Working"):
         assert shown.wait(30)

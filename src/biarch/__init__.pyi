@@ -18,10 +18,10 @@ from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .estimators import ArchetypeAnalysis as ArchetypeAnalysis
 from .estimators import BiarchetypeAnalysis as BiarchetypeAnalysis
-from .io.panel import LoadedPanel as LoadedPanel
-from .io.panel import ReadWarning as ReadWarning
-from .io.panel import load_panel as load_panel
-from .io.panel import read_panel as read_panel
+from .io.reading import LoadedPanel as LoadedPanel
+from .io.reading import ReadWarning as ReadWarning
+from .io.reading import load_panel as load_panel
+from .io.reading import read_panel as read_panel
 from .model.apply import Applied as Applied
 from .model.apply import Placed as Placed
 from .model.apply import apply as apply
@@ -30,8 +30,8 @@ from .model.file import save_model as save_model
 from .model.ranges import Interval as Interval
 from .model.result import Result as Result
 from .report import render_report as render_report
-from .workflow.course import Analysis as Analysis
-from .workflow.course import analyse as analyse
+from .workflow.analysing import Analysis as Analysis
+from .workflow.analysing import analyse as analyse
 from .workflow.updating import update as update
 
 __version__: str

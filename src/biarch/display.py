@@ -8,13 +8,19 @@ MOST_ROWS = 12
 
 
 def as_text(sentences: Iterable[str], *tables: Any) -> str:
-    shown = (table.to_string(max_rows=MOST_ROWS, max_cols=MOST_ROWS, float_format="{:.3g}".format) for table in tables)
+    shown = (
+        table.to_string(max_rows=MOST_ROWS, max_cols=MOST_ROWS, float_format="{:.3g}".format)
+        for table in tables
+    )
     return "\n".join([*sentences, *shown])
 
 
 def as_html(sentences: Iterable[str], *tables: Any) -> str:
     parts = [f"<p>{escape(sentence)}</p>" for sentence in sentences]
-    parts += [table.to_html(max_rows=MOST_ROWS, max_cols=MOST_ROWS, float_format="{:.3g}".format) for table in tables]
+    parts += [
+        table.to_html(max_rows=MOST_ROWS, max_cols=MOST_ROWS, float_format="{:.3g}".format)
+        for table in tables
+    ]
     return in_notebook(parts)
 
 

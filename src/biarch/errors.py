@@ -57,7 +57,11 @@ def about(name: str | None) -> Iterator[None]:
 
 def text_of(label: object) -> str:
     """A label as it is printed. A whole day has no clock time."""
-    return re.sub(r" 00:00:00([+-]\d\d:\d\d)?$", "", str(label)) if isinstance(label, datetime) else str(label)
+    return (
+        re.sub(r" 00:00:00([+-]\d\d:\d\d)?$", "", str(label))
+        if isinstance(label, datetime)
+        else str(label)
+    )
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -70,8 +74,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 def unknown_name(kind: str, name: str, known: Iterable[object]) -> InputError:
     """The error for a mistyped name, with the nearest matches."""
     by_folded = {str(option).casefold(): str(option) for option in known}
-    near = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5, cutoff=0.5)]
-    hint = f"Did you mean {listing(near)}?" if near else f"There are: {listing(by_folded.values(), 12)}."
+    near = [
+        by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5, cutoff=0.5)
+    ]
+    hint = (
+        f"Did you mean {listing(near)}?"
+        if near
+        else f"There are: {listing(by_folded.values(), 12)}."
+    )
     error = UnknownName(f"There is no {kind} named {name!r}. {hint}")
     error.name = name
     return error

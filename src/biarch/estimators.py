@@ -24,10 +24,10 @@ from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
 from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import prepare
 from biarch.prepare.gaps import require_values
+from biarch.prepare.prepared import prepare
+from biarch.prepare.sample_weights import sample_weights
 from biarch.prepare.steps import Recipe
-from biarch.prepare.weights import sample_weights
 from biarch.progress import progress
 
 
@@ -83,7 +83,14 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self
         """
         k, c = self._sizes()
-        recipe = Recipe(self.grid, sample_weight, self.transforms, self.smoothing, self.exclude, bool(self.robust))
+        recipe = Recipe(
+            self.grid,
+            sample_weight,
+            self.transforms,
+            self.smoothing,
+            self.exclude,
+            bool(self.robust),
+        )
         recipe = replace(recipe, indicator_weights=self.indicator_weights, two_sided=c is not None)
         with using_threads(self.n_jobs), progress("Fitting"):
             prepared = prepare(self._checked(X, reset=True), recipe)
@@ -97,7 +104,9 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         arrays, self._as_given = result.arrays, _as_given(result, result.times, prepared.given)
         self.alpha_, self.beta_ = arrays.alpha.copy(), arrays.beta.copy()
         if arrays.theta is None or arrays.gamma is None:
-            self.archetypes_ = self._values([part.arrays.archetypes for part in result.parts], self._as_given)
+            self.archetypes_ = self._values(
+                [part.arrays.archetypes for part in result.parts], self._as_given
+            )
         else:
             self.archetypes_ = self._values(
                 [part.arrays.archetypes for part in result.parts], np.arange(len(arrays.gamma))
@@ -198,10 +207,19 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """
         with using_threads(self.n_jobs):
             new, arrays = self._new_curves(X), self.result_.arrays
-            weights, profiles = sample_weights(sample_weight, new.panel.curves), self.result_.profiles
-            misfit = measure(new.curve_values(), new.alpha(), profiles, weights, self.result_.profile_weights)
-        tss = misfit.tss(misfit.centre(grand_mean=self.result_.c is not None, blocks=len(self.result_.parts)))
-        tss = tss or misfit.tss(np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ profiles)
+            weights, profiles = (
+                sample_weights(sample_weight, new.panel.curves),
+                self.result_.profiles,
+            )
+            misfit = measure(
+                new.curve_values(), new.alpha(), profiles, weights, self.result_.profile_weights
+            )
+        tss = misfit.tss(
+            misfit.centre(grand_mean=self.result_.c is not None, blocks=len(self.result_.parts))
+        )
+        tss = tss or misfit.tss(
+            np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ profiles
+        )
         return 1 - misfit.rss / tss if tss else 1.0 if misfit.rss == 0 else np.nan
 
     def set_output(self, *, transform: str | None = None) -> Self:
@@ -216,12 +234,18 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _with_curves(self, alpha: np.ndarray, curves: pd.Index) -> Any:
         """scikit-learn would label the rows like the input's, which in a long table are not the curves."""
-        return pd.DataFrame(alpha, curves) if (self._output or get_config()["transform_output"]) == "pandas" else alpha
+        return (
+            pd.DataFrame(alpha, curves)
+            if (self._output or get_config()["transform_output"]) == "pandas"
+            else alpha
+        )
 
     def _new_curves(self, X: Any) -> NewData:
         check_is_fitted(self)
         new = NewData.of(self.result_, self._checked(X, reset=False), _read_curves, _match_curves)
-        require_values(new.curve_gaps(), len(self.result_.profile_weights), new.panel.curves, "curve")
+        require_values(
+            new.curve_gaps(), len(self.result_.profile_weights), new.panel.curves, "curve"
+        )
         return new
 
     def _checked(self, X: Any, reset: bool) -> Any:
@@ -362,7 +386,9 @@ class BiarchetypeAnalysis(_Archetypes):
         n_jobs: int | None = None,
     ) -> None:
         # scikit-learn reads each class's parameters, and their defaults, from its own signature.
-        super().__init__(**{name: value for name, value in locals().items() if name not in ("self", "__class__")})
+        super().__init__(
+            **{name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        )
 
     def _sizes(self) -> tuple[Any, Any]:
         if np.shape(self.n_archetypes) != (2,) or self.n_archetypes[1] is None:
@@ -391,9 +417,13 @@ class BiarchetypeAnalysis(_Archetypes):
 
         with using_threads(self.n_jobs):
             new = NewData.of(result, X, read, _match_times)
-            if (gaps := new.time_gaps()).any():  # a time that the fit saw without values has its gamma all the same
+            if (
+                gaps := new.time_gaps()
+            ).any():  # a time that the fit saw without values has its gamma all the same
                 lacking = gaps * (new.agreed("same_times") < 0)
-                require_values(lacking, len(result.time_profile_weights), format_times(new.panel.times), "time")
+                require_values(
+                    lacking, len(result.time_profile_weights), format_times(new.panel.times), "time"
+                )
             return new.gamma()[:, _as_given(result, new.panel.times, given[0])]
 
 
@@ -401,7 +431,9 @@ def _read_curves(result: Result, table: Any) -> Panel:
     """Columns are matched by label where they can be, and else by their position in the fit's input."""
     assert result.cells is not None
     given, panel = result.cells.given.times, None
-    if is_numbering(given) or np.ndim(result.cells.recipe.grid) == 1:  # the times were not the columns' labels
+    if (
+        is_numbering(given) or np.ndim(result.cells.recipe.grid) == 1
+    ):  # the times were not the columns' labels
         panel = as_panel(table)
         panel = None if panel.long or panel.times.isin(given).all() else with_times(panel, given)
     panel = panel or read_new(result, table)
@@ -415,8 +447,12 @@ def _match_curves(result: Result, panel: Panel) -> Matched:
 
 
 def _match_times(result: Result, panel: Panel) -> Matched:
-    if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(result.curves):
-        raise InputError(f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}.")
+    if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(
+        result.curves
+    ):
+        raise InputError(
+            f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}."
+        )
     new = Matched.of(result, panel, own_curves=True, own_times=not is_numbering(panel.times))
     new.require_all("curve")
     return new

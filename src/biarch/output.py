@@ -14,7 +14,9 @@ from tempfile import TemporaryDirectory
 from biarch.errors import InputError
 
 RECORD, LOCK = ".biarch-files.json", ".biarch.lock"
-_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ENDING_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
@@ -23,14 +25,22 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Collection[Path] = 
         raise InputError(f"Cannot write to {folder}: it is a file. Choose another folder.")
     for source in filter(Path.is_dir, inputs):
         if folder.resolve().is_relative_to(source.resolve()):
-            raise InputError(f"The output folder {folder} lies inside the input {source}. Choose another folder.")
+            raise InputError(
+                f"The output folder {folder} lies inside the input {source}. Choose another folder."
+            )
     record = _record(folder)
     for target in (folder / name for name in names):
         if _is_input(target, inputs):
             raise InputError(f"Writing {target} would overwrite an input. Choose another folder.")
         if os.path.lexists(target) and not _is_ours(target, record):
-            cause = "has changed since biarch wrote it" if target.name in record else "is not on record as biarch's"
-            raise InputError(f"{target} {cause}, so it will not be replaced. Move it, or choose another folder.")
+            cause = (
+                "has changed since biarch wrote it"
+                if target.name in record
+                else "is not on record as biarch's"
+            )
+            raise InputError(
+                f"{target} {cause}, so it will not be replaced. Move it, or choose another folder."
+            )
 
 
 def write_folder(
@@ -46,16 +56,23 @@ def write_folder(
         stale = [name for name in replaces if name not in files and _is_ours(folder / name, record)]
         stale = [name for name in stale if not _is_input(folder / name, inputs)]
         # The record goes first and keeps the old hashes, so that a run that is killed leaves only files that it knows.
-        record = {name: [_hash(folder / name)] for name in record if _is_ours(folder / name, record)}
+        record = {
+            name: [_hash(folder / name)] for name in record if _is_ours(folder / name, record)
+        }
         record |= {
-            name: [*record.get(name, []), hashlib.sha256(content).hexdigest()] for name, content in files.items()
+            name: [*record.get(name, []), hashlib.sha256(content).hexdigest()]
+            for name, content in files.items()
         }
         write_files(folder, {RECORD: json.dumps(record, indent=1).encode(), **files}, stale)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str] = ()) -> None:
     """Put these files in the folder and remove the `outdated` ones. On any failure it is left as it was."""
-    with _writing_to(folder), _uninterrupted(), TemporaryDirectory(prefix=".biarch-", dir=folder) as scratch:
+    with (
+        _writing_to(folder),
+        _uninterrupted(),
+        TemporaryDirectory(prefix=".biarch-", dir=folder) as scratch,
+    ):
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
         old.mkdir()
@@ -124,13 +141,21 @@ def _uninterrupted() -> Iterator[None]:
 def _record(folder: Path) -> dict[str, list[str]]:
     """The hashes of the files that biarch wrote here, by name."""
     try:
-        return {name: list(hashes) for name, hashes in json.loads((folder / RECORD).read_bytes()).items()}
+        return {
+            name: list(hashes)
+            for name, hashes in json.loads((folder / RECORD).read_bytes()).items()
+        }
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 
 
 def _is_ours(path: Path, record: Mapping[str, list[str]]) -> bool:
-    return path.name in record and path.is_file() and not path.is_symlink() and _hash(path) in record[path.name]
+    return (
+        path.name in record
+        and path.is_file()
+        and not path.is_symlink()
+        and _hash(path) in record[path.name]
+    )
 
 
 def _is_input(path: Path, inputs: Collection[Path]) -> bool:

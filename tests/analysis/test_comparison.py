@@ -33,7 +33,11 @@ def test_new_dropped_and_revised_data_are_told_apart(transforms):
     newer.loc["c9", "2005-10"] += 0.01
     changes = biarch.update(old, newer).changes
     assert [list(labels) for labels in changes.curve_labels] == [["c23"], [], ["c9"]]
-    assert [list(map(str, labels)) for labels in changes.time_labels] == [["2005-11", "2005-12"], [], ["2005-10"]]
+    assert [list(map(str, labels)) for labels in changes.time_labels] == [
+        ["2005-11", "2005-12"],
+        [],
+        ["2005-10"],
+    ]
     assert list(biarch.update(old, PANEL.drop("c9")).changes.curve_labels.dropped) == ["c9"]
 
 
@@ -55,7 +59,9 @@ def test_the_curve_that_moved_comes_first():
     ],
 )
 def test_spells_begin_end_and_are_redated(lengths, expected):
-    dates = biarch.compare(fit(spells(20, 20), (2, 2)), fit(spells(*lengths), (2, 2))).dates.query("what == 'spell'")
+    dates = biarch.compare(fit(spells(20, 20), (2, 2)), fit(spells(*lengths), (2, 2))).dates.query(
+        "what == 'spell'"
+    )
     assert list(dates[["change", "start", "end"]].itertuples(index=False, name=None)) == expected
 
 
@@ -69,10 +75,18 @@ def test_sizes_and_windows_are_compared():
 
 def test_an_update_keeps_names_order_and_settings():
     weights = pd.Series(np.linspace(1, 2, 24), PANEL.index)
-    options = {"transforms": ["log"], "exclude": "2002", "sample_weight": weights, "smoothing": "bspline"}
+    options = {
+        "transforms": ["log"],
+        "exclude": "2002",
+        "sample_weight": weights,
+        "smoothing": "bspline",
+    }
     old = biarch.analyse(PANEL.iloc[:, :50], 3, 3, names={"c1": "Core"}, **options)
     new = biarch.update(old, PANEL).result
-    assert (new.curve_archetypes, new.time_archetypes) == (old.result.curve_archetypes, old.result.time_archetypes)
+    assert (new.curve_archetypes, new.time_archetypes) == (
+        old.result.curve_archetypes,
+        old.result.time_archetypes,
+    )
     assert new.rss == pytest.approx(biarch.analyse(PANEL, 3, 3, **options).result.rss, rel=1e-3)
 
 
@@ -85,23 +99,38 @@ def test_a_better_fit_is_pointed_out():
     assert not biarch.update(biarch.analyse(old, 2, 0), old).changes.remarks
 
 
-def test_the_command_repeats_the_filters_and_opens_the_report_with_the_changes(tmp_path, monkeypatch):
+def test_the_command_repeats_the_filters_and_opens_the_report_with_the_changes(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     PANEL.to_csv("panel.csv")
     only = ",".join(PANEL.index[:12])
     biarch_here(
-        "fit", "panel.csv", "-k3", "-c3", "--only", only, "--from=2002", "--to=2004", "--transform=log", "--resamples=0"
+        "fit",
+        "panel.csv",
+        "-k3",
+        "-c3",
+        "--only",
+        only,
+        "--from=2002",
+        "--to=2004",
+        "--transform=log",
+        "--resamples=0",
     )
     before = Path("biarch-panel/model.biarch").read_bytes()
     printed = json.loads(biarch_here("update", "biarch-panel", "panel.csv", "--json").stdout)
     assert (printed["n_curves"], printed["n_times"], printed["transforms"]) == (12, 48, ["log"])
     assert printed["changes"]["new_times"] == [f"2005-{month:02}" for month in range(1, 13)]
-    assert "12 new times" in biarch_here("update", "biarch-panel", "panel.csv", "--resamples=0").stdout
+    assert (
+        "12 new times" in biarch_here("update", "biarch-panel", "panel.csv", "--resamples=0").stdout
+    )
     page = Path("biarch-panel-updated/report.html").read_text()
     assert page.index("12 new times") < page.index("<h2>Findings")
     assert Path("biarch-panel/model.biarch").read_bytes() == before
     for _ in range(2):
-        assert not biarch_here("update", "biarch-panel", "panel.csv", "--resamples=0", "--out=biarch-panel").returncode
+        assert not biarch_here(
+            "update", "biarch-panel", "panel.csv", "--resamples=0", "--out=biarch-panel"
+        ).returncode
     assert len(biarch.load_model("biarch-panel/model.biarch").times) == 48
 
 
@@ -118,9 +147,16 @@ def test_two_years_of_monthly_updates_keep_what_the_names_stand_for(reference_da
 
 
 def test_a_model_that_forgot_its_filters_asks_for_them(tmp_path):
-    old = biarch.load_model(path := Path(__file__).parents[1] / "fixtures" / "version_1" / "aa_with_gaps.biarch")
+    old = biarch.load_model(
+        path := Path(__file__).parents[1] / "fixtures" / "version_1" / "aa_with_gaps.biarch"
+    )
     panel = old.fitted().rename(index=str)
-    pd.concat([panel, panel.mean().to_frame("Total").T]).to_csv(tmp_path / "panel.csv", index_label="id")
-    assert "did not record its filters" in biarch_here("update", path, tmp_path / "panel.csv", "--json").stderr
+    pd.concat([panel, panel.mean().to_frame("Total").T]).to_csv(
+        tmp_path / "panel.csv", index_label="id"
+    )
+    assert (
+        "did not record its filters"
+        in biarch_here("update", path, tmp_path / "panel.csv", "--json").stderr
+    )
     run = biarch_here("update", path, tmp_path / "panel.csv", "--json", "--drop=Total")
     assert json.loads(run.stdout)["curve_archetypes"] == list(old.curve_archetypes)

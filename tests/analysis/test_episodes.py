@@ -22,7 +22,9 @@ def shocked(*shocks):
     rng, common = np.random.default_rng(0), 0.5 * np.sin(np.arange(240) / 5)
     for first, length, size in shocks:
         common[first : first + length] = size
-    return monthly(np.outer(rng.uniform(0.5, 1.5, 15), common) + 0.2 * rng.standard_normal((15, 240)))
+    return monthly(
+        np.outer(rng.uniform(0.5, 1.5, 15), common) + 0.2 * rng.standard_normal((15, 240))
+    )
 
 
 def spans(table, kind):
@@ -33,7 +35,11 @@ def spans(table, kind):
 def test_an_enormous_shock_hides_no_earlier_episode(size):
     panel = shocked((24, 12, -3), (100, 6, 3), (150, 8, -2.5), (230, 2, -60))
     table = biarch.episodes(fit(panel, size))
-    assert spans(table, "low") == [("2003-01", "2003-12"), ("2013-07", "2014-02"), ("2020-03", "2020-04")]
+    assert spans(table, "low") == [
+        ("2003-01", "2003-12"),
+        ("2013-07", "2014-02"),
+        ("2020-03", "2020-04"),
+    ]
     assert spans(table, "high") == [("2009-05", "2009-10")]
     assert table["peak"].between(table["start"], table["end"]).all()
 

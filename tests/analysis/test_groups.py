@@ -14,7 +14,9 @@ PANEL = monthly(walks(40, 20))
 
 def test_means_and_tests_agree_with_an_analysis_of_variance():
     result = fit(PANEL, 2).result_
-    labels = pd.Series(np.random.default_rng(3).choice(["n", "s", "e"], 40), PANEL.index, name="region")
+    labels = pd.Series(
+        np.random.default_rng(3).choice(["n", "s", "e"], 40), PANEL.index, name="region"
+    )
     found = biarch.groups(result, labels[::-1])
     np.testing.assert_allclose(found.alpha.loc["region"], result.alpha.groupby(labels).mean())
     ratio, p = f_oneway(*(some for _, some in result.alpha.iloc[:, 0].groupby(labels)))
@@ -24,7 +26,9 @@ def test_means_and_tests_agree_with_an_analysis_of_variance():
 
 def test_real_groups_pass_and_random_ones_seldom_do():
     result, rng = fit(PANEL, 3).result_, np.random.default_rng(0)
-    table = pd.DataFrame(rng.integers(3, size=(40, 40)), PANEL.index).assign(real=result.alpha.idxmax(axis=1))
+    table = pd.DataFrame(rng.integers(3, size=(40, 40)), PANEL.index).assign(
+        real=result.alpha.idxmax(axis=1)
+    )
     p = biarch.groups(result, table).tests["p"]
     assert p["real"] == 0.001
     assert (p.drop("real") <= 0.05).sum() <= 5
@@ -33,7 +37,8 @@ def test_real_groups_pass_and_random_ones_seldom_do():
 def days(share):
     shapes = np.random.default_rng(0).standard_normal((2, 24))
     return pd.DataFrame(
-        np.outer(share, shapes[0]) + shapes[1], pd.date_range("2021-01-04", periods=len(share)).astype(str)
+        np.outer(share, shapes[0]) + shapes[1],
+        pd.date_range("2021-01-04", periods=len(share)).astype(str),
     )
 
 
@@ -47,7 +52,10 @@ def test_dated_curves_go_by_month_and_weekday():
 
 
 def test_persistence_is_not_taken_for_seasons():
-    p = [biarch.groups(fit(days(share), 2)).tests.loc["month", "p"] for share in persistent(10, 730, 0.9)]
+    p = [
+        biarch.groups(fit(days(share), 2)).tests.loc["month", "p"]
+        for share in persistent(10, 730, 0.9)
+    ]
     assert sum(each <= 0.05 for each in p) <= 2
 
 
@@ -74,19 +82,27 @@ def test_the_command_reads_groups_and_follows_curves(tmp_path):
     assert "No region is given for c0" in run.stderr
     assert "name was passed over" in run.stderr
     printed, result = json.loads(run.stdout), fit(PANEL, (3, 2)).result_
-    assert printed["groups"]["means"][0]["alpha"] == pytest.approx(result.alpha.iloc[1::2].mean().tolist(), abs=1e-6)
+    assert printed["groups"]["means"][0]["alpha"] == pytest.approx(
+        result.alpha.iloc[1::2].mean().tolist(), abs=1e-6
+    )
     paths = biarch.trajectories(result, 6)
     assert printed["moved"][0]["curve"] == paths.moved.index[0]
     written = pd.read_csv(tmp_path / "out" / "trajectories.csv").query("curve == 'c5'")
-    np.testing.assert_allclose(written[list(result.curve_archetypes)].T, paths.alpha.loc["c5"], atol=1e-6)
+    np.testing.assert_allclose(
+        written[list(result.curve_archetypes)].T, paths.alpha.loc["c5"], atol=1e-6
+    )
     assert "'=EU" in (tmp_path / "out" / "groups_alpha.csv").read_text()
     assert "<b>NA" not in (tmp_path / "out" / "report.html").read_text()
     assert "The mean weights by region" in biarch_here("fit", tmp_path / "panel.csv", *flags).stdout
 
 
-@pytest.mark.parametrize("form", ["id,kind\n{0},{1}", "Our groups\n\nid,kind,\n{0},{1},", "kind,id\n{1},{0}"])
+@pytest.mark.parametrize(
+    "form", ["id,kind\n{0},{1}", "Our groups\n\nid,kind,\n{0},{1},", "kind,id\n{1},{0}"]
+)
 def test_a_file_of_groups_as_people_save_it(form, tmp_path):
     head, line = form.rsplit("\n", 1)
-    (tmp_path / "g.csv").write_text("\n".join([head, *(line.format(f"c{row}", "ab"[row < 9]) for row in range(40))]))
+    (tmp_path / "g.csv").write_text(
+        "\n".join([head, *(line.format(f"c{row}", "ab"[row < 9]) for row in range(40))])
+    )
     sizes = biarch.analyse(PANEL, 2, 2, groups=tmp_path / "g.csv").groups.sizes
     assert sizes.to_dict() == {("kind", "a"): 31, ("kind", "b"): 9}

@@ -46,7 +46,9 @@ def test_planted_spells_are_found_through_noise(m, noise):
 
 @pytest.mark.parametrize(("m", "length"), [(12, 1), (300, 3), (100_000, 5)])
 def test_a_short_strong_shock_is_kept(m, length):
-    spells = find_spells(planted_gamma(np.repeat([0, 1, 0], [5, length, m - 5 - length]), lead=0.95))
+    spells = find_spells(
+        planted_gamma(np.repeat([0, 1, 0], [5, length, m - 5 - length]), lead=0.95)
+    )
     assert spells.first.tolist() == [0, 5, 5 + length]
     assert spells.strength == pytest.approx(0.95)
 
@@ -55,7 +57,11 @@ def test_single_months_in_a_long_panel_are_not_spells():
     labels = np.zeros(240, dtype=int)
     labels[[0, 50, 120, 239]] = 1
     spells = find_spells(planted_gamma(labels, lead=0.9))
-    assert (spells.first.tolist(), spells.last.tolist(), spells.archetype.tolist()) == ([0], [239], [0])
+    assert (spells.first.tolist(), spells.last.tolist(), spells.archetype.tolist()) == (
+        [0],
+        [239],
+        [0],
+    )
 
 
 def test_ties_and_a_single_time_give_one_spell():
@@ -65,7 +71,9 @@ def test_ties_and_a_single_time_give_one_spell():
 
 def test_a_fit_gives_dated_spells():
     months = pd.period_range("2019-01", periods=24, freq="M")
-    result = biarch.BiarchetypeAnalysis((2, 2), random_state=0).fit(two_regime_panel(months)).result_
+    result = (
+        biarch.BiarchetypeAnalysis((2, 2), random_state=0).fit(two_regime_panel(months)).result_
+    )
     spells = regimes(result)
     assert list(spells.columns) == ["start", "end", "archetype", "strength"]
     assert spells["start"].astype(str).tolist() == ["2019-01", "2019-11", "2020-05"]
@@ -78,7 +86,9 @@ def test_a_fit_gives_dated_spells():
 
 def test_regimes_need_time_archetypes_and_times():
     with pytest.raises(InputError, match="plain archetype analysis"):
-        regimes(biarch.ArchetypeAnalysis(2, random_state=0).fit(two_regime_panel(range(24))).result_)
+        regimes(
+            biarch.ArchetypeAnalysis(2, random_state=0).fit(two_regime_panel(range(24))).result_
+        )
     named = two_regime_panel([f"trait {letter}" for letter in "abcdefghijklmnopqrstuvwx"])
     with pytest.raises(InputError, match="not dates or numbers"):
         regimes(biarch.BiarchetypeAnalysis((2, 2), random_state=0).fit(named).result_)

@@ -22,7 +22,9 @@ def test_the_planted_pair_is_mostly_chosen_under_persistent_noise():
     hits = 0
     for seed, pair in enumerate(PAIRS):
         signal = biarch.datasets.planted(40, 160, *pair, 0, seed + 500).values
-        hits += biarch.select(signal + 0.4 * signal.std() * persistent(40, 160, 0.9, seed)).best == pair
+        hits += (
+            biarch.select(signal + 0.4 * signal.std() * persistent(40, 160, 0.9, seed)).best == pair
+        )
     assert hits >= 7
 
 
@@ -34,8 +36,12 @@ def test_noise_alone_gets_no_archetypes_to_speak_of(rho):
 def test_the_choice_ignores_the_seed_and_the_reach_of_the_range():
     x = walks(24, 60) + 2 * walks(1, 60, 9) * np.linspace(-1, 2, 24)[:, None]
     first = biarch.select(x, range(1, 7), range(1, 7))
-    edge = biarch.select(x[::-1], range(1, first.best[0] + 1), range(1, first.best[1] + 1), random_state=5)
-    assert first.best == edge.best == biarch.select(x, range(1, 10), range(1, 9), random_state=1).best
+    edge = biarch.select(
+        x[::-1], range(1, first.best[0] + 1), range(1, first.best[1] + 1), random_state=5
+    )
+    assert (
+        first.best == edge.best == biarch.select(x, range(1, 10), range(1, 9), random_state=1).best
+    )
     assert first.held_out.loc[first.best] == biarch.validate(first).held_out
 
 
@@ -75,7 +81,9 @@ def test_the_surface_is_that_of_real_factors_and_those_fall(gaps):
     surface, recomputed = biarch.select(x, range(1, 5), range(1, 5)).rss, np.zeros((4, 4))
     for k, c in surface.stack().index:
         model = fit(x, (k, c), random_state=1, effort=3)
-        recomputed[k - 1, c - 1] = reference.rss(x, *factors(model), complete=model.result_.completed().to_numpy())
+        recomputed[k - 1, c - 1] = reference.rss(
+            x, *factors(model), complete=model.result_.completed().to_numpy()
+        )
     np.testing.assert_allclose(surface, recomputed, rtol=0.015)
     rises = max((np.diff(np.log(recomputed), axis=axis)).max() for axis in (0, 1))
     assert rises < (0.01 if gaps else 1e-6)

@@ -10,7 +10,9 @@ X = biarch.datasets.planted(60, 80, 3, 3, noise=0.15, seed=7).values
 
 @pytest.mark.parametrize("resample", ["curves", "times"])
 def test_real_archetypes_recur_and_a_superfluous_one_does_not(resample):
-    real, padded = (biarch.stability(fit(X, size).result_, 60, resample) for size in [(3, 3), (4, 4)])
+    real, padded = (
+        biarch.stability(fit(X, size).result_, 60, resample) for size in [(3, 3), (4, 4)]
+    )
     assert min(real.curve_recurrence.min(), real.time_recurrence.min()) > 0.85
     assert max(padded.curve_recurrence.min(), padded.time_recurrence.min()) < 0.5
 
@@ -32,7 +34,9 @@ def test_intervals_are_labelled_like_the_fit_and_mostly_hold_it(n, m, size):
 def test_intervals_narrow_as_the_noise_falls():
     widths = []
     for noise in (0.3, 0.03):
-        low, high = biarch.stability(fit(biarch.datasets.planted(200, 40, 3, 3, noise).values, (3, 3)), 30).gamma
+        low, high = biarch.stability(
+            fit(biarch.datasets.planted(200, 40, 3, 3, noise).values, (3, 3)), 30
+        ).gamma
         widths.append((high - low).mean(axis=None))
     assert widths[1] < widths[0] / 3
 

@@ -44,7 +44,9 @@ def test_each_window_is_the_penalised_least_squares_fit():
         window = slice(max(time - 2, 0), time + 3)
         targets = np.hstack([result.observed().to_numpy()[:, window], ridge * result.alpha])
         expected = reference.mixtures(targets, np.hstack([profiles[:, window], ridge * np.eye(3)]))
-        np.testing.assert_allclose(paths.alpha.iloc[:, time].to_numpy().reshape(8, 3), expected, atol=1e-6)
+        np.testing.assert_allclose(
+            paths.alpha.iloc[:, time].to_numpy().reshape(8, 3), expected, atol=1e-6
+        )
 
 
 def test_where_nothing_can_be_told_the_path_stays_usual_and_the_interval_widens():
@@ -61,7 +63,10 @@ def test_where_nothing_can_be_told_the_path_stays_usual_and_the_interval_widens(
 
 def test_indicators_tell_together_whatever_their_units():
     panel = switching()
-    one, other = (biarch.trajectories(fit({"x": panel, "y": panel * scale + 5}, 3)).alpha for scale in (1, 1e4))
+    one, other = (
+        biarch.trajectories(fit({"x": panel, "y": panel * scale + 5}, 3)).alpha
+        for scale in (1, 1e4)
+    )
     pd.testing.assert_frame_equal(one, other, atol=1e-4)
     assert one.loc[("c29", "c1")].iloc[[20, 100]].round().tolist() == [0, 1]
 
@@ -69,7 +74,9 @@ def test_indicators_tell_together_whatever_their_units():
 def test_the_movers_need_no_memory_for_all_the_paths(monkeypatch):
     monkeypatch.setattr(module, "NUMBERS_AT_ONCE", 1 << 16)
     monkeypatch.setattr(module, "LEAST_CURVES", 64)
-    paths = biarch.trajectories(fit(biarch.datasets.planted(20_000, 60, 4, 3).values, (4, 3)), n_jobs=1)
+    paths = biarch.trajectories(
+        fit(biarch.datasets.planted(20_000, 60, 4, 3).values, (4, 3)), n_jobs=1
+    )
     tracemalloc.start()
     assert len(paths.moved) == 20_000
     peak = tracemalloc.get_traced_memory()[1]
@@ -79,7 +86,10 @@ def test_the_movers_need_no_memory_for_all_the_paths(monkeypatch):
 
 @pytest.mark.parametrize("indicators", [1, 2])
 def test_long_curves_are_followed_in_stretches_without_seams(indicators, monkeypatch):
-    panels = {str(v): hide(biarch.datasets.planted(12, 400, 3, 3, seed=v).values, 0.1) for v in range(indicators)}
+    panels = {
+        str(v): hide(biarch.datasets.planted(12, 400, 3, 3, seed=v).values, 0.1)
+        for v in range(indicators)
+    }
     model = fit(panels if indicators > 1 else panels["0"], (3, 3))
     whole = biarch.trajectories(model, 7)
     alpha, moved = whole.alpha, whole.moved

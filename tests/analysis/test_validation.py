@@ -6,7 +6,7 @@ import pytest
 import biarch
 from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import make_folds
-from biarch.prepare.course import prepare
+from biarch.prepare.prepared import prepare
 from biarch.prepare.steps import Recipe
 from tests.cli.running import biarch_here
 from tests.helpers import curves_file, fit, hide, monthly, persistent, walks, yields_file
@@ -35,7 +35,13 @@ def test_persistent_noise_is_not_predicted(size, options):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"smoothing": "bspline:penalty=3"}, {"transforms": ["standardise"]}, {"transforms": ["share"]}]
+    "options",
+    [
+        {},
+        {"smoothing": "bspline:penalty=3"},
+        {"transforms": ["standardise"]},
+        {"transforms": ["share"]},
+    ],
 )
 def test_nothing_that_a_fold_fits_depends_on_its_corner(options):
     # The levels lie far apart, so that the change below leaves each curve in its fold.
@@ -52,17 +58,28 @@ def test_nothing_that_a_fold_fits_depends_on_its_corner(options):
 
 @pytest.mark.parametrize(("rho", "gaps"), [(0.5, 0), (0.9, 0), (1, 0), (1, 0.3)])
 def test_independent_series_seldom_pass(rho, gaps):
-    assert sum(chance(hide(persistent(20, 80, rho, seed), gaps, seed)) <= 0.05 for seed in range(40)) <= 4
+    assert (
+        sum(chance(hide(persistent(20, 80, rho, seed), gaps, seed)) <= 0.05 for seed in range(40))
+        <= 4
+    )
 
 
 @pytest.mark.parametrize("noise", [0.05, 0.5])
 def test_smooth_planted_curves_pass(noise):
-    assert max(chance(biarch.datasets.planted(30, 100, k, k, noise, k).values) for k in range(2, 6)) <= 0.02
+    assert (
+        max(chance(biarch.datasets.planted(30, 100, k, k, noise, k).values) for k in range(2, 6))
+        <= 0.02
+    )
 
 
 def test_real_panels_pass(reference_data):
-    panels = [curves_file(reference_data, path.stem) for path in (reference_data / "curves").iterdir()]
-    assert max(map(chance, [*panels, biarch.datasets.paper_panel(yields_file(reference_data))])) <= 0.02
+    panels = [
+        curves_file(reference_data, path.stem) for path in (reference_data / "curves").iterdir()
+    ]
+    assert (
+        max(map(chance, [*panels, biarch.datasets.paper_panel(yields_file(reference_data))]))
+        <= 0.02
+    )
 
 
 def test_each_baseline_wins_on_its_own_kind_of_panel():
@@ -70,8 +87,14 @@ def test_each_baseline_wins_on_its_own_kind_of_panel():
     blocks = rng.standard_normal((3, 3))[np.ix_(rng.integers(3, size=80), rng.integers(3, size=80))]
     factors = rng.standard_normal((80, 3)) @ rng.standard_normal((3, 80))
     clusters = rng.standard_normal((3, 80))[rng.integers(3, size=80)]
-    for x, winner in ((blocks, "hard biclustering"), (factors, "principal components"), (clusters, "k-means")):
-        shares = biarch.validate(fit(x + 0.3 * x.std() * rng.standard_normal(x.shape), (3, 3))).baselines["held_out"]
+    for x, winner in (
+        (blocks, "hard biclustering"),
+        (factors, "principal components"),
+        (clusters, "k-means"),
+    ):
+        shares = biarch.validate(
+            fit(x + 0.3 * x.std() * rng.standard_normal(x.shape), (3, 3))
+        ).baselines["held_out"]
         assert shares.idxmax() == winner
         assert shares.max() == pytest.approx(1 / 1.09, abs=0.02)
 
@@ -94,7 +117,11 @@ def test_random_walks_get_a_verdict_and_no_dates(tmp_path):
     assert found["verdict"] in shown
     assert "Chance could explain this panel" in page.split("<h2>Findings</h2>")[1].split("</p>")[0]
     assert "mostly fail to recur" in shown
-    assert not any(heading in text for heading in ("Regimes", "Episodes", "spells, each") for text in (shown, page))
+    assert not any(
+        heading in text
+        for heading in ("Regimes", "Episodes", "spells, each")
+        for text in (shown, page)
+    )
 
 
 @pytest.mark.parametrize("rho", [0, 0.9])
@@ -103,12 +130,16 @@ def test_intervals_cover_the_planted_weights(rho):
     for seed in range(4):
         truth = biarch.datasets.planted(50, 120, 3, 3, 0, seed + 40)
         result = fit(
-            hide(truth.values + 0.2 * truth.values.std() * persistent(50, 120, rho, seed), 0.1), (3, 3)
+            hide(truth.values + 0.2 * truth.values.std() * persistent(50, 120, rho, seed), 0.1),
+            (3, 3),
         ).result_
         order = np.corrcoef(result.alpha.T, truth.alpha.T)[:3, 3:].argmax(axis=1)
         sides = (result.alpha_interval, truth.alpha[:, order]), (result.gamma_interval, truth.gamma)
         covered.append(
-            [((low <= planted + 1e-9) & (planted <= high + 1e-9)).mean(axis=None) for (low, high), planted in sides]
+            [
+                ((low <= planted + 1e-9) & (planted <= high + 1e-9)).mean(axis=None)
+                for (low, high), planted in sides
+            ]
         )
         widths.append((result.alpha_interval.high - result.alpha_interval.low).mean(axis=None))
     assert np.mean(covered, axis=0).min() > 0.8

@@ -28,5 +28,7 @@ def biarch_here(*arguments):
     ):
         main()
     return subprocess.CompletedProcess(
-        command, ended.value.code or 0, *(stream.buffer.getvalue().decode() for stream in (out, err))
+        command,
+        ended.value.code or 0,
+        *(stream.buffer.getvalue().decode() for stream in (out, err)),
     )

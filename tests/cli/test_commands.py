@@ -35,7 +35,9 @@ def test_a_bare_fit_chooses_explains_and_writes_everything():
     assert "12 curves x 36 times, 2001-01 to 2003-12, monthly" in done.stderr
     assert "Chose k = 3, c = 3" in done.stderr
     assert "built from" in done.stdout
-    alpha, beta, theta, gamma = (table(out / f"{name}.csv").to_numpy() for name in ("alpha", "beta", "theta", "gamma"))
+    alpha, beta, theta, gamma = (
+        table(out / f"{name}.csv").to_numpy() for name in ("alpha", "beta", "theta", "gamma")
+    )
     rss = ((PANEL.to_numpy() - alpha @ beta.T @ PANEL.to_numpy() @ theta @ gamma.T) ** 2).sum()
     assert biarch.load_model(out / "model.biarch").rss == pytest.approx(rss)
     page = (out / "report.html").read_text()
@@ -56,7 +58,9 @@ def test_json_agrees_with_the_library_and_writes_nothing():
 
 @pytest.mark.parametrize("c", [0, 2])
 def test_the_functional_options_combine(c):
-    panel = pd.DataFrame(hide(PANEL, 0.1), PANEL.index, np.arange(36.0) ** 1.5).reindex([*PANEL.index, "empty"])
+    panel = pd.DataFrame(hide(PANEL, 0.1), PANEL.index, np.arange(36.0) ** 1.5).reindex(
+        [*PANEL.index, "empty"]
+    )
     panel.to_csv("uneven.csv", index_label="name")
     weights = pd.Series(np.arange(1.0, 13), PANEL.index, name="population")
     weights[::-1].to_csv("weights.csv", index_label="name")
@@ -70,8 +74,12 @@ def test_the_functional_options_combine(c):
         "--transform",
         "log",
     ]
-    done = biarch_here("fit", "uneven.csv", "-k", 3, "-c", c, *options, "--resamples", 4, "--out", "out")
-    expected = fit(np.log(panel[:-1]), (3, c) if c else 3, weights, smoothing="bspline", archetypoids="curves")
+    done = biarch_here(
+        "fit", "uneven.csv", "-k", 3, "-c", c, *options, "--resamples", 4, "--out", "out"
+    )
+    expected = fit(
+        np.log(panel[:-1]), (3, c) if c else 3, weights, smoothing="bspline", archetypoids="curves"
+    )
     loaded = biarch.load_model("out/model.biarch")
     assert loaded.rss == pytest.approx(expected.rss_)
     assert [str(step) for step in loaded.transforms] == ["log"]
@@ -88,20 +96,26 @@ def test_an_ordinary_matrix_has_no_regimes_and_an_array_has_no_labels():
 
 def test_apply_reads_as_the_fit_did_and_says_which_regime_we_are_in():
     long = pd.concat(
-        {unit: (PANEL * size).stack() for unit, size in (("PC", 1), ("THS", 50))}, names=["unit", "geo", "time"]
+        {unit: (PANEL * size).stack() for unit, size in (("PC", 1), ("THS", 50))},
+        names=["unit", "geo", "time"],
     )
     long.rename("value").to_csv("units.csv")
-    options = "-k 3 -c 3 --from 2001-03 --to 2003-10 --drop c11 --where unit=PC --resamples 0 --out out"
+    options = (
+        "-k 3 -c 3 --from 2001-03 --to 2003-10 --drop c11 --where unit=PC --resamples 0 --out out"
+    )
     answer("fit", "units.csv", *options.split())
     PANEL[:11].rename(index={"c10": "other"}).to_csv("later.csv", index_label="geo")
     found = answer("apply", "out/model.biarch", "units.csv", "--out", "out")
-    assert [line["curve"] for line in found["curves"] if line["status"] == "known"] == list(PANEL.index[:11])
-    assert [(line["time"], line["archetype"]) for line in found["times"] if line["status"] != "known"] == [
-        (time, found["time_archetypes"][-1]) for time in ("2003-11", "2003-12")
-    ]
+    assert [line["curve"] for line in found["curves"] if line["status"] == "known"] == list(
+        PANEL.index[:11]
+    )
+    assert [
+        (line["time"], line["archetype"]) for line in found["times"] if line["status"] != "known"
+    ] == [(time, found["time_archetypes"][-1]) for time in ("2003-11", "2003-12")]
     assert list(table("out/placed_times.csv").index) == list(PANEL.columns[2:].astype(str))
     assert (
-        "The latest time, 2003-12, is mostly in the regime of 2003-" in biarch_here("apply", "out", "later.csv").stdout
+        "The latest time, 2003-12, is mostly in the regime of 2003-"
+        in biarch_here("apply", "out", "later.csv").stdout
     )
 
 
@@ -130,11 +144,15 @@ def test_the_library_gives_the_commands_answer_and_files():
     panel.iloc[3, 7] = -9999
     panel.to_csv("messy.csv", index_label="name")
     name = biarch.analyse(panel).result.curve_archetypes[0]
-    found = answer("fit", "messy.csv", "--name", f"{name}=Core", "--resamples", 5, "--out", "theirs")
+    found = answer(
+        "fit", "messy.csv", "--name", f"{name}=Core", "--resamples", 5, "--out", "theirs"
+    )
     analysis = biarch.analyse(panel, names={name: "Core"}, n_resamples=5)
     analysis.write("ours")
     assert json.loads(json.dumps(analysis.to_dict())) == found
-    assert found["set_aside"] == [{"curve": "c3", "time": "2001-08", "value": -9999, "reason": "gross, isolated value"}]
+    assert found["set_aside"] == [
+        {"curve": "c3", "time": "2001-08", "value": -9999, "reason": "gross, isolated value"}
+    ]
     for path in Path("theirs").glob("*.csv"):
         assert Path("ours", path.name).read_bytes() == path.read_bytes()
 
@@ -204,7 +222,10 @@ def test_the_demo_finds_the_three_recessions():
 
 
 def test_the_papers_conclusions_hold_for_nearly_every_seed(reference_data):
-    runs = [answer("paper", "--source", yields_file(reference_data), "--seed", seed) for seed in range(20)]
+    runs = [
+        answer("paper", "--source", yields_file(reference_data), "--seed", seed)
+        for seed in range(20)
+    ]
     good = [
         run
         for run in runs
@@ -213,5 +234,15 @@ def test_the_papers_conclusions_hold_for_nearly_every_seed(reference_data):
         and [name[:4] for name in run["time_archetypes"]] == ["2001", "2012", "2020"]
     ]
     assert len(good) >= 19
-    assert [spell["start"] for spell in good[0]["regimes"]] == ["2001-01", "2011-05", "2013-01", "2022-09"]
-    assert biarch_here("paper", "--source", yields_file(reference_data), "--no-files").stdout.count(" yes") == 6
+    assert [spell["start"] for spell in good[0]["regimes"]] == [
+        "2001-01",
+        "2011-05",
+        "2013-01",
+        "2022-09",
+    ]
+    assert (
+        biarch_here("paper", "--source", yields_file(reference_data), "--no-files").stdout.count(
+            " yes"
+        )
+        == 6
+    )

@@ -1,6 +1,6 @@
 import pytest
 
-from biarch.io.panel import load_panel
+from biarch.io.reading import load_panel
 
 
 @pytest.fixture

@@ -8,14 +8,33 @@ import pandas as pd
 import pytest
 
 from biarch.errors import InputError
-from biarch.io.panel import load_panel
+from biarch.io.reading import load_panel
 
-NAMES = ["AT", "NA", "Côte d'Ivoire", "Korea, Rep.", "United States", "Türkiye", "X1", "St. Lucia", "BE"]
+NAMES = [
+    "AT",
+    "NA",
+    "Côte d'Ivoire",
+    "Korea, Rep.",
+    "United States",
+    "Türkiye",
+    "X1",
+    "St. Lucia",
+    "BE",
+]
 SPELLINGS = {
     "Y": ["%Y", "%Y-01-01", "31/12/%Y", "X%Y"],
     "Q": ["%Y-Q%q", "%YQ%q", "Q%q %Y", "%Y Q%q"],
     "M": ["%Y-%m", "%YM%m", "%b %Y", "%Y%b", "%m/%Y", "%Y-%m-%d", "%B %Y", "%b-%y", "%Y%m"],
-    "D": ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y", "%Y%m%d", "%d-%b-%y"],
+    "D": [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%b %d, %Y",
+        "%Y%m%d",
+        "%d-%b-%y",
+    ],
 }
 
 
@@ -29,8 +48,13 @@ def random_panel(rng):
 
 
 def number_writer(rng):
-    point, group = [(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0"), (".", "'")][rng.integers(6)]
-    gap, suffix = rng.choice(["", "NA", ":", "..", "n/a", "-"]), rng.choice(["", "", "%", " e", " "])
+    point, group = [(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0"), (".", "'")][
+        rng.integers(6)
+    ]
+    gap, suffix = (
+        rng.choice(["", "NA", ":", "..", "n/a", "-"]),
+        rng.choice(["", "", "%", " e", " "]),
+    )
     marks = str.maketrans({".": point, ",": group})
     return lambda value: gap if np.isnan(value) else f"{value:,.2f}".translate(marks) + suffix
 
@@ -44,7 +68,11 @@ def rows_of(panel, spelling, rng):
     if layout == 1:
         rows = [list(row) for row in zip(["date", *times], *rows[1:], strict=True)]
     if layout == 2:
-        cells = [[row[0], time, text] for row in rows[1:] for time, text in zip(times, row[1:], strict=True)]
+        cells = [
+            [row[0], time, text]
+            for row in rows[1:]
+            for time, text in zip(times, row[1:], strict=True)
+        ]
         rows = [["country", "date", "value"], *(cells[i] for i in rng.permutation(len(cells)))]
     return rows
 
@@ -84,7 +112,22 @@ def test_a_panel_survives_any_dialect(tmp_path, seed):
     np.testing.assert_array_equal(read.loc[panel.index], panel)
 
 
-ODD_NAMES = ["East", "3M", "Q1", "May", "A", "Total", "No", "Time", "St Kitts", "#1", "2nd", "x", "Value", "Łódź"]
+ODD_NAMES = [
+    "East",
+    "3M",
+    "Q1",
+    "May",
+    "A",
+    "Total",
+    "No",
+    "Time",
+    "St Kitts",
+    "#1",
+    "2nd",
+    "x",
+    "Value",
+    "Łódź",
+]
 ODD_SPELLINGS = {
     "Y": ["%Y-A1", "%Y-01-01/P1Y", "%YJJ00", "Y%Y", "%Y estimate"],
     "Q": ["%Y%q", "%YKW0%q", "%Y. %q. kv", "%YK%q"],
@@ -100,16 +143,22 @@ def hard_panel(rng):
     times = pd.period_range(start, periods=rng.integers(3, 9), freq=frequency)
     names = rng.permutation(NAMES + ODD_NAMES)[: rng.integers(2, 6)].tolist()
     shape = (len(names), len(times))
-    values = [rng.normal(size=shape).round(2), rng.integers(0, 13, shape), rng.integers(1990, 2030, shape)][
-        rng.integers(3)
-    ]
+    values = [
+        rng.normal(size=shape).round(2),
+        rng.integers(0, 13, shape),
+        rng.integers(1990, 2030, shape),
+    ][rng.integers(3)]
     values = values.astype(float)
     values[:, 1:-1][rng.random((len(names), len(times) - 2)) < rng.choice([0, 0.3])] = np.nan
-    return pd.DataFrame(values, names, times), str(rng.choice(SPELLINGS[frequency] + ODD_SPELLINGS[frequency]))
+    return pd.DataFrame(values, names, times), str(
+        rng.choice(SPELLINGS[frequency] + ODD_SPELLINGS[frequency])
+    )
 
 
 def in_any_format(rows, rng):
-    kind = rng.choice(["delimited", "spaced", "workbook", "parquet", "stacked"], p=[0.5, 0.2, 0.1, 0.1, 0.1])
+    kind = rng.choice(
+        ["delimited", "spaced", "workbook", "parquet", "stacked"], p=[0.5, 0.2, 0.1, 0.1, 0.1]
+    )
     if kind == "parquet":
         return pd.DataFrame(rows[1:], columns=rows[0]).to_parquet()
     if kind == "workbook":
@@ -118,11 +167,16 @@ def in_any_format(rows, rng):
         return file.getvalue()
     if kind == "spaced":
         lines = [
-            "  ".join(f'"{cell}"' if " " in cell or "#" in cell else cell.rjust(8) for cell in row) for row in rows
+            "  ".join(f'"{cell}"' if " " in cell or "#" in cell else cell.rjust(8) for cell in row)
+            for row in rows
         ]
-        return "\n".join([rng.choice(["# 3 sites, 2 years", "Prices, by country\n", ""]), *lines]).encode()
+        return "\n".join(
+            [rng.choice(["# 3 sites, 2 years", "Prices, by country\n", ""]), *lines]
+        ).encode()
     return dress(
-        [*rows, [], ["Other prices"], *rows] if kind == "stacked" else rows, rng, ["utf-8", "utf-16", "utf-16-le"]
+        [*rows, [], ["Other prices"], *rows] if kind == "stacked" else rows,
+        rng,
+        ["utf-8", "utf-16", "utf-16-le"],
     )
 
 
@@ -145,6 +199,8 @@ def is_same(read, panel):
 
 def test_a_panel_is_read_back_or_refused_and_never_misread(tmp_path):
     results = {seed: read_back(tmp_path / "panel", seed) for seed in range(400)}
-    read = {seed: is_same(found, panel) for seed, (panel, found) in results.items() if found is not None}
+    read = {
+        seed: is_same(found, panel) for seed, (panel, found) in results.items() if found is not None
+    }
     assert [seed for seed, same in read.items() if not same] == []
     assert len(read) > 240  # refusing everything would also be safe

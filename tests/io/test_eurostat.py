@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from biarch.errors import InputError
-from biarch.io.panel import ReadWarning, load_panel, read_panel
+from biarch.io.reading import ReadWarning, load_panel, read_panel
 from biarch.io.sources import eurostat
 
 TSV = b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\nM,MCBY,DE\t0.79 \t-0.52 e\r\nM,MCBY,EL\t11.43 \t: \r\n"
@@ -116,7 +116,10 @@ def test_a_queued_request_is_collected(server):
 
 
 def test_the_queue_may_answer_in_gzip(server):
-    server.replies = [*((200, gzip.compress(body)) for _, body in (TICKET, queue("AVAILABLE"))), DATA]
+    server.replies = [
+        *((200, gzip.compress(body)) for _, body in (TICKET, queue("AVAILABLE"))),
+        DATA,
+    ]
     assert read_panel(SOURCE).loc["EL"].iloc[0] == 11.43
 
 

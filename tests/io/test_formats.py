@@ -17,7 +17,7 @@ import pytest
 
 from biarch.errors import InputError
 from biarch.io import limits
-from biarch.io.panel import read_panel
+from biarch.io.reading import read_panel
 
 CSV = "geo,2001,2002\nTürkiye,1.5,2\nEspaña,3,\n"
 CELLS = {"Türkiye": {"2001": 1.5, "2002": 2}, "España": {"2001": 3}}
@@ -56,7 +56,9 @@ def workbook(**sheets):
 ROWS = [["geo", 2001, 2002], ["Türkiye", 1.5, 2], ["España", 3]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
 def test_unicode(cells, encoding):
     assert cells(CSV.encode(encoding)) == CELLS
     assert cells("geo\t2001\t2002\nAT\t1\t2\n".encode(encoding)) == {"AT": {"2001": 1, "2002": 2}}
@@ -84,13 +86,19 @@ def test_code_pages(load, encoding, names):
 
 
 def test_one_accent_at_the_end_of_a_long_file(load):
-    text = "geo,2001,2002\n" + "".join(f"place {number},1,2\n" for number in range(20_000)) + "Zürich,3,4\n"
+    text = (
+        "geo,2001,2002\n"
+        + "".join(f"place {number},1,2\n" for number in range(20_000))
+        + "Zürich,3,4\n"
+    )
     for encoding in ("utf-8", "cp1252"):
         assert load(text.encode(encoding)).panel.index[-1] == "Zürich"
 
 
 def test_a_named_encoding(cells):
-    assert list(cells("geo,2001,2002\nРоссия,1,2\n".encode("cp1251"), encoding="cp1251")) == ["Россия"]
+    assert list(cells("geo,2001,2002\nРоссия,1,2\n".encode("cp1251"), encoding="cp1251")) == [
+        "Россия"
+    ]
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
@@ -115,7 +123,9 @@ def test_stata(cells, version):
 
 @pytest.mark.parametrize("parts", [["geo"], ["year"], ["geo", "year"]])
 def test_partitioned_parquet(tmp_path, parts):
-    table = pd.DataFrame({"geo": ["AT", "AT", "NA", "NA"], "year": [2001, 2002] * 2, "gdp": [1.5, 2, 3, 4]})
+    table = pd.DataFrame(
+        {"geo": ["AT", "AT", "NA", "NA"], "year": [2001, 2002] * 2, "gdp": [1.5, 2, 3, 4]}
+    )
     table.to_parquet(tmp_path / "parts", partition_cols=parts)
     panel = read_panel(tmp_path / "parts")
     assert (list(panel.index), list(panel.columns.year)) == (["AT", "NA"], [2001, 2002])
@@ -141,7 +151,10 @@ def test_the_sheet_of_numbers_is_found(cells):
 
 def test_dates_and_errors_in_a_workbook(cells):
     rows = [["day", "A", "B"], [date(2020, 1, 2), 1.234, 2], [date(2020, 1, 3), "#N/A", 4]]
-    assert cells(workbook(Data=rows)) == {"A": {"2020-01-02": 1.234}, "B": {"2020-01-02": 2, "2020-01-03": 4}}
+    assert cells(workbook(Data=rows)) == {
+        "A": {"2020-01-02": 1.234},
+        "B": {"2020-01-02": 2, "2020-01-03": 4},
+    }
 
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"])
@@ -179,7 +192,10 @@ def test_jsonstat_sparse_dense_and_bundled(cells):
     assert cells(json.dumps(JSONSTAT)) == expected
     assert cells(json.dumps(JSONSTAT | {"value": [1.5, 3, 2, None]})) == expected
     dimension = JSONSTAT["dimension"] | {"id": JSONSTAT["id"], "size": JSONSTAT["size"]}
-    assert cells(json.dumps({"dataset": {"dimension": dimension, "value": JSONSTAT["value"]}})) == expected
+    assert (
+        cells(json.dumps({"dataset": {"dimension": dimension, "value": JSONSTAT["value"]}}))
+        == expected
+    )
     assert list(cells(json.dumps(JSONSTAT), only="Spain")) == ["ES"]
     with pytest.raises(InputError, match="3 values for 4 cells"):
         cells(json.dumps(JSONSTAT | {"value": [1, 2, 3]}))
@@ -190,7 +206,9 @@ def with_dimension(name, category, **more):
 
 
 def test_jsonstat_times_come_from_the_labels(cells):
-    dataset = with_dimension("time", {"index": ["2001", "2002"], "label": {"2001": "2020Q4", "2002": "2021Q1"}})
+    dataset = with_dimension(
+        "time", {"index": ["2001", "2002"], "label": {"2001": "2020Q4", "2002": "2021Q1"}}
+    )
     assert cells(json.dumps(dataset))["TR"] == {"2020-Q4": 1.5, "2021-Q1": 2}
 
 
@@ -203,19 +221,31 @@ def test_jsonstat_metrics_are_not_pooled(cells):
 
 
 def test_jsonstat_bundles_and_collections_are_tables(cells):
-    first, second = JSONSTAT | {"label": "Prices"}, JSONSTAT | {"label": "Wages", "value": [5, 6, 7, 8]}
-    for document in ({"a": first, "b": second}, {"class": "collection", "link": {"item": [first, second]}}):
+    first, second = (
+        JSONSTAT | {"label": "Prices"},
+        JSONSTAT | {"label": "Wages", "value": [5, 6, 7, 8]},
+    )
+    for document in (
+        {"a": first, "b": second},
+        {"class": "collection", "link": {"item": [first, second]}},
+    ):
         with pytest.raises(InputError, match=r"2 tables: 1 \(Prices\), 2 \(Wages\)"):
             cells(json.dumps(document))
         assert cells(json.dumps(document), table=2)["ES"] == {"2001": 6, "2002": 8}
     with pytest.raises(InputError, match="only links to prices"):
-        cells(json.dumps({"class": "collection", "link": {"item": [{"class": "dataset", "href": "prices"}]}}))
+        cells(
+            json.dumps(
+                {"class": "collection", "link": {"item": [{"class": "dataset", "href": "prices"}]}}
+            )
+        )
 
 
 @pytest.mark.parametrize("times_across", [True, False])
 def test_a_very_wide_table_costs_what_its_cells_do(load, times_across):
     values = np.random.default_rng(0).integers(10, 99, (3, 20_000))
-    table = pd.DataFrame(values, ["AT", "BE", "CY"] if times_across else ["2001-01", "2001-02", "2001-03"])
+    table = pd.DataFrame(
+        values, ["AT", "BE", "CY"] if times_across else ["2001-01", "2001-02", "2001-03"]
+    )
     table = table if times_across else table.add_prefix("meter")
     pool = pa.proxy_memory_pool(usual := pa.default_memory_pool())
     pa.set_memory_pool(pool)

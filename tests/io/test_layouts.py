@@ -62,7 +62,11 @@ TABLES = {
         "AT|BE",
         YEARS,
     ),
-    "labels last, times descending": ("2003,2002,2001,geo\n3.5,2.5,1.5,AT\n6,5,-4,BE\n", "AT|BE", YEARS),
+    "labels last, times descending": (
+        "2003,2002,2001,geo\n3.5,2.5,1.5,AT\n6,5,-4,BE\n",
+        "AT|BE",
+        YEARS,
+    ),
     "World Bank DataBank": (
         "Series Name,Series Code,Country Name,Country Code,2001 [YR2001],2002 [YR2002],2003 [YR2003]\n"
         "GDP,NY.GDP,Austria,AUT,1.5,2.5,3.5\nGDP,NY.GDP,Belgium,BEL,-4,5,6\nGDP,NY.GDP,Chad,TCD,..,..,..\n"
@@ -98,34 +102,58 @@ TABLES = {
         "Austria|Belgium",
         DAYS,
     ),
-    "years over quarters": (",2001,,\ngeo,Q1,Q2,Q3\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", QUARTERS),
+    "years over quarters": (
+        ",2001,,\ngeo,Q1,Q2,Q3\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "AT|BE",
+        QUARTERS,
+    ),
     "years over months": (",2001,,\ngeo,Jan,Feb,Mar\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", MONTHS),
     "a year over each month": (
         ",2001,2001,2001\ngeo,Jan,Feb,Mar\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
         "AT|BE",
         MONTHS,
     ),
-    "a stem before years": ("geo,gdp_2001,gdp_2002,gdp_2003\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", YEARS),
+    "a stem before years": (
+        "geo,gdp_2001,gdp_2002,gdp_2003\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
     "Norway is no number": ("year,NO,SE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n", "NO|SE", YEARS),
     "Namibia in a long table": (
         long_table("geo,year,gdp", "NA,{t},{v}", "ZA,{t},{v}", YEARS),
         "NA|ZA",
         YEARS,
     ),
-    "a total column": ("geo,2001,2002,2003,Total\nAT,1.5,2.5,3.5,7.5\nBE,-4,5,6,7\n", "AT|BE", YEARS),
-    "a total row": ("year,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\nTotal,7.5,7\n", "AT|BE", YEARS),
+    "a total column": (
+        "geo,2001,2002,2003,Total\nAT,1.5,2.5,3.5,7.5\nBE,-4,5,6,7\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "a total row": (
+        "year,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\nTotal,7.5,7\n",
+        "AT|BE",
+        YEARS,
+    ),
     "a repeated header": (
         "geo,2001,2002,2003\nAT,1.5,2.5,3.5\ngeo,2001,2002,2003\nBE,-4,5,6\n",
         "AT|BE",
         YEARS,
     ),
-    "spreadsheet day counts": ("date,AT,BE\n45308,1.5,-4\n45309,2.5,5\n45310,3.5,6\n", "AT|BE", DAYS),
+    "spreadsheet day counts": (
+        "date,AT,BE\n45308,1.5,-4\n45309,2.5,5\n45310,3.5,6\n",
+        "AT|BE",
+        DAYS,
+    ),
     "day counts that are the first of each month": (
         "geo,36892,36923,36951\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
         "AT|BE",
         MONTHS,
     ),
-    "seconds are no dates": ("time,A,B\n30000,1.5,-4\n30007,2.5,5\n30014,3.5,6\n", "A|B", "30000|30007|30014"),
+    "seconds are no dates": (
+        "time,A,B\n30000,1.5,-4\n30007,2.5,5\n30014,3.5,6\n",
+        "A|B",
+        "30000|30007|30014",
+    ),
     "weeks as six digits": (
         "week,A,B\n202001,1.5,-4\n202002,2.5,5\n202003,3.5,6\n",
         "A|B",
@@ -147,13 +175,25 @@ TABLES = {
         "AT|BE",
         YEARS,
     ),
-    "flags under the same year": ("geo,2001,2001,2002,2003\nAT,1.5,e,2.5,3.5\nBE,-4,p,5,6\n", "AT|BE", YEARS),
-    "unnamed years beside months": (";;A;B\n2001;Januar;1,5;-4\n2001;Februar;2,5;5\n2001;März;3,5;6\n", "A|B", MONTHS),
+    "flags under the same year": (
+        "geo,2001,2001,2002,2003\nAT,1.5,e,2.5,3.5\nBE,-4,p,5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "unnamed years beside months": (
+        ";;A;B\n2001;Januar;1,5;-4\n2001;Februar;2,5;5\n2001;März;3,5;6\n",
+        "A|B",
+        MONTHS,
+    ),
     "a year written once": (",,A,B\n2001,Q1,1.5,-4\n,Q2,2.5,5\n,Q3,3.5,6\n", "A|B", QUARTERS),
     "maturities across": ("geo,3M,1Y,10Y\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "0.25|1|10"),
     "maturities in months": (",3M,6M,12M\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "0.25|0.5|1"),
     "maturities down": ("term,AT,BE\n3 Mo,1.5,-4\n1 Yr,2.5,5\n10 Yr,3.5,6\n", "AT|BE", "0.25|1|10"),
-    "maturities beside dates": (long_table("date,term,rate", "{t},3M,{v}", "{t},10Y,{v}", DAYS), "3M|10Y", DAYS),
+    "maturities beside dates": (
+        long_table("date,term,rate", "{t},3M,{v}", "{t},10Y,{v}", DAYS),
+        "3M|10Y",
+        DAYS,
+    ),
     "depths are no maturities": ("lake,1m,5m,10m\nA,1.5,2.5,3.5\nB,-4,5,6\n", "A|B", "1m|5m|10m"),
     "an open age class": ("geo,108,109,110+\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "108|109|110"),
     "prose with as many commas as the header": (
@@ -161,9 +201,21 @@ TABLES = {
         "AT|BE",
         YEARS,
     ),
-    "prose above names": ("Made up, by us, today\nyear,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n", "AT|BE", YEARS),
-    "a header typed with spaces": ("year, AT, BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n", "AT|BE", YEARS),
-    "no-break spaces": ("year\u00a0\u00a0AT\u00a0BE\n2001 1.5 -4\n2002 2.5 5\n2003 3.5 6\n", "AT|BE", YEARS),
+    "prose above names": (
+        "Made up, by us, today\nyear,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "a header typed with spaces": (
+        "year, AT, BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n",
+        "AT|BE",
+        YEARS,
+    ),
+    "no-break spaces": (
+        "year\u00a0\u00a0AT\u00a0BE\n2001 1.5 -4\n2002 2.5 5\n2003 3.5 6\n",
+        "AT|BE",
+        YEARS,
+    ),
     "comments in spaced text": (
         "# Made in 2024 from 3 sites, with care\n# year AT BE\n2001 1.5 -4\n# a new meter\n2002 2.5 5\n2003 3.5 6\n",
         "AT|BE",
@@ -215,7 +267,11 @@ TABLES = {
         "EA|T",
         DAYS,
     ),
-    "months as six digits": (",SMB,HML\n200101,1.5,-4\n200102,2.5,5\n200103,3.5,6\n", "SMB|HML", MONTHS),
+    "months as six digits": (
+        ",SMB,HML\n200101,1.5,-4\n200102,2.5,5\n200103,3.5,6\n",
+        "SMB|HML",
+        MONTHS,
+    ),
     "year and month apart": (
         "Year,Month,AT,BE\n2001,1,1.5,-4\n2001,2,2.5,5\n2001,3,3.5,6\n",
         "AT|BE",
@@ -231,7 +287,11 @@ TABLES = {
         "A|B",
         "2024-01-17 00:00|2024-01-17 00:30|2024-01-17 01:00",
     ),
-    "Unix time": ("timestamp,A,B\n1705449600,1.5,-4\n1705536000,2.5,5\n1705622400,3.5,6\n", "A|B", DAYS),
+    "Unix time": (
+        "timestamp,A,B\n1705449600,1.5,-4\n1705536000,2.5,5\n1705622400,3.5,6\n",
+        "A|B",
+        DAYS,
+    ),
     "numbered sensors": (
         "date,101,205\n2024-01-17,1.5,-4\n2024-01-18,2.5,5\n2024-01-19,3.5,6\n",
         "101|205",
@@ -242,21 +302,35 @@ TABLES = {
         "2024-01-17|2024-01-18",
         "00:30|01:00|01:30",
     ),
-    "years by months": ("Year,Jan,Feb,Mar\n2001,1.5,2.5,3.5\n2002,-4,5,6\n", "2001|2002", "Jan|Feb|Mar"),
+    "years by months": (
+        "Year,Jan,Feb,Mar\n2001,1.5,2.5,3.5\n2002,-4,5,6\n",
+        "2001|2002",
+        "Jan|Feb|Mar",
+    ),
     "seasonal means after the months": (
         "Year,Jan,Feb,Mar,J-D,DJF\n2001,1.5,2.5,3.5,.2,***\n2002,-4,5,6,.3,.1\n",
         "2001|2002",
         "Jan|Feb|Mar",
     ),
-    "wavelengths down": ("Wavelength (nm),A,B\n850,1.5,-4\n852,2.5,5\n854,3.5,6\n", "A|B", "850|852|854"),
+    "wavelengths down": (
+        "Wavelength (nm),A,B\n850,1.5,-4\n852,2.5,5\n854,3.5,6\n",
+        "A|B",
+        "850|852|854",
+    ),
     "no header, dates down": ("2001-01,1.5,-4\n2001-02,2.5,5\n2001-03,3.5,6\n", "2|3", MONTHS),
     "no header, names first": ("AT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "1|2|3"),
     "no header and no names": ("1.5 2.5 3.5\n-4 5 6\n", "1|2", "1|2|3"),
     "pandas without an index": ("0,1,2\n1.5,2.5,3.5\n-4,5,6\n", "1|2", "0|1|2"),
-    "variables": ("name,height,age,weight\nAnn,1.5,2.5,3.5\nBob,-4,5,6\n", "Ann|Bob", "height|age|weight"),
+    "variables": (
+        "name,height,age,weight\nAnn,1.5,2.5,3.5\nBob,-4,5,6\n",
+        "Ann|Bob",
+        "height|age|weight",
+    ),
     "variables and a class": ("x,y,z,species\n1.5,2.5,3.5,a\n-4,5,6,b\n", "a|b", "x|y|z"),
     "Our World in Data": (
-        long_table("Entity,Code,Year,Life expectancy", "Austria,AUT,{t},{v}", "Europe,,{t},{v}", YEARS),
+        long_table(
+            "Entity,Code,Year,Life expectancy", "Austria,AUT,{t},{v}", "Europe,,{t},{v}", YEARS
+        ),
         "Austria|Europe",
         YEARS,
     ),
@@ -311,8 +385,16 @@ TABLES = {
         YEARS,
     ),
     "pandas melt": (long_table("date,variable,value", "{t},A,{v}", "{t},B,{v}", DAYS), "A|B", DAYS),
-    "numbered subjects": (long_table("id,age,height", "7,{t},{v}", "8,{t},{v}", "1|1.5|4"), "7|8", "1|1.5|4"),
-    "numbered units": (long_table("unit,time,y", "1,{t},{v}", "2,{t},{v}", "0|1|2"), "1|2", "0|1|2"),
+    "numbered subjects": (
+        long_table("id,age,height", "7,{t},{v}", "8,{t},{v}", "1|1.5|4"),
+        "7|8",
+        "1|1.5|4",
+    ),
+    "numbered units": (
+        long_table("unit,time,y", "1,{t},{v}", "2,{t},{v}", "0|1|2"),
+        "1|2",
+        "0|1|2",
+    ),
     "unknown names": (long_table("wer,wann,was", "A,{t},{v}", "B,{t},{v}", YEARS), "A|B", YEARS),
     "long without a header": (long_table("", "A,{t},{v}", "B,{t},{v}", MONTHS), "A|B", MONTHS),
 }
@@ -358,7 +440,11 @@ def test_a_first_column_of_classes_or_years_is_no_value(cells):
         "1990": {"1": 1.5, "2": 2.5, "3": 3.5, "4": 4.5},
         "1991": {"1": 5.5, "2": 6.5, "3": 7.5, "4": 8.5},
     }
-    assert cells("100,100.5,99.5\n100,101.5,98.5\n100,102.5,97.5\n")["1"] == {"1": 100, "2": 100.5, "3": 99.5}
+    assert cells("100,100.5,99.5\n100,101.5,98.5\n100,102.5,97.5\n")["1"] == {
+        "1": 100,
+        "2": 100.5,
+        "3": 99.5,
+    }
 
 
 @pytest.mark.parametrize(
@@ -380,7 +466,9 @@ def test_letters_name_curves_that_have_times_of_their_own(load):
 
 
 def test_other_columns_of_values_never_name_a_curve(cells):
-    assert cells("year,births,deaths\n2001,5,7\n2002,6,8\n", value="deaths") == {"deaths": {"2001": 7, "2002": 8}}
+    assert cells("year,births,deaths\n2001,5,7\n2002,6,8\n", value="deaths") == {
+        "deaths": {"2001": 7, "2002": 8}
+    }
 
 
 def test_days_by_maturities_can_be_read_either_way(cells):
@@ -390,13 +478,25 @@ def test_days_by_maturities_can_be_read_either_way(cells):
 
 
 def test_classes_of_age_stand_for_their_start(cells):
-    text = "Year Age Male\n2001 0 1.5\n2001 1-4 2.5\n2001 5+ 3.5\n2002 0 -4\n2002 1-4 5\n2002 5+ 6\n"
+    text = (
+        "Year Age Male\n2001 0 1.5\n2001 1-4 2.5\n2001 5+ 3.5\n2002 0 -4\n2002 1-4 5\n2002 5+ 6\n"
+    )
     assert cells(text, time="Age") == two_curves("2001|2002", "0|1|5")
 
 
 def test_deleted_rows_cancel_only_what_came_before(cells):
-    rows = ["M,AT,2001,9", "M,AT,2002,9", "M,BE,2001,3", "M,BE,2002,9", "D,AT,,", "D,BE,2002,-", "M,AT,2002,2"]
-    text = "STRUCTURE,ACTION,REF_AREA,TIME_PERIOD,OBS_VALUE\n" + "".join(f"dataflow,{row}\n" for row in rows)
+    rows = [
+        "M,AT,2001,9",
+        "M,AT,2002,9",
+        "M,BE,2001,3",
+        "M,BE,2002,9",
+        "D,AT,,",
+        "D,BE,2002,-",
+        "M,AT,2002,2",
+    ]
+    text = "STRUCTURE,ACTION,REF_AREA,TIME_PERIOD,OBS_VALUE\n" + "".join(
+        f"dataflow,{row}\n" for row in rows
+    )
     assert cells(text) == {"BE": {"2001": 3}, "AT": {"2002": 2}}
 
 
@@ -419,17 +519,24 @@ def test_days_by_numbered_hours_are_curves_in_rows(load):
 
 def test_curves_at_their_own_times_stay_long(load):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"id": np.repeat([f"p{i}" for i in range(30)], 6), "time": rng.uniform(0, 9, 180)})
+    table = pd.DataFrame(
+        {"id": np.repeat([f"p{i}" for i in range(30)], 6), "time": rng.uniform(0, 9, 180)}
+    )
     table["value"] = rng.normal(size=180)
     loaded = load(table.to_csv(index=False))
     assert list(loaded.panel.columns) == ["curve", "time", "value"]
-    assert set(loaded.panel.itertuples(index=False, name=None)) == set(table.itertuples(index=False, name=None))
+    assert set(loaded.panel.itertuples(index=False, name=None)) == set(
+        table.itertuples(index=False, name=None)
+    )
     assert loaded.summary.startswith("30 curves at times of their own")
 
 
 def test_overrides_replace_the_guesses(cells):
     text = "who,when,low,high\nA,1,1,10\nA,2,2,20\nB,1,3,30\nB,2,4,40\n"
-    assert cells(text, time="when", value="high") == {"A": {"1": 10, "2": 20}, "B": {"1": 30, "2": 40}}
+    assert cells(text, time="when", value="high") == {
+        "A": {"1": 10, "2": 20},
+        "B": {"1": 30, "2": 40},
+    }
     assert cells("9,3,1\n1,2,3\n", header="1") == {"1": {"1": 3, "3": 2, "9": 1}}
     assert cells("0,1,2\n4,5,6\n", header="none")["1"] == {"1": 0, "2": 1, "3": 2}
     assert cells("geo~2001~2002\nAT~1~2\n", sep="~") == {"AT": {"2001": 1, "2002": 2}}
@@ -438,7 +545,9 @@ def test_overrides_replace_the_guesses(cells):
         "Chad",
     ]
     assert list(cells("class,2001,2002\na,1,2\na,3,4\n", label="none")) == ["1", "2"]
-    assert cells("date,time,kwh\n2024-01-17,00:00,1\n2024-01-17,00:30,2\n2024-01-18,00:00,3\n", time="time") == {
+    assert cells(
+        "date,time,kwh\n2024-01-17,00:00,1\n2024-01-17,00:30,2\n2024-01-18,00:00,3\n", time="time"
+    ) == {
         "2024-01-17": {"00:00": 1, "00:30": 2},
         "2024-01-18": {"00:00": 3},
     }
@@ -458,9 +567,15 @@ def test_overrides_replace_the_guesses(cells):
         ("year,A,B\n2001,x1,2\n2002,3,4\n2003,1,1\n", "'x1' in row 2, column 2"),
         ("geo,year,value\nAT,2001,1\nAT,2002,inf\nBE,2001,2\n", "'inf' in row 3, column 3"),
         ("geo,2001,2002\nAT,1,234.5,2\nBE,3,4\nCY,3,4\n", "row 2, column 4 has no heading"),
-        ("geo,year,value\nAT,2001,1,234.5\nAT,2002,2\nBE,2001,2\n", "row 2, column 4 has no heading"),
+        (
+            "geo,year,value\nAT,2001,1,234.5\nAT,2002,2\nBE,2001,2\n",
+            "row 2, column 4 has no heading",
+        ),
         ('geo,2001,2002\nAT,1,2\n"BE,3,4\nCY,5,6\n', "quotation mark in row 3"),
-        ("geo  2001  2002\nAT      1     2\nBE            4\nCY      5     6\n", "Row 3 has fewer cells"),
+        (
+            "geo  2001  2002\nAT      1     2\nBE            4\nCY      5     6\n",
+            "Row 3 has fewer cells",
+        ),
         ("geo  2001  2002  2003\nAT   1        3\nBE      4     5\n", "Row 1 has more cells"),
         ("date,A,B\n2020-01,1,2\n2020-13,3,4\n2020-03,5,6\n2020-04,1,1\n", "'2020-13' in row 3"),
         ("date,A,B\n2020-13,1,2\n2020-02,3,4\n2020-03,5,6\n2020-04,1,1\n", "'2020-13' in row 2"),
@@ -469,10 +584,16 @@ def test_overrides_replace_the_guesses(cells):
         ("date,A,B\n2021-02-28,1,2\n2021-02-29,3,4\n", "'2021-02-29' is not a date"),
         ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,4\n", "dayfirst='yes'"),
         ("geo,2001,2001\nAT,1,2\nBE,3,4\n", "2001 appears twice"),
-        ("date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n", "row 3, column 1 .date. and in row 4"),
+        (
+            "date,A,B\n2020-01,1,2\n2020-02,3,4\n2020-02,5,6\n",
+            "row 3, column 1 .date. and in row 4",
+        ),
         ("geo,2001,2002\nAT,1,2\nBE,1,2\nAT,3,4\n", "'AT' appears twice, in row 2 and row 4"),
         ("date,A,A\n2020-01,1,2\n2020-02,3,4\n", "'A' appears twice, in column 2 and column 3"),
-        ("geo,year,value\nAT,2001,1\nBE,2001,2\nAT,2001,3\nAT,2002,1\n", "'AT' has two values at 2001"),
+        (
+            "geo,year,value\nAT,2001,1\nBE,2001,2\nAT,2001,3\nAT,2002,1\n",
+            "'AT' has two values at 2001",
+        ),
         ("geo,2001,2002\nAT,1,2\n,3,4\nBE,3,4\n", "no name in row 3"),
         ("geo,year,gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,2,5\n", "value='gdp'"),
     ],

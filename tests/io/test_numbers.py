@@ -23,12 +23,16 @@ def test_spellings_of_numbers(cells, text, value):
     assert cells(table("0.25", text))["AT"] == {"2001": 0.25, "2002": value}
 
 
-@pytest.mark.parametrize("text", [":", ": @C", ": m", "..", ".", "NA", "n/a", "#N/A", "NaN", "null", "-", "—", " "])
+@pytest.mark.parametrize(
+    "text", [":", ": @C", ": m", "..", ".", "NA", "n/a", "#N/A", "NaN", "null", "-", "—", " "]
+)
 def test_spellings_of_no_value(cells, text):
     assert cells(table("1", text, "3"))["AT"] == {"2001": 1, "2003": 3}
 
 
-@pytest.mark.parametrize("text", ["12kg", "5m", "1.2.3", "<0.5", "1e999", "0x10", "--5", "(5", "3 kg", "1_000", "1,5"])
+@pytest.mark.parametrize(
+    "text", ["12kg", "5m", "1.2.3", "<0.5", "1e999", "0x10", "--5", "(5", "3 kg", "1_000", "1,5"]
+)
 def test_other_text_is_never_a_number_or_a_gap(load, text):
     with pytest.raises(InputError, match="row 2, column 4"):
         load(table("0.25", "1.5", text, "2.5"))
@@ -50,7 +54,9 @@ def test_the_other_values_settle_the_decimal_mark(cells, sep, texts, values):
     assert list(cells(table(*texts, sep=sep))["AT"].values()) == values
 
 
-@pytest.mark.parametrize(("text", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])
+@pytest.mark.parametrize(
+    ("text", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)]
+)
 def test_an_unsettled_decimal_mark_needs_a_flag(cells, text, point, comma):
     content = table(text, "987", sep=";")
     with pytest.raises(InputError, match="decimal=','"):
@@ -61,12 +67,18 @@ def test_an_unsettled_decimal_mark_needs_a_flag(cells, text, point, comma):
 
 def test_own_codes_for_no_value(load, cells):
     assert "missing='-999'" in load(table("1", "-999", "3")).notes[0]
-    assert cells(table("1", "-999.0", "secret", "3"), missing="-999,secret")["AT"] == {"2001": 1, "2004": 3}
+    assert cells(table("1", "-999.0", "secret", "3"), missing="-999,secret")["AT"] == {
+        "2001": 1,
+        "2004": 3,
+    }
 
 
 def test_codes_for_no_value_take_effect_or_are_reported(load, cells):
     assert cells(table("1", "-999", "3"), missing=[-999])["AT"] == {"2001": 1, "2003": 3}
-    assert cells(table("9", "-99,9", "1,5", sep=";"), missing="-99,9")["AT"] == {"2001": 9, "2003": 1.5}
+    assert cells(table("9", "-99,9", "1,5", sep=";"), missing="-99,9")["AT"] == {
+        "2001": 9,
+        "2003": 1.5,
+    }
     assert load(table("1", "-999", "3"), missing="-999,-888").notes == (
         "missing='-888' matches no value in the table.",
     )

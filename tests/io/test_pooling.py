@@ -42,18 +42,38 @@ def test_the_pages_of_one_table_are_joined(cells):
 
 
 UNITS = {
-    "above blank rows": ("Title,A,B,C\nUnits,%,%,$m\n\n\nSeries ID,AT,BE,CY\n2001,1,2,3\n2002,4,5,6\n", "Units", "%"),
+    "above blank rows": (
+        "Title,A,B,C\nUnits,%,%,$m\n\n\nSeries ID,AT,BE,CY\n2001,1,2,3\n2002,4,5,6\n",
+        "Units",
+        "%",
+    ),
     "in the first row": ("Units,%,%,$m\nName,AT,BE,CY\n2001,1,2,3\n2002,4,5,6\n", "Units", "%"),
-    "in an unnamed row": (",AT,BE,CY\n,in %,in %,2015=100\n2001,1,2,3\n2002,4,5,6\n", "unit", "in %"),
+    "in an unnamed row": (
+        ",AT,BE,CY\n,in %,in %,2015=100\n2001,1,2,3\n2002,4,5,6\n",
+        "unit",
+        "in %",
+    ),
     "with labels": (
         "REF_AREA: Area,UNIT_MEASURE: Unit of measure,TIME_PERIOD: Time,OBS_VALUE\n"
         "AT: Austria,EUR: Euro,2001,1\nBE: Belgium,EUR: Euro,2001,2\nCY: Cyprus,USD: Dollar,2001,3\n",
         "UNIT_MEASURE",
         "EUR",
     ),
-    "multipliers": ("geo,year,value,UNIT_MULT\nAT,2001,1,6\nBE,2001,2,6\nCY,2001,3,9\n", "UNIT_MULT", 6),
-    "multipliers after the times": ("geo,2001,2002,Multiplier\nAT,1,4,6\nBE,2,5,6\nCY,3,6,9\n", "multiplier", 6),
-    "subheadings": ("geo,2001,2002\nShares,,\nAT,1,4\nBE,2,5\nLevels,,\nAT,7,8\nBE,9,9\n", "section", "Shares"),
+    "multipliers": (
+        "geo,year,value,UNIT_MULT\nAT,2001,1,6\nBE,2001,2,6\nCY,2001,3,9\n",
+        "UNIT_MULT",
+        6,
+    ),
+    "multipliers after the times": (
+        "geo,2001,2002,Multiplier\nAT,1,4,6\nBE,2,5,6\nCY,3,6,9\n",
+        "multiplier",
+        6,
+    ),
+    "subheadings": (
+        "geo,2001,2002\nShares,,\nAT,1,4\nBE,2,5\nLevels,,\nAT,7,8\nBE,9,9\n",
+        "section",
+        "Shares",
+    ),
 }
 
 
@@ -67,16 +87,24 @@ def test_units_are_respected(load, name):
 
 def test_the_dimension_is_named_and_not_the_series_key(load):
     text = "geo,kind,Series,2001,2002\nAT,N,AT:N,1,2\nAT,R,AT:R,3,4\nBE,N,BE:N,5,6\nBE,R,BE:R,7,8\n"
-    with pytest.raises(InputError, match=r"values of kind: N, R\. Make a curve of each with label='geo,kind'"):
+    with pytest.raises(
+        InputError, match=r"values of kind: N, R\. Make a curve of each with label='geo,kind'"
+    ):
         load(text)
 
 
 def test_tables_side_by_side_do_not_share_the_first_ones_times(load):
     text = "date,A,date,B\n2001-01-05,1,{},5\n2001-01-06,2,{},6\n"
-    assert load(text.format("2001-01-05", "2001-01-06")).panel.to_numpy().tolist() == [[1, 2], [5, 6]]
+    assert load(text.format("2001-01-05", "2001-01-06")).panel.to_numpy().tolist() == [
+        [1, 2],
+        [5, 6],
+    ]
     with pytest.raises(InputError, match="Columns 1 and 3 both hold times, and differ in row 3"):
         load(text.format("2001-01-05", "2001-01-08"))
 
 
 def test_different_units_in_the_names_are_pointed_out(load):
-    assert "different units: EUR, MW" in load("year,Load [MW],Price [EUR]\n2001,1,2\n2002,3,4\n").notes[0]
+    assert (
+        "different units: EUR, MW"
+        in load("year,Load [MW],Price [EUR]\n2001,1,2\n2002,3,4\n").notes[0]
+    )

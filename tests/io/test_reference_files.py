@@ -7,19 +7,27 @@ import pandas as pd
 import pytest
 
 from biarch.errors import InputError
-from biarch.io.panel import load_panel
+from biarch.io.reading import load_panel
 from biarch.panel.times import format_times
 
 
 def test_downloads(reference_data):
-    expected = pd.read_csv(reference_data / "downloads_expected.csv", dtype=str, keep_default_na=False)
+    expected = pd.read_csv(
+        reference_data / "downloads_expected.csv", dtype=str, keep_default_na=False
+    )
     for row in expected.itertuples():
         path = reference_data / "downloads" / row.file
         where = dict([row.where.split("=")]) if row.where else {}
         panel = load_panel(path, where=where).panel
         times = format_times(panel.columns[panel.notna().any()])
         found = [len(panel), len(times), times[0], times[-1], panel.count().sum()]
-        assert list(map(str, found)) == [row.curves, row.times, row.first, row.last, row.observed], row.file
+        assert list(map(str, found)) == [
+            row.curves,
+            row.times,
+            row.first,
+            row.last,
+            row.observed,
+        ], row.file
         assert np.nansum(panel) == pytest.approx(float(row.sum), rel=1e-9), row.file
         for dimension in where:
             with pytest.raises(InputError, match=f"where=.'{dimension}': "):
@@ -53,13 +61,20 @@ def test_typed_files(reference_data):
     failures = []
     for row in expected.itertuples():
         try:
-            panel = load_panel(reference_data / "typed" / row.file, **json.loads(row.options or "{}")).panel
+            panel = load_panel(
+                reference_data / "typed" / row.file, **json.loads(row.options or "{}")
+            ).panel
         except InputError as error:
             if "refuse" not in row.outcome:
                 failures.append((row.file, str(error)))
             continue
         found = (*map(str, (*panel.shape, panel.count().sum())), np.nansum(panel))
-        right = "read" in row.outcome and found == (row.curves, row.times, row.observed, pytest.approx(float(row.sum)))
+        right = "read" in row.outcome and found == (
+            row.curves,
+            row.times,
+            row.observed,
+            pytest.approx(float(row.sum)),
+        )
         if not right or (row.first_label and panel.index[0] not in row.first_label.split("|")):
             failures.append((row.file, found, panel.index[0]))
     assert len(expected) > 20

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from biarch.errors import InputError
-from biarch.io.panel import ReadWarning, read_panel
+from biarch.io.reading import ReadWarning, read_panel
 
 MIXED = (
     "freq,unit,geo\\TIME_PERIOD\t2001 \t2002 \t2001-01 \t2001-02 \n"
@@ -22,10 +22,18 @@ NAMED = (
 def test_mixed_frequencies_and_units_are_never_pooled(cells):
     with pytest.raises(InputError, match=r"values of freq: A, M\..*where={'freq': 'M'}"):
         cells(MIXED)
-    with pytest.raises(InputError, match=r"values of unit: PC, THS\..*where={'freq': 'M', 'unit': 'PC'}"):
+    with pytest.raises(
+        InputError, match=r"values of unit: PC, THS\..*where={'freq': 'M', 'unit': 'PC'}"
+    ):
         cells(MIXED, where={"freq": "M"})
-    assert cells(MIXED, where={"freq": "A"}) == {"AT": {"2001": 1, "2002": 2}, "BE": {"2001": 3, "2002": 4}}
-    assert cells(MIXED, where={"FREQ": "m", "unit": ["THS"]})["BE"] == {"2001-01": 70, "2001-02": 80}
+    assert cells(MIXED, where={"freq": "A"}) == {
+        "AT": {"2001": 1, "2002": 2},
+        "BE": {"2001": 3, "2002": 4},
+    }
+    assert cells(MIXED, where={"FREQ": "m", "unit": ["THS"]})["BE"] == {
+        "2001-01": 70,
+        "2001-02": 80,
+    }
 
 
 def test_several_values_of_a_dimension_become_curves(cells):
@@ -108,7 +116,12 @@ def test_summary_notes_and_hash(load):
     ("header", "start", "end", "kept"),
     [
         ("2020-01-30,2020-01-31,2020-02-01,2020-02-02", "2020-01-31", "2020-02-01", [2, 3]),
-        ("2020-01-30 12:00,2020-01-31 12:00,2020-02-01 12:00,2020-02-02 12:00", None, "2020-01", [1, 2]),
+        (
+            "2020-01-30 12:00,2020-01-31 12:00,2020-02-01 12:00,2020-02-02 12:00",
+            None,
+            "2020-01",
+            [1, 2],
+        ),
         (
             "2020-01-30 12:00,2020-01-30 13:00,2020-01-30 14:00,2020-01-31 12:00",
             "2020-01-30 13:00",
@@ -138,9 +151,21 @@ def test_a_name_typed_in_two_ways_is_pointed_out(load):
         (NAMED, {"where": {"freq": "banana"}}, "no frequency named 'banana'"),
         (NAMED, {"layout": "rows", "value": "gdp"}, "matches nothing"),
         (NAMED, {"table": 2}, "holds one table"),
-        ("geo,unit,2001,2002\nAT,Index (2015=100),1,2\n", {"where": {"unit": "Index (2010=100)"}}, "no unit named"),
-        ("geo,unit,2001,2002\nAT,Index (a),1,2\nAT,Index (b),3,4\n", {"where": {"unit": "index"}}, "More than one"),
-        ("geo,year,gdp,gdp\nAT,2001,1,2\nAT,2002,3,4\n", {"value": "gdp"}, "columns 3, 4 .* value='3'"),
+        (
+            "geo,unit,2001,2002\nAT,Index (2015=100),1,2\n",
+            {"where": {"unit": "Index (2010=100)"}},
+            "no unit named",
+        ),
+        (
+            "geo,unit,2001,2002\nAT,Index (a),1,2\nAT,Index (b),3,4\n",
+            {"where": {"unit": "index"}},
+            "More than one",
+        ),
+        (
+            "geo,year,gdp,gdp\nAT,2001,1,2\nAT,2002,3,4\n",
+            {"value": "gdp"},
+            "columns 3, 4 .* value='3'",
+        ),
     ],
 )
 def test_an_option_that_matches_nothing_or_two_things(load, text, options, message):
@@ -149,6 +174,11 @@ def test_an_option_that_matches_nothing_or_two_things(load, text, options, messa
 
 
 def test_only_true_aggregates_are_dropped(cells):
-    for names in ("North,East,South America Ltd,Ida,Dividend yield", "Asia,Europe,Africa,Antarctica"):
-        text = "region,2001,2002\n" + "".join(f"{name},1,2\n" for name in [*names.split(","), "World"])
+    for names in (
+        "North,East,South America Ltd,Ida,Dividend yield",
+        "Asia,Europe,Africa,Antarctica",
+    ):
+        text = "region,2001,2002\n" + "".join(
+            f"{name},1,2\n" for name in [*names.split(","), "World"]
+        )
         assert list(cells(text, drop="aggregates")) == names.split(",")

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from biarch.errors import InputError
-from biarch.io.panel import load_panel
+from biarch.io.reading import load_panel
 from tests.cli.running import biarch_here
 
 KEYWORD = re.compile(r"""\b([a-z_]+)=('[^']*'|"[^"]*"|\{.*?\})""")
@@ -17,7 +17,10 @@ FLAG = re.compile(r"(?:--[a-z-]+[ =](?:'[^']*'|\S+?)(?:[.,]?(?= |$)) ?)+")
 CASES = {
     "day or month first": ("date,A,B\n01/02/2020,1,2\n03/04/2020,3,5\n05/06/2020,4,9\n", [1, 3, 4]),
     "the decimal mark": ("geo;2001;2002\nAT;1.234;987\nBE;3;4\n", [1.234, 987]),
-    "two words for no value": ("geo,2001,2002,2003\nAT,1,2,3\nBE,top secret,4,5\nCY,1,withheld,7\n", [1, 2, 3]),
+    "two words for no value": (
+        "geo,2001,2002,2003\nAT,1,2,3\nBE,top secret,4,5\nCY,1,withheld,7\n",
+        [1, 2, 3],
+    ),
     "two dimensions to choose in": (
         "freq,unit,geo,2001,2002,2001-01,2001-02\nA,PC,AT,1,2,,\n"
         'M,"Euro, real",AT,,,5,6\nM,"Euro, real",BE,,,7,9\nM,THS,AT,,,50,60\n',
@@ -26,10 +29,16 @@ CASES = {
     "stacked tables": ("Prices\nyear,A\n2001,1\n2002,2\n\nWages\nyear,A\n2001,5\n2002,6\n", [1, 2]),
     "quarters in digits": ("time,A,B\n20154,1,2\n20161,3,5\n", [1, 3]),
     "a breakdown": ("geo,sex,2001,2002\nAT,F,1,2\nAT,M,3,4\nBE,F,5,6\nBE,M,7,9\n", [1, 2]),
-    "twin columns": ("geo,year,gdp,gdp\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,7,5\n", [1, 2]),
+    "twin columns": (
+        "geo,year,gdp,gdp\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,7,5\n",
+        [1, 2],
+    ),
     "an empty unit": ("geo,unit,2001,2002\nAT,,1,2\nBE,,3,5\nAT,THS,7,8\n", [1, 2]),
     "frequencies without a name": ("time,A,B\n2001,1,2\n2001 Q1,5,6\n2001 Q2,7,9\n", [5, 7]),
-    "two columns of values": ("geo,year,real gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,7,5\n", [1, 2]),
+    "two columns of values": (
+        "geo,year,real gdp,pop\nAT,2001,1,2\nAT,2002,2,3\nBE,2001,2,4\nBE,2002,7,5\n",
+        [1, 2],
+    ),
 }
 
 
@@ -66,7 +75,9 @@ def test_suggested_flags_work(tmp_path, monkeypatch, name):
         if done.returncode == 0:
             break
         assert not KEYWORD.search(done.stderr)
-        flags += shlex.split(re.sub(r"(?<=\S)[.,]$", "", FLAG.search(" ".join(done.stderr.split()))[0].strip()))
+        flags += shlex.split(
+            re.sub(r"(?<=\S)[.,]$", "", FLAG.search(" ".join(done.stderr.split()))[0].strip())
+        )
     assert flags
     assert panels[0].iloc[0].tolist() == first_row
 

@@ -34,7 +34,10 @@ def test_unknown_forms_are_refused_until_they_are_named(cells, time_format, labe
     for text in layouts(labels):
         with pytest.raises(InputError, match="time_format="):
             cells(text)
-        assert cells(text, time_format=time_format) == {"AT": {first: 1, second: 2}, "BE": {first: 3, second: 4}}
+        assert cells(text, time_format=time_format) == {
+            "AT": {first: 1, second: 2},
+            "BE": {first: 3, second: 4},
+        }
         assert cells(text, time_format=time_format, start=labels.split("|")[1])["BE"] == {second: 4}
 
 
@@ -57,11 +60,27 @@ def test_counts_and_clocks(cells, time_format, labels, times):
     [
         ("Perioden,A,B\nspring,1,2\nsummer,3,4\n", {}, r"'spring' in row 2, column 1 \(Perioden\)"),
         ("date,101,205\n5.I.2020,1,2\n6.I.2020,3,4\n", {}, r"column 1 \(date\)"),
-        ("date,hour,A\n5.I.2020,1,2.5\n5.I.2020,2,1\n6.I.2020,3,4.5\n", {}, r"column 1 \(date\).*time='2'"),
-        ("year,month,value\n2001,styczeń,1\n2001,luty,2\n2002,styczeń,3\n", {}, "'month'.*part of the time"),
+        (
+            "date,hour,A\n5.I.2020,1,2.5\n5.I.2020,2,1\n6.I.2020,3,4.5\n",
+            {},
+            r"column 1 \(date\).*time='2'",
+        ),
+        (
+            "year,month,value\n2001,styczeń,1\n2001,luty,2\n2002,styczeń,3\n",
+            {},
+            "'month'.*part of the time",
+        ),
         ("year,A,B\n2001,1,2\n2002,3,4\n", {"time_format": "%YU%V"}, "'2001' .* does not fit"),
-        ("week,A,B\n2021U52,1,2\n2021U53,3,4\n", {"time_format": "%YU%V"}, "'2021U53' .* does not fit"),
-        ("time,A,B\n20153,0,1\n20154,1,2\n20155,3,4\n", {"time_format": "%Y%q"}, "'20155' .* does not fit"),
+        (
+            "week,A,B\n2021U52,1,2\n2021U53,3,4\n",
+            {"time_format": "%YU%V"},
+            "'2021U53' .* does not fit",
+        ),
+        (
+            "time,A,B\n20153,0,1\n20154,1,2\n20155,3,4\n",
+            {"time_format": "%Y%q"},
+            "'20155' .* does not fit",
+        ),
         ("year,A,B\n2001,1,2\n2002,3,4\n", {"time_format": "YYYY"}, "needs a year"),
         ("name,a,b\nx,1,2\ny,3,4\n", {"time_format": "%Y"}, "matches nothing"),
     ],
@@ -77,7 +96,9 @@ def test_a_table_can_be_declared_to_have_no_times(cells):
 
 def test_one_frequency_is_chosen_among_unknown_forms(cells):
     text = "Perioden,A\n1995KW03,1\n1995KW04,2\n1995JJ00,3\n"
-    assert cells(text, time_format="%YKW%q", where={"freq": "Q"}) == {"A": {"1995-Q3": 1, "1995-Q4": 2}}
+    assert cells(text, time_format="%YKW%q", where={"freq": "Q"}) == {
+        "A": {"1995-Q3": 1, "1995-Q4": 2}
+    }
 
 
 def test_a_heading_says_which_part_of_the_year_a_number_is(cells):

@@ -44,22 +44,35 @@ def test_numbered_rows_are_new_curves_unless_their_values_are_the_models(steps):
 
 
 def test_times_match_as_instants():
-    hours = pd.date_range("2024-11-02 12:00", periods=60, freq="h", tz="America/New_York")  # one hour comes twice
+    hours = pd.date_range(
+        "2024-11-02 12:00", periods=60, freq="h", tz="America/New_York"
+    )  # one hour comes twice
     panel = PANEL.set_axis(hours, axis=1)
     model = fit(panel, (3, 3), transforms=["spread:c1"])
-    for table in (panel.tz_convert("UTC", axis=1), panel.tz_localize(None, axis=1), panel.drop("c1")):
+    for table in (
+        panel.tz_convert("UTC", axis=1),
+        panel.tz_localize(None, axis=1),
+        panel.drop("c1"),
+    ):
         placed = biarch.apply(model, table)
         assert list(placed.times.summary["status"]) == ["known"] * 60
-        np.testing.assert_allclose(placed.curves.weights, model.result_.alpha.loc[table.index], atol=1e-6)
+        np.testing.assert_allclose(
+            placed.curves.weights, model.result_.alpha.loc[table.index], atol=1e-6
+        )
 
 
 @pytest.mark.parametrize("frequency", ["MS", "ME", "D"])
 def test_some_of_the_models_own_dates_are_known(frequency):
     dates = pd.date_range("2001-01-01", periods=60 if frequency != "D" else 400, freq=frequency)
-    panel = pd.DataFrame(biarch.datasets.planted(12, len(dates), 3, 3).values, list("abcdefghijkl"), dates)
+    panel = pd.DataFrame(
+        biarch.datasets.planted(12, len(dates), 3, 3).values, list("abcdefghijkl"), dates
+    )
     kept = np.flatnonzero(dates.day == 1) if frequency == "D" else np.arange(0, 60, 3)
     model = fit(panel, (3, 3))
-    for table in (panel.iloc[:, kept], panel.iloc[:, kept].rename(columns=lambda day: f"{day:%Y-%m-%d}")):
+    for table in (
+        panel.iloc[:, kept],
+        panel.iloc[:, kept].rename(columns=lambda day: f"{day:%Y-%m-%d}"),
+    ):
         placed = biarch.apply(model, table).times
         assert set(placed.summary["status"]) == {"known"}
         np.testing.assert_allclose(placed.weights, model.gamma_.T[kept], atol=1e-4)
@@ -69,8 +82,12 @@ def test_some_of_the_models_own_dates_are_known(frequency):
 def test_new_times_in_a_long_table_keep_their_dates(times):
     panel = PANEL.set_axis(times, axis=1)
     model = fit(panel.iloc[:, :-2].drop(columns=times[30]), (3, 3))
-    placed = biarch.apply(model, panel.stack().rename_axis(["curve", "time"]).reset_index(name="value")).times
-    assert list(placed.summary.index[placed.summary["status"] == "new"]) == list(times[[30, 58, 59]])
+    placed = biarch.apply(
+        model, panel.stack().rename_axis(["curve", "time"]).reset_index(name="value")
+    ).times
+    assert list(placed.summary.index[placed.summary["status"] == "new"]) == list(
+        times[[30, 58, 59]]
+    )
 
 
 @pytest.mark.parametrize("monthly_times", [PANEL.columns, PANEL.columns.to_timestamp()])
@@ -85,7 +102,9 @@ def test_a_smoothed_model_places_each_time_whatever_comes_with_it():
     together = model.transform_times(PANEL)
     np.testing.assert_allclose(together[:, :50], model.gamma_, atol=1e-9)
     for column in (7, 55):
-        np.testing.assert_allclose(model.transform_times(PANEL.iloc[:, [column]]), together[:, [column]], atol=1e-9)
+        np.testing.assert_allclose(
+            model.transform_times(PANEL.iloc[:, [column]]), together[:, [column]], atol=1e-9
+        )
 
 
 def test_values_are_counted_and_not_their_widths():
@@ -93,7 +112,11 @@ def test_values_are_counted_and_not_their_widths():
     new = panel.iloc[:3].set_axis(["narrow", "wide", "none"])
     new.iloc[0, 5:] = new.iloc[1, :-1] = new.iloc[2] = np.nan
     placed = biarch.apply(fit(panel, 3), new).curves
-    assert [flag if flag != "open" else "" for flag in placed.summary["flag"]] == ["", "too few values", "no values"]
+    assert [flag if flag != "open" else "" for flag in placed.summary["flag"]] == [
+        "",
+        "too few values",
+        "no values",
+    ]
     assert placed.weights.loc["none"].isna().all()
 
 
@@ -101,11 +124,16 @@ def test_what_fits_badly_is_flagged():
     result, new = fit(PANEL, (3, 3)).result_, PANEL.iloc[5:8].set_axis(["usual", "odd", "short"])
     new.iloc[1] += np.resize([1, -1], 60)
     new.iloc[2, 1:] = np.nan
-    assert list(biarch.apply(result, new).curves.summary["flag"]) == ["", "fitted badly", "too few values"]
+    assert list(biarch.apply(result, new).curves.summary["flag"]) == [
+        "",
+        "fitted badly",
+        "too few values",
+    ]
 
 
 @pytest.mark.parametrize(
-    "steps", [["log", "diff:2"], ["spread:c1"], ["standardise"], ["share", "pct"], ["winsorise:5", "asinh"]]
+    "steps",
+    [["log", "diff:2"], ["spread:c1"], ["standardise"], ["share", "pct"], ["winsorise:5", "asinh"]],
 )
 def test_transforms_are_repeated_on_new_data(steps):
     result = fit(PANEL, (3, 3), transforms=steps).result_
@@ -117,4 +145,6 @@ def test_transforms_are_repeated_on_new_data(steps):
 
 def test_an_unrelated_table_is_refused():
     with pytest.raises(biarch.InputError, match="Nothing here can be placed"):
-        biarch.apply(fit(PANEL, (2, 2)).result_, monthly(np.ones((1, 3)), "1990-01").set_axis(["x"]))
+        biarch.apply(
+            fit(PANEL, (2, 2)).result_, monthly(np.ones((1, 3)), "1990-01").set_axis(["x"])
+        )

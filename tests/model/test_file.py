@@ -21,7 +21,10 @@ def test_a_result_comes_back_whole(tmp_path, c, dated):
     panel = monthly(walks(6, 20)).rename(index={"c0": "日本"})
     panel.iloc[2:] = hide(panel.iloc[2:], 0.1)
     panel = panel if dated else panel.set_axis([f"v{j}x" for j in range(20)], axis=1)
-    options = {"smoothing": "bspline" if dated else None, "transforms": ["standardise", "spread:c1"]}
+    options = {
+        "smoothing": "bspline" if dated else None,
+        "transforms": ["standardise", "spread:c1"],
+    }
     result = fit(panel, (2, c) if c else 2, archetypoids="curves", **options).result_
     biarch.save_model(result, tmp_path / "m.biarch")
     loaded = biarch.load_model(tmp_path / "m.biarch")
@@ -39,7 +42,9 @@ def test_a_result_comes_back_whole(tmp_path, c, dated):
     assert model_file.model_bytes(loaded) == (tmp_path / "m.biarch").read_bytes()
     for side in ("weights", "summary"):
         new = panel.mask(np.eye(6, 20, dtype=bool)).rename(index={"c3": "other"})
-        pd.testing.assert_frame_equal(*(getattr(biarch.apply(each, new).curves, side) for each in (loaded, result)))
+        pd.testing.assert_frame_equal(
+            *(getattr(biarch.apply(each, new).curves, side) for each in (loaded, result))
+        )
     assert [path.name for path in tmp_path.iterdir()] == ["m.biarch"]
 
 
@@ -51,12 +56,21 @@ def test_version_1_opens_whole_and_applies_as_it_did(name, tmp_path):
     panel = pd.read_csv(VERSION_1.with_name("panel.csv"), index_col=0)
     for result in (biarch.load_model(path), biarch.load_model(tmp_path / "again")):
         with zipfile.ZipFile(path) as archive:
-            for array in {"alpha", "beta", "archetypes", "archetype_curves", "sample_weights", "curve_rmse"}:
+            for array in {
+                "alpha",
+                "beta",
+                "archetypes",
+                "archetype_curves",
+                "sample_weights",
+                "curve_rmse",
+            }:
                 assert getattr(result.arrays, array).tobytes() == archive.read(f"{array}.f64")
         assert [list(result.curve_archetypes), list(result.time_archetypes), result.explained] == [
             expected[key] for key in ("curve_archetypes", "time_archetypes", "explained")
         ]
-        np.testing.assert_allclose(result.evaluate(["2002-03-16"]).iloc[:, 0], expected["between"], atol=1e-4)
+        np.testing.assert_allclose(
+            result.evaluate(["2002-03-16"]).iloc[:, 0], expected["between"], atol=1e-4
+        )
         placed = biarch.apply(result, panel)
         np.testing.assert_allclose(placed.curves.weights[11:], expected["new_curves"], atol=1e-4)
         assert list(placed.curves.summary["status"]) == ["known"] * 11 + ["new"] * 3
@@ -66,7 +80,9 @@ def test_version_1_opens_whole_and_applies_as_it_did(name, tmp_path):
             gappy = biarch.apply(result, panel.mask(np.isnan(hide(panel, 0.2))))
             np.testing.assert_allclose(gappy.curves.weights[11:], expected["new_curves"], atol=0.05)
             if result.c:
-                np.testing.assert_allclose(gappy.times.weights[-4:], expected["new_times"], atol=0.1)
+                np.testing.assert_allclose(
+                    gappy.times.weights[-4:], expected["new_times"], atol=0.1
+                )
     assert f"{result.explained:.1%}" in biarch.render_report(result)
 
 
@@ -89,7 +105,11 @@ def rewritten(path, member, change):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("model.json", lambda raw: json.dumps(json.loads(raw) | {"version": 3}), "version 3.*Upgrade"),
+        (
+            "model.json",
+            lambda raw: json.dumps(json.loads(raw) | {"version": 3}),
+            "version 3.*Upgrade",
+        ),
         ("model.json", lambda raw: json.dumps(json.loads(raw) | {"k": 10**12}), "wrong size"),
         ("model.json", lambda raw: "[]", "damaged"),
         ("alpha.f64", lambda raw: raw[:-8], "wrong size"),

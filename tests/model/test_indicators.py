@@ -40,7 +40,9 @@ def long_table(panels):
 @pytest.mark.parametrize("size", [(3, 3), 3])
 def test_one_indicator_is_the_plain_fit_and_the_same_twice_explains_as_much(size):
     panel = monthly(hide(walks(15, 30), 0.05))
-    plain, one, twice = (fit(table, size) for table in (panel, {"x": panel}, {"x": panel, "y": panel}))
+    plain, one, twice = (
+        fit(table, size) for table in (panel, {"x": panel}, {"x": panel, "y": panel})
+    )
     assert_same_factors(plain, one, atol=0)
     assert one.rss_ == pytest.approx(plain.rss_, rel=1e-12)
     assert twice.explained_ == pytest.approx(plain.explained_, abs=1e-4)
@@ -50,7 +52,9 @@ def test_one_indicator_is_the_plain_fit_and_the_same_twice_explains_as_much(size
 def test_rescaling_or_shifting_an_indicator_changes_no_factor(size):
     model, other = fit(PANELS, size), fit(PANELS | {"y": PANELS["y"] * 1e6 - 3e9}, size)
     assert_same_factors(model, other)
-    np.testing.assert_allclose(other.archetypes_[..., 1], model.archetypes_[..., 1] * 1e6 - 3e9, rtol=1e-5)
+    np.testing.assert_allclose(
+        other.archetypes_[..., 1], model.archetypes_[..., 1] * 1e6 - 3e9, rtol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -86,7 +90,10 @@ def test_a_naive_descent_cannot_improve_the_fit():
 
 def test_weights_shift_the_say():
     panels = {"x": walks(20, 30, 1), "y": walks(20, 30, 2)}
-    shares = [fit(panels, 3, indicator_weights={"x": say}).result_.indicators["x"].explained for say in (0.1, 1, 10)]
+    shares = [
+        fit(panels, 3, indicator_weights={"x": say}).result_.indicators["x"].explained
+        for say in (0.1, 1, 10)
+    ]
     assert shares[0] < shares[1] < shares[2]
     alone = fit(panels, 3, indicator_weights={"y": 0})
     assert alone.explained_ == pytest.approx(fit(panels["x"], 3).explained_, abs=1e-4)
@@ -96,7 +103,13 @@ def test_every_container_gives_the_same_fit():
     cube, model = np.stack(list(PANELS.values()), axis=-1), fit(PANELS, (4, 3))
     array = xr.DataArray(cube, dims=("site", "time", "kind"))
     lazy = da.from_array(cube, chunks=(7, -1, -1))
-    for table in (cube, lazy, array, array.transpose("kind", "site", "time"), array.to_dataset("kind")):
+    for table in (
+        cube,
+        lazy,
+        array,
+        array.transpose("kind", "site", "time"),
+        array.to_dataset("kind"),
+    ):
         assert_same_factors(model, fit(table, (4, 3)), atol=1e-3)
 
 
@@ -107,7 +120,10 @@ def test_a_vector_valued_grid():
 
 
 def test_own_gaps_transforms_and_labels():
-    level, rate = np.exp(PANELS["x"]), monthly(hide(PANELS["y"].to_numpy(), 0.1)).iloc[::-1].drop("c7")
+    level, rate = (
+        np.exp(PANELS["x"]),
+        monthly(hide(PANELS["y"].to_numpy(), 0.1)).iloc[::-1].drop("c7"),
+    )
     model = fit({"x": level, "y": rate}, (3, 3), transforms={"x": ["log"]})
     assert_same_factors(model, fit({"x": PANELS["x"], "y": rate.reindex(level.index)}, (3, 3)))
     observed = model.result_.observed()
@@ -116,7 +132,10 @@ def test_own_gaps_transforms_and_labels():
 
 
 def test_only_plain_analysis_takes_a_grid_for_each():
-    panels = {"x": PANELS["x"], "y": PANELS["y"].iloc[:, :10].set_axis(np.linspace(0, 1, 10), axis=1)}
+    panels = {
+        "x": PANELS["x"],
+        "y": PANELS["y"].iloc[:, :10].set_axis(np.linspace(0, 1, 10), axis=1),
+    }
     analysis = biarch.analyse(panels, 3, 0, n_resamples=5)
     assert analysis.result.archetype_curves["y"].shape == (3, 10)
     assert "grid of its own" in biarch.render_report(analysis.result, stability=analysis.stability)
@@ -136,7 +155,9 @@ def test_a_fault_is_set_aside_in_its_own_indicator():
     faulty = PANELS["x"].copy()
     faulty.iloc[3, 5] = -9999
     analysis = biarch.analyse(PANELS | {"x": faulty}, 4, 3)
-    assert analysis.result.set_aside[["curve", "value", "indicator"]].to_numpy().tolist() == [["c3", -9999, "x"]]
+    assert analysis.result.set_aside[["curve", "value", "indicator"]].to_numpy().tolist() == [
+        ["c3", -9999, "x"]
+    ]
     assert analysis.result.explained == pytest.approx(fit(PANELS, (4, 3)).explained_, abs=1e-3)
 
 
@@ -174,27 +195,40 @@ def test_files_with_a_column_for_each_indicator_or_one_that_names_it(tmp_path):
     )
     pd.concat(panels, names=["indicator", "country"]).to_csv(tmp_path / "across.csv")
     named = ["--indicator", "indicator"]
-    for file, flags in {"wide": [f"--value={name}" for name in panels], "tall": named, "across": named}.items():
+    for file, flags in {
+        "wide": [f"--value={name}" for name in panels],
+        "tall": named,
+        "across": named,
+    }.items():
         path, out = tmp_path / f"{file}.csv", tmp_path / file
         assert " ".join(flags).replace("=", " ") in biarch_here("fit", path, "--no-files").stderr
-        run = biarch_here("fit", path, "-k3", "-c3", "--json", "--resamples=3", "--out", out, *flags)
+        run = biarch_here(
+            "fit", path, "-k3", "-c3", "--json", "--resamples=3", "--out", out, *flags
+        )
         printed = json.loads(run.stdout)
         assert printed["indicators"] == ["growth", "debt", "steel"]
-        np.testing.assert_allclose(np.array(printed["archetypes"])[..., 2], expected.archetypes["steel"], rtol=1e-4)
+        np.testing.assert_allclose(
+            np.array(printed["archetypes"])[..., 2], expected.archetypes["steel"], rtol=1e-4
+        )
         placed = json.loads(biarch_here("apply", out, path, "--json").stdout)
-        np.testing.assert_allclose([row["weights"] for row in placed["curves"]], expected.alpha, atol=1e-3)
+        np.testing.assert_allclose(
+            [row["weights"] for row in placed["curves"]], expected.alpha, atol=1e-3
+        )
 
 
 def test_a_curve_that_one_indicator_lacks_can_be_dropped(tmp_path):
     tall = long_table(PANELS).melt(["country", "month"], var_name="indicator")
     tall.query("country != 'c3' or indicator != 'y'").to_csv(tmp_path / "tall.csv", index=False)
-    panels = biarch.read_panel(tmp_path / "tall.csv", indicator="indicator", drop="c3", where={"indicator": "x,y"})
+    panels = biarch.read_panel(
+        tmp_path / "tall.csv", indicator="indicator", drop="c3", where={"indicator": "x,y"}
+    )
     assert {name: panel.shape for name, panel in panels.items()} == {"x": (19, 24), "y": (19, 24)}
 
 
 def test_a_report_of_many_large_indicators_stays_small():
     panels = {
-        name: panel.mask(np.isnan(hide(panel, 0.05))) for name, panel in planted(900, 300, count=8, noise=1)[0].items()
+        name: panel.mask(np.isnan(hide(panel, 0.05)))
+        for name, panel in planted(900, 300, count=8, noise=1)[0].items()
     }
     assert len(biarch.render_report(fit(panels, (4, 3))).encode()) < 5e6
 
@@ -209,13 +243,16 @@ def test_figures_have_a_panel_for_each_indicator_in_its_own_units():
 
 
 @pytest.mark.parametrize(
-    "names", [("gait_hip", "gait_knee"), ("canadian_temperature_daily", "canadian_precipitation_daily")]
+    "names",
+    [("gait_hip", "gait_knee"), ("canadian_temperature_daily", "canadian_precipitation_daily")],
 )
 def test_on_real_pairs_neither_drowns_out_the_other(reference_data, names):
     panels = {name: curves_file(reference_data, name) for name in names}
     joint = fit(panels, 4).result_
     # The same loss, set up by hand.
-    standardised = [(panel - panel.mean()) / np.sqrt(panel.var().sum()) for panel in panels.values()]
+    standardised = [
+        (panel - panel.mean()) / np.sqrt(panel.var().sum()) for panel in panels.values()
+    ]
     assert joint.explained == pytest.approx(fit(np.hstack(standardised), 4).explained_, abs=2e-3)
     for name, panel in panels.items():
         assert joint.indicators[name].explained > 0.75 * fit(panel, 4).explained_

@@ -47,7 +47,9 @@ def test_a_notebook_shows_labels_as_text(result):
 def test_archetype_curves_are_interpolated_between_times(result):
     curves = result.archetype_curves
     np.testing.assert_allclose(result.evaluate(["2001-03"]), curves.iloc[:, [2]])
-    np.testing.assert_allclose(result.evaluate(["2001-04-16"]).iloc[:, 0], curves.iloc[:, 3:5].mean(axis=1))
+    np.testing.assert_allclose(
+        result.evaluate(["2001-04-16"]).iloc[:, 0], curves.iloc[:, 3:5].mean(axis=1)
+    )
     with pytest.raises(InputError, match="outside 2001-01 to 2002-12"):
         result.evaluate(["2005-01"])
 
@@ -64,7 +66,9 @@ def test_an_archetype_is_named_for_a_curve_that_it_is_built_from(seed):
 
 
 def test_frances_figures_are_not_printed_under_japan(reference_data):
-    panel = biarch.read_panel(reference_data / "downloads" / "worldbank_wdi_inflation.csv", only="DEU,FRA,ITA,JPN")
+    panel = biarch.read_panel(
+        reference_data / "downloads" / "worldbank_wdi_inflation.csv", only="DEU,FRA,ITA,JPN"
+    )
     result = fit(panel, (2, 2)).result_
     assert min(result.beta.loc[name, name] for name in result.curve_archetypes) >= 0.1
 

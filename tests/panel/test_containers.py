@@ -24,7 +24,9 @@ LONG = AGES.stack().rename_axis(["id", "age"]).reset_index(name="height")
 def assert_holds(table, panel):
     found = fit(table, 2).result_.observed()
     np.testing.assert_allclose(found, panel, atol=1e-9)
-    assert [list(map(str, labels)) for labels in found.axes] == [list(map(str, labels)) for labels in panel.axes]
+    assert [list(map(str, labels)) for labels in found.axes] == [
+        list(map(str, labels)) for labels in panel.axes
+    ]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +44,9 @@ def test_a_long_table_is_read_as_one(table):
     assert_holds(table, AGES)
 
 
-@pytest.mark.parametrize("table", [LONG.assign(weight=np.arange(120.0)), LONG.set_axis(list("abc"), axis=1)])
+@pytest.mark.parametrize(
+    "table", [LONG.assign(weight=np.arange(120.0)), LONG.set_axis(list("abc"), axis=1)]
+)
 def test_an_unclear_long_table_is_refused(table):
     with pytest.raises(biarch.InputError, match="looks like a long table"):
         fit(table, 2)
@@ -59,13 +63,18 @@ def test_a_first_column_names_the_curves_only_if_it_is_no_measurement(convert):
     assert_holds(convert(numbered.reset_index(names="meter")), numbered)
     assert_holds(convert(PANEL.rename(columns=str).reset_index(names="who")), PANEL)
     decimals = pd.DataFrame(X, columns=list("abcdefghij"))
-    assert_holds(convert(decimals.assign(a=[Decimal(f"{value:.2f}") for value in X[:, 0]])), decimals)
+    assert_holds(
+        convert(decimals.assign(a=[Decimal(f"{value:.2f}") for value in X[:, 0]])), decimals
+    )
 
 
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ([f"0{day}/0{day % 3 + 1}/2020" for day in range(1, 10)] + ["10/05/2020"], "day or the month first"),
+        (
+            [f"0{day}/0{day % 3 + 1}/2020" for day in range(1, 10)] + ["10/05/2020"],
+            "day or the month first",
+        ),
         ([*map(str, range(2001, 2010)), "total"], "times, but not total"),
     ],
 )
@@ -86,7 +95,12 @@ def as_xarray(values):
 
 
 def test_xarray_in_either_order_and_on_dask():
-    for array in (as_xarray(X), as_xarray(X).T, as_xarray(X).chunk(site=5), as_xarray(X).to_dataset()):
+    for array in (
+        as_xarray(X),
+        as_xarray(X).T,
+        as_xarray(X).chunk(site=5),
+        as_xarray(X).to_dataset(),
+    ):
         assert_holds(array, PANEL)
     with pytest.raises(biarch.InputError, match="two dimensions"):
         fit(as_xarray(X).expand_dims(["depth", "height"]), 2)
@@ -96,7 +110,10 @@ def test_xarray_in_either_order_and_on_dask():
 @pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize("inner", ["", "flow"])
 def test_a_zarr_store_of_xarrays_keeps_its_scale_and_its_gaps(tmp_path, version, inner):
-    x, packing = hide(X, 0.1), {"dtype": "int16", "scale_factor": 0.01, "add_offset": 5, "_FillValue": -9999}
+    x, packing = (
+        hide(X, 0.1),
+        {"dtype": "int16", "scale_factor": 0.01, "add_offset": 5, "_FillValue": -9999},
+    )
     as_xarray(x).to_zarr(tmp_path / "x.zarr", encoding={"flow": packing}, zarr_format=version)
     done = biarch_here("fit", tmp_path / "x.zarr" / inner, "-k", 2, "-c", 2, "--json")
     found = json.loads(done.stdout)
@@ -108,10 +125,14 @@ def test_scikit_fda():
     grid = skfda.FDataGrid(X, np.arange(10) ** 1.5, sample_names=list(PANEL.index))
     assert_holds(grid, PANEL.set_axis(np.arange(10) ** 1.5, axis=1))
     gappy = hide(X, 0.2)
-    irregular = skfda.representation.FDataIrregular.from_fdatagrid(skfda.FDataGrid(gappy, np.arange(10.0)))
+    irregular = skfda.representation.FDataIrregular.from_fdatagrid(
+        skfda.FDataGrid(gappy, np.arange(10.0))
+    )
     assert_holds(irregular, pd.DataFrame(gappy, columns=np.arange(10.0)))
     basis = skfda.FDataBasis(skfda.representation.basis.FourierBasis((0, 1), 5), X[:, :5])
-    assert fit(basis, 3).explained_ == pytest.approx(fit(X[:, :5], 3).explained_, rel=1e-4)  # it is orthonormal
+    assert fit(basis, 3).explained_ == pytest.approx(
+        fit(X[:, :5], 3).explained_, rel=1e-4
+    )  # it is orthonormal
 
 
 def test_pandas_output_of_a_long_table_has_a_row_for_each_curve():

@@ -14,9 +14,13 @@ from biarch.prepare import percentiles
 def some_of(count, rng):
     """A slice, a mask or positions, and never none."""
     mask = np.arange(count) % 2 == rng.integers(min(count, 2))
-    return [slice(None), slice(None, None, -1), slice(count // 2, None), mask, rng.integers(count, size=4)][
-        rng.integers(5)
-    ]
+    return [
+        slice(None),
+        slice(None, None, -1),
+        slice(count // 2, None),
+        mask,
+        rng.integers(count, size=4),
+    ][rng.integers(5)]
 
 
 def derived(step, values, truth, rng):
@@ -29,14 +33,21 @@ def derived(step, values, truth, rng):
         return lazy.cellwise(np.subtract, values, other), truth - other
     if step == "stack":
         other = rng.random((n, 3))
-        return lazy.side_by_side([values, other], [(1, 2), (3, 4)]), np.hstack([(truth - 1) * 2, (other - 3) * 4])
+        return lazy.side_by_side([values, other], [(1, 2), (3, 4)]), np.hstack(
+            [(truth - 1) * 2, (other - 3) * 4]
+        )
     if step == "patch":
         cells = rng.random((n, m)) < 0.3
-        return lazy.patched(values, *np.nonzero(cells), np.full(cells.sum(), 7.0)), np.where(cells, 7, truth)
+        return lazy.patched(values, *np.nonzero(cells), np.full(cells.sum(), 7.0)), np.where(
+            cells, 7, truth
+        )
     return values.T, truth.T
 
 
-@given(st.lists(st.sampled_from(["select", "subtract", "stack", "patch", "turn"]), max_size=6), st.integers(0, 9999))
+@given(
+    st.lists(st.sampled_from(["select", "subtract", "stack", "patch", "turn"]), max_size=6),
+    st.integers(0, 9999),
+)
 def test_any_part_of_any_derived_matrix_is_what_numpy_gives(steps, seed):
     rng = np.random.default_rng(seed)
     values = rng.integers(99, size=(9, 6))
@@ -67,4 +78,6 @@ def test_percentiles_are_exact_although_a_sample_brackets_them(percent, kind, mo
     x[rng.random(x.shape) < 0.1] = np.nan
     weights = np.arange(len(x)) % 7
     expected = np.nanpercentile(x[weights > 0], percent)
-    assert percentiles.percentile(x, weights, percent) == pytest.approx(expected, rel=1e-12, abs=1e-12)
+    assert percentiles.percentile(x, weights, percent) == pytest.approx(
+        expected, rel=1e-12, abs=1e-12
+    )

@@ -34,11 +34,17 @@ def story_panel():
 def walks(n, m, columns=None):
     rng = np.random.default_rng(1)
     shapes = rng.normal(size=(3, m)).cumsum(axis=1)
-    return pd.DataFrame(rng.dirichlet([0.5] * 3, n) @ shapes + rng.normal(size=(n, m)), columns=columns)
+    return pd.DataFrame(
+        rng.dirichlet([0.5] * 3, n) @ shapes + rng.normal(size=(n, m)), columns=columns
+    )
 
 
 def fit(panel, k, c=None):
-    model = biarch.BiarchetypeAnalysis((k, c), random_state=0) if c else biarch.ArchetypeAnalysis(k, random_state=0)
+    model = (
+        biarch.BiarchetypeAnalysis((k, c), random_state=0)
+        if c
+        else biarch.ArchetypeAnalysis(k, random_state=0)
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)
         return model.fit(panel).result_
@@ -58,7 +64,9 @@ CASES = {
     "story": story,
     "plain": lambda: fit(walks(70, 20, np.geomspace(1, 50, 20)), 4),
     "one of each": lambda: fit(walks(5, 4, ["height", "weight in kilograms", "$x^$", "<b>"]), 1, 1),
-    "many archetypes": lambda: fit(walks(24, 30, pd.date_range("2020-03-01", periods=30, tz="UTC")), 12, 9),
+    "many archetypes": lambda: fit(
+        walks(24, 30, pd.date_range("2020-03-01", periods=30, tz="UTC")), 12, 9
+    ),
     "constant": lambda: fit(pd.DataFrame(np.full((5, 6), 7.0)), 2, 2),
     "sparse": _sparse,
     "without data": lambda: replace(story(), cells=None),

@@ -18,7 +18,15 @@ from tests.plot.cases import AWKWARD, CASES, MISFIT, VALUES, fit, story, story_p
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Glyph .* missing")
 
-FIGURES = [plot.archetypes, plot.gamma, plot.alpha, plot.simplex, plot.heatmap, plot.fitted, plot.residuals]
+FIGURES = [
+    plot.archetypes,
+    plot.gamma,
+    plot.alpha,
+    plot.simplex,
+    plot.heatmap,
+    plot.fitted,
+    plot.residuals,
+]
 
 
 def draw(function, subject, **options):
@@ -33,7 +41,9 @@ def drawn_texts(ax, monkeypatch):
     """The texts that reach the canvas, which leaves out ticks beyond the limits."""
     texts, original = [], Text.draw
     with monkeypatch.context() as patch:
-        patch.setattr(Text, "draw", lambda text, renderer: (texts.append(text), original(text, renderer)))
+        patch.setattr(
+            Text, "draw", lambda text, renderer: (texts.append(text), original(text, renderer))
+        )
         ax.figure.canvas.draw()
     return [text for text in texts if text.get_visible() and text.get_text()]
 
@@ -52,8 +62,14 @@ def test_every_figure_draws_without_warnings_or_overlapping_labels(case, monkeyp
                 draw(function, result)
             continue
         texts = drawn_texts(draw(function, result), monkeypatch)
-        boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in texts if not text.get_rotation()]
-        clashes = [(a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)]
+        boxes = [
+            (text.get_text(), text.get_window_extent().padded(-1))
+            for text in texts
+            if not text.get_rotation()
+        ]
+        clashes = [
+            (a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)
+        ]
         assert not clashes, function.__name__
     assert dict(dict.items(matplotlib.rcParams)) == settings
 
@@ -102,8 +118,12 @@ def test_bars_are_as_long_as_the_weights_and_labels_stay_text():
 
 
 def test_simplex_points_give_back_alpha():
-    corners, points = (layer.get_offsets().data for layer in draw(plot.simplex, story()).collections[1:3])
-    weights = np.linalg.solve(np.vstack([corners.T, np.ones(3)]), np.vstack([points.T, np.ones(12)]))
+    corners, points = (
+        layer.get_offsets().data for layer in draw(plot.simplex, story()).collections[1:3]
+    )
+    weights = np.linalg.solve(
+        np.vstack([corners.T, np.ones(3)]), np.vstack([points.T, np.ones(12)])
+    )
     assert pytest.approx(story().arrays.alpha, abs=1e-9) == weights.T
 
 
@@ -118,7 +138,9 @@ def test_heatmap_prints_the_planted_values():
 
 def test_fitted_shows_the_worst_curve_or_those_asked_for():
     assert names(draw(plot.fitted, story()).texts)[0].startswith(f"{MISFIT}: worst fit")
-    assert [text.split(":")[0] for text in names(draw(plot.fitted, story(), curves=["日本"]).texts)] == ["日本"]
+    assert [
+        text.split(":")[0] for text in names(draw(plot.fitted, story(), curves=["日本"]).texts)
+    ] == ["日本"]
     with pytest.raises(InputError, match="Did you mean Türkiye"):
         draw(plot.fitted, story(), curves=["Turkiye"])
 
@@ -140,7 +162,9 @@ def test_surface_marks_the_choice():
     assert len(ax.patches) == len({choice.best, choice.elbow})
 
 
-@pytest.mark.parametrize(("k", "c", "side"), [(range(1, 5), None, 0), (range(3, 4), range(1, 5), 1)])
+@pytest.mark.parametrize(
+    ("k", "c", "side"), [(range(1, 5), None, 0), (range(3, 4), range(1, 5), 1)]
+)
 def test_a_surface_with_one_row_or_column_is_a_line(k, c, side):
     choice = biarch.select(story_panel(), k=k, c=c, random_state=0)
     line, chosen = draw(plot.surface, choice).lines[:2]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from biarch.plot.label_positions import spread
-from biarch.plot.sampling import bin_bounds, bin_means, sample, trace
-from biarch.plot.text import decimals_for, number, shorten
+from biarch.plot.lettering import decimals_for, number, shorten
+from biarch.plot.thinning import bin_bounds, bin_means, sample, trace
 
 
 def test_thinning_keeps_the_ends_and_a_single_spike():
@@ -53,7 +53,9 @@ def test_spread_moves_only_crowded_labels():
 )
 def test_numbers_show_their_differences(values, texts):
     decimals = decimals_for(values)
-    assert [number(value, decimals).rstrip("0") for value in values] == [text.rstrip("0") for text in texts]
+    assert [number(value, decimals).rstrip("0") for value in values] == [
+        text.rstrip("0") for text in texts
+    ]
 
 
 def test_long_labels_keep_both_ends_and_lose_control_characters():

@@ -48,7 +48,9 @@ def test_no_pattern_of_gaps_breaks_a_fit_or_invents_an_extreme(seed, share, time
     truth = rng.standard_cauchy((rng.integers(3, 50), rng.integers(4, 40))).round(rng.integers(2))
     seen = rng.random(truth.shape) > share
     if by_column:
-        seen = np.isin(np.arange(truth.shape[1]), rng.choice(truth.shape[1], times)) & (rng.random(truth.shape) > 0.1)
+        seen = np.isin(np.arange(truth.shape[1]), rng.choice(truth.shape[1], times)) & (
+            rng.random(truth.shape) > 0.1
+        )
     seen[~seen.any(axis=1), seen.sum(axis=0).argmax()] = True
     x = np.where(seen, truth, np.nan)
     result = fit(x, (2, min(2, seen.any(axis=0).sum()))).result_
@@ -82,14 +84,20 @@ def test_z_avoids_a_filled_cell_where_a_twin_will_do():
     else:
         pytest.fail("Each fit of the completed panel avoided the filled cells by itself.")
     model = fit(x, (3, 3))
-    np.testing.assert_allclose(model.result_.archetypes_filled, model.beta_ @ np.isnan(x) @ model.theta_, atol=1e-12)
+    np.testing.assert_allclose(
+        model.result_.archetypes_filled, model.beta_ @ np.isnan(x) @ model.theta_, atol=1e-12
+    )
     assert model.result_.archetypes_filled.max(axis=None) <= 0.5
     assert model.rss_ < 1.011 * np.nansum((x - fitted(plain)) ** 2)
 
 
 @pytest.mark.parametrize("form", ["copied", "patched", "wide"])
 def test_new_data_are_completed_as_the_fit_was_even_from_a_file(form, tmp_path):
-    shape, share = {"copied": ((30, 40), 0.2), "patched": ((9000, 40), 0.01), "wide": ((30, 9000), 0.01)}[form]
+    shape, share = {
+        "copied": ((30, 40), 0.2),
+        "patched": ((9000, 40), 0.01),
+        "wide": ((30, 9000), 0.01),
+    }[form]
     x = hide(walks(*shape), share)
     model = fit(x, (3, 3))
     np.testing.assert_allclose(model.transform(x[5:8]), model.alpha_[5:8], atol=1e-6)
@@ -103,7 +111,10 @@ def test_new_data_are_completed_as_the_fit_was_even_from_a_file(form, tmp_path):
 def test_a_new_time_with_gaps_is_placed_by_its_own_values_alone():
     truth = biarch.datasets.planted(40, 90, 3, 3, noise=0.05)
     panel = monthly(truth.values)
-    model, new = fit(panel.iloc[:, ::2], (3, 3)), panel.iloc[:, 1::2].mask(np.isnan(hide(np.ones((40, 45)), 0.4)))
+    model, new = (
+        fit(panel.iloc[:, ::2], (3, 3)),
+        panel.iloc[:, 1::2].mask(np.isnan(hide(np.ones((40, 45)), 0.4))),
+    )
     together = model.transform_times(new)
     np.testing.assert_allclose(together, truth.gamma[:, 1::2], atol=0.08)
     np.testing.assert_allclose(model.transform_times(new.iloc[:, [7]]), together[:, [7]], atol=1e-9)
@@ -112,11 +123,18 @@ def test_a_new_time_with_gaps_is_placed_by_its_own_values_alone():
 @pytest.mark.parametrize("as_periods", [False, True])
 @pytest.mark.parametrize("wide", [False, True])
 def test_a_stray_time_is_named(as_periods, wide):
-    table = monthly(walks(6, 12)).set_axis(range(2011, 2023), axis=1).stack().rename_axis(["curve", "time"])
+    table = (
+        monthly(walks(6, 12))
+        .set_axis(range(2011, 2023), axis=1)
+        .stack()
+        .rename_axis(["curve", "time"])
+    )
     table = table.reset_index(name="value")
     table.loc[11, "time"] = 2202
     table["time"] = pd.PeriodIndex(table["time"], freq="Y") if as_periods else table["time"]
-    with pytest.raises(biarch.InputError, match=r"time 2202 has a single value.* from 2011 to 2022"):
+    with pytest.raises(
+        biarch.InputError, match=r"time 2202 has a single value.* from 2011 to 2022"
+    ):
         fit(table.pivot(index="curve", columns="time", values="value") if wide else table, 2)
 
 
@@ -141,7 +159,10 @@ def test_hidden_yields(reference_data):
     panel = biarch.datasets.paper_panel(yields_file(reference_data))
     assert 10.26 < fit(panel, 1).result_.completed().loc["EL", "2015-07"] < 11.43
     truth = panel.interpolate(axis=1).to_numpy()
-    excess = [((fitted(fit(hide(truth, 0.2, seed), (3, 3))) - truth) ** 2).sum() / BEST_RSS for seed in range(7)]
+    excess = [
+        ((fitted(fit(hide(truth, 0.2, seed), (3, 3))) - truth) ** 2).sum() / BEST_RSS
+        for seed in range(7)
+    ]
     assert np.mean(excess) < 1.03
 
 
@@ -163,7 +184,9 @@ def test_hidden_employment_costs_little_and_late_starts_beat_the_nearest_curves(
 
 
 def test_all_28_countries_fit_together(reference_data):
-    panel = biarch.read_panel(yields_file(reference_data), drop="aggregates", start="2001-01", end="2025-04")
+    panel = biarch.read_panel(
+        yields_file(reference_data), drop="aggregates", start="2001-01", end="2025-04"
+    )
     assert (len(panel), panel.loc["EE"].count()) == (28, 59)
     assert {"DE", "EL"} < set(fit(panel, (3, 3)).result_.curve_archetypes)
 
@@ -189,7 +212,9 @@ def test_sparse_curves_borrow_strength(seed):
         np.interp(grid, *curve.sort_values("time")[["time", "value"]].to_numpy().T)
         for _, curve in table.groupby("curve")
     ]
-    ours, theirs = (matched_error(each.archetypes_, shapes(grid)) for each in (model, fit(np.array(alone), 3)))
+    ours, theirs = (
+        matched_error(each.archetypes_, shapes(grid)) for each in (model, fit(np.array(alone), 3))
+    )
     assert ours < 0.6 * theirs
     np.testing.assert_allclose(model.transform(table), model.alpha_, atol=1e-5)
 

@@ -36,7 +36,9 @@ def test_a_large_panel_is_screened_without_being_changed(form):
     x = biarch.datasets.planted(*((30, 12_000) if form == "wide" else (12_000, 30)), 3, 3).values
     clean = fit(x, (3, 3)).rss_
     x[17, 11] = -9999
-    table = pytest.importorskip("dask.array").from_array(x, chunks=(5000, -1)) if form == "dask" else x
+    table = (
+        pytest.importorskip("dask.array").from_array(x, chunks=(5000, -1)) if form == "dask" else x
+    )
     result = biarch.analyse(table, 3, 3).result
     assert result.set_aside[["curve", "time"]].to_numpy().tolist() == [[17, 11]]
     assert result.rss == pytest.approx(clean, rel=0.005)
@@ -73,8 +75,14 @@ def test_world_inflation_is_tamed_and_ordinary_panels_are_untouched(reference_da
     result = biarch.analyse(reference_data / "downloads" / "worldbank_wdi_inflation.csv").result
     assert result.typical_explained > 0.25
     assert result.set_aside.empty
-    panels = [curves_file(reference_data, path.stem) for path in (reference_data / "curves").iterdir()]
-    for panel in [*panels, biarch.datasets.employment(), biarch.datasets.paper_panel(yields_file(reference_data))]:
+    panels = [
+        curves_file(reference_data, path.stem) for path in (reference_data / "curves").iterdir()
+    ]
+    for panel in [
+        *panels,
+        biarch.datasets.employment(),
+        biarch.datasets.paper_panel(yields_file(reference_data)),
+    ]:
         assert biarch.analyse(panel, 2, 2).result.rss == fit(panel, (2, 2)).rss_
 
 
@@ -82,14 +90,21 @@ def test_world_inflation_is_tamed_and_ordinary_panels_are_untouched(reference_da
 def test_robust_fits_shrug_off_faulty_cells(seed):
     clean, rng = biarch.datasets.employment().to_numpy(), np.random.default_rng(seed)
     faults = (rng.random(clean.shape) < 0.03) * rng.choice([-15, 15], clean.shape) * clean.std()
-    excess = [((fitted(fit(clean + faults, (3, 3), robust=robust)) - clean) ** 2).sum() for robust in (True, False)]
+    excess = [
+        ((fitted(fit(clean + faults, (3, 3), robust=robust)) - clean) ** 2).sum()
+        for robust in (True, False)
+    ]
     assert excess[0] < 1.05 * fit(clean, (3, 3)).rss_ < excess[1] / 2
 
 
 @pytest.mark.parametrize("fault", ["units", "noise"])
 def test_a_faulty_curve_is_set_aside_and_still_placed(fault):
     panel = biarch.datasets.employment()
-    panel.iloc[3] = panel.iloc[3] * 100 if fault == "units" else 20 * np.random.default_rng(0).standard_normal(417)
+    panel.iloc[3] = (
+        panel.iloc[3] * 100
+        if fault == "units"
+        else 20 * np.random.default_rng(0).standard_normal(417)
+    )
     model = fit(panel, (3, 3), robust=True)
     assert list(model.result_.set_aside.query("time.isna()")["curve"]) == [panel.index[3]]
     assert model.rss_ == pytest.approx(fit(panel.drop(panel.index[3]), (3, 3)).rss_, rel=0.02)
@@ -97,7 +112,9 @@ def test_a_faulty_curve_is_set_aside_and_still_placed(fault):
 
 
 def test_greece_stays_an_archetype(reference_data):
-    result = fit(biarch.datasets.paper_panel(yields_file(reference_data)), (3, 3), robust=True).result_
+    result = fit(
+        biarch.datasets.paper_panel(yields_file(reference_data)), (3, 3), robust=True
+    ).result_
     assert result.archetypes.loc["EL", "2012-06"] == pytest.approx(27.82, abs=0.01)
 
 

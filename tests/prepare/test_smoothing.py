@@ -10,7 +10,9 @@ AT = np.arange(120) / 120
 
 
 def shapes(at):
-    return np.array([np.sin(2 * np.pi * at), np.cos(4 * np.pi * at), np.exp(np.sin(2 * np.pi * at + 2)) - 1])
+    return np.array(
+        [np.sin(2 * np.pi * at), np.cos(4 * np.pi * at), np.exp(np.sin(2 * np.pi * at + 2)) - 1]
+    )
 
 
 def noisy(noise=0.3):
@@ -32,11 +34,14 @@ def test_the_penalty_minimises_the_textbook_score(kind):
     x = noisy()[1][:4]
     smoother = smoothing.choose_smoother(kind, x, x, AT, np.ones(4))
     functions, roughness = (
-        np.eye(part.shape[0]) @ part for part in (smoother.basis.functions(AT), smoother.basis.roughness())
+        np.eye(part.shape[0]) @ part
+        for part in (smoother.basis.functions(AT), smoother.basis.roughness())
     )
 
     def score(penalty):
-        hat = functions @ np.linalg.solve(functions.T @ functions + penalty * roughness, functions.T)
+        hat = functions @ np.linalg.solve(
+            functions.T @ functions + penalty * roughness, functions.T
+        )
         return ((x - x @ hat) ** 2).sum() / (len(AT) - np.trace(hat)) ** 2
 
     assert smoother.penalty == pytest.approx(min(10 ** np.arange(-3, 8, 0.25), key=score))
@@ -66,14 +71,23 @@ def test_an_archetypal_child_does_not_shrink(reference_data):
 @pytest.mark.parametrize("kind", smoothing.KINDS)
 def test_size_penalty_and_derivatives(kind):
     x = np.outer([1, 2, 3], np.sin(2 * np.pi * AT))
-    result, at = fit(x, 2, grid=AT, smoothing=f"{kind}:size=31,penalty=1e-6").result_, AT[10:-10] + 0.003
+    result, at = (
+        fit(x, 2, grid=AT, smoothing=f"{kind}:size=31,penalty=1e-6").result_,
+        AT[10:-10] + 0.003,
+    )
     assert (result.settings.smoother.size, result.settings.smoother.penalty) == (31, 1e-6)
-    sizes = np.sort(result.beta.to_numpy() @ [1, 2, 3])[np.argsort(np.argsort(result.evaluate([0.25]).iloc[:, 0]))]
-    np.testing.assert_allclose(result.evaluate(at, 1), np.outer(sizes, 2 * np.pi * np.cos(2 * np.pi * at)), atol=0.01)
+    sizes = np.sort(result.beta.to_numpy() @ [1, 2, 3])[
+        np.argsort(np.argsort(result.evaluate([0.25]).iloc[:, 0]))
+    ]
+    np.testing.assert_allclose(
+        result.evaluate(at, 1), np.outer(sizes, 2 * np.pi * np.cos(2 * np.pi * at)), atol=0.01
+    )
     np.testing.assert_allclose(result.evaluate(at, 2), -4 * np.pi**2 * result.evaluate(at), atol=1)
 
 
-@pytest.mark.parametrize("asked", ["bspline:size=2", "bspline:20", "fourier:penalty=-1", "bspline:knots=5"])
+@pytest.mark.parametrize(
+    "asked", ["bspline:size=2", "bspline:20", "fourier:penalty=-1", "bspline:knots=5"]
+)
 def test_impossible_smoothing_is_refused(asked):
     with pytest.raises(InputError, match=r"basis of 4 to 122|not understood"):
         fit(noisy()[1], 2, smoothing=asked)
@@ -84,7 +98,10 @@ def test_impossible_smoothing_is_refused(asked):
 def test_smoothing_finds_the_archetypes_between_the_times(kind, gaps):
     x, between = hide(noisy()[1], gaps), AT[:-1] + 0.004
     rough, smooth = fit(x, 3, grid=AT), fit(x, 3, grid=AT, smoothing=kind)
-    errors = [matched_error(model.result_.evaluate(between).to_numpy(), shapes(between)) for model in (rough, smooth)]
+    errors = [
+        matched_error(model.result_.evaluate(between).to_numpy(), shapes(between))
+        for model in (rough, smooth)
+    ]
     assert errors[1] < 0.8 * errors[0]
     np.testing.assert_allclose(smooth.result_.evaluate(AT), smooth.archetypes_, atol=1e-9)
     np.testing.assert_allclose(smooth.transform(x), smooth.alpha_, atol=1e-8)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from biarch import InputError
-from biarch.prepare.course import prepare
+from biarch.prepare.prepared import prepare
 from biarch.prepare.steps import Recipe
 from tests.helpers import hide, monthly, walks
 
@@ -60,6 +60,10 @@ def test_a_difference_does_not_reach_across_absent_days_but_does_across_a_weeken
     days = pd.date_range("2024-01-03", periods=30)
     found = transformed(PANEL.set_axis(days, axis=1).drop(columns=days[10:13]), "diff")
     pd.testing.assert_frame_equal(
-        found, PANEL.set_axis(days, axis=1).diff(axis=1).drop(columns=[days[0], *days[10:14]]), check_freq=False
+        found,
+        PANEL.set_axis(days, axis=1).diff(axis=1).drop(columns=[days[0], *days[10:14]]),
+        check_freq=False,
     )
-    assert transformed(PANEL.set_axis(pd.bdate_range("2024-01-03", periods=30), axis=1), "diff").shape == (5, 29)
+    assert transformed(
+        PANEL.set_axis(pd.bdate_range("2024-01-03", periods=30), axis=1), "diff"
+    ).shape == (5, 29)

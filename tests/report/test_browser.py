@@ -34,7 +34,9 @@ def report(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     choice = biarch.select(story_panel(), k=range(2, 5), c=range(1, 4), random_state=0)
     stability = biarch.stability(story(), n_resamples=10, random_state=0)
-    path.write_text(render_report(story(), choice=choice, stability=stability, sha256="ab" * 32), "utf-8")
+    path.write_text(
+        render_report(story(), choice=choice, stability=stability, sha256="ab" * 32), "utf-8"
+    )
     return path
 
 
@@ -44,7 +46,11 @@ def opened(browser):
     pages, trouble, requests = [], [], []
 
     def open_page(address, width=1280):
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, offline=True, has_touch=True))
+        pages.append(
+            page := browser.new_page(
+                viewport={"width": width, "height": 800}, offline=True, has_touch=True
+            )
+        )
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))
         page.on("request", lambda sent: requests.append(sent.url))
@@ -82,8 +88,13 @@ def place_in(page, figure, x, y=0.5):
     """The point on the screen at these shares of a figure's plotting area."""
     picture = page.locator(f"#figure-{figure} .picture")
     picture.scroll_into_view_if_needed()
-    box, (left, top, right, bottom) = picture.bounding_box(), json.loads(picture.get_attribute("data-box"))
-    return box["x"] + box["width"] * (left + x * (right - left)), box["y"] + box["height"] * (top + y * (bottom - top))
+    box, (left, top, right, bottom) = (
+        picture.bounding_box(),
+        json.loads(picture.get_attribute("data-box")),
+    )
+    return box["x"] + box["width"] * (left + x * (right - left)), box["y"] + box["height"] * (
+        top + y * (bottom - top)
+    )
 
 
 def test_everything_loads_and_the_first_screen_has_a_figure(page):
@@ -92,7 +103,9 @@ def test_everything_loads_and_the_first_screen_has_a_figure(page):
     assert set(listed(page)) > set(AWKWARD)
     image = page.locator("img").first
     assert image.bounding_box()["y"] < 650
-    assert 12 * image.bounding_box()["width"] / int(image.get_attribute("width")) >= 10, "the smallest type, in pixels"
+    assert 12 * image.bounding_box()["width"] / int(image.get_attribute("width")) >= 10, (
+        "the smallest type, in pixels"
+    )
 
 
 def test_the_table_sorts_by_number_and_by_name(page):
@@ -101,20 +114,29 @@ def test_the_table_sorts_by_number_and_by_name(page):
     page.locator("#curve-table th", has_text="Typical error").click()
     assert listed(page) == by_error
     page.locator("#curve-table th").first.click()
-    assert [label for label in listed(page) if "curve" in label] == [f"curve {i}" for i in range(6, 12)]
+    assert [label for label in listed(page) if "curve" in label] == [
+        f"curve {i}" for i in range(6, 12)
+    ]
 
 
 def test_any_curve_can_be_shown(page):
     assert page.locator("#chosen").text_content() == MISFIT
     page.locator("#curve-table td:first-child", has_text="curve 7").click()
     for line in ("observed", "fitted"):
-        assert page.locator(f"#{line}-line").get_attribute("d").count("M") == 2, "the gap breaks the line"
+        assert page.locator(f"#{line}-line").get_attribute("d").count("M") == 2, (
+            "the gap breaks the line"
+        )
 
     # Read the values back as a reader would, against the labelled grid lines.
     levels = page.locator(".level").evaluate_all(
         "marks => marks.map(mark => [parseFloat(mark.style.top), +mark.textContent.replace('−', '-')])"
     )
-    percents = np.array(re.findall(r"[\d.]+", page.locator("#observed-line").get_attribute("d")), float)[1::2] / 9.99
+    percents = (
+        np.array(re.findall(r"[\d.]+", page.locator("#observed-line").get_attribute("d")), float)[
+            1::2
+        ]
+        / 9.99
+    )
     values = np.polyval(np.polyfit(*np.transpose(levels), deg=1), percents)
     assert values == pytest.approx(story_panel().loc["curve 7"].dropna().to_numpy(), abs=0.02)
 
@@ -146,7 +168,11 @@ def test_mouse_touch_and_keyboard_read_the_data(opened, report):
     assert reading(page)[:3] == ("curve 7", "2018-06", "no data")
     page.locator("#time").press("ArrowLeft")
     page.locator("#time-table table").press("ArrowUp")
-    assert reading(page)[1] == page.locator("#time-table [aria-current] td").first.text_content() == "2018-04"
+    assert (
+        reading(page)[1]
+        == page.locator("#time-table [aria-current] td").first.text_content()
+        == "2018-04"
+    )
 
 
 def test_the_choice_survives_going_back_and_can_be_shared(opened, report):
@@ -170,23 +196,35 @@ def test_figures_and_tables_can_be_taken_away(opened, report):
             page.locator(f"{holder} [data-save={kind}]").click()
         return download.value.path()
 
-    assert imread(saved("#figure-archetypes", "png"), "png")[..., 3].min() == 1, "the background is whole"
+    assert imread(saved("#figure-archetypes", "png"), "png")[..., 3].min() == 1, (
+        "the background is whole"
+    )
     assert ElementTree.parse(saved("#figure-alpha", "svg")).getroot().tag.endswith("svg")
     weights = pd.read_csv(saved("#curve-table", "csv"), index_col=0).rename(index={"'=1+1": "=1+1"})
     np.testing.assert_allclose(weights.loc[story().curves].iloc[:, 1:4], story().alpha, atol=1e-5)
     assert pd.read_csv(saved("#time-table", "csv")).iloc[:, 1].tolist() == pytest.approx(
         list(story_panel().loc[MISFIT]), rel=1e-5
     )
-    assert pd.read_csv(saved("[data-name=spells]", "csv"))["From"].tolist() == ["2015-01", "2016-09", "2017-07"]
+    assert pd.read_csv(saved("[data-name=spells]", "csv"))["From"].tolist() == [
+        "2015-01",
+        "2016-09",
+        "2017-07",
+    ]
 
 
-@pytest.mark.parametrize(("medium", "width"), [("screen", 1280), ("print", 680)], ids=["desktop", "A4"])
+@pytest.mark.parametrize(
+    ("medium", "width"), [("screen", 1280), ("print", 680)], ids=["desktop", "A4"]
+)
 def test_nothing_is_cut_off_with_many_archetypes(opened, tmp_path, medium, width):
     result = CASES["many archetypes"]()
-    page = opened(written(tmp_path, result, stability=biarch.stability(result, n_resamples=2)), width)
+    page = opened(
+        written(tmp_path, result, stability=biarch.stability(result, n_resamples=2)), width
+    )
     page.emulate_media(media=medium)
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    boxes = page.locator("table, img").evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+    boxes = page.locator("table, img").evaluate_all(
+        "all => all.map(each => each.getBoundingClientRect().toJSON())"
+    )
     assert all(box["width"] > 0 and box["right"] <= width for box in boxes)
     heights = page.locator("figure").evaluate_all(
         "all => all.map(each => [each.offsetHeight, getComputedStyle(each).breakInside])"
@@ -210,10 +248,14 @@ def test_a_tamed_indicator_reads_in_its_own_units(opened, tmp_path):
     spiky.iloc[:2, 10:13] = [[300, 3000, 500], [900, 2000, 400]]
     result = biarch.analyse({"calm": walks(30, 40), "spiky": spiky}, 3, 3).result
     assert result.tamed
-    page = opened(written(tmp_path, result, full_names={"0": "Zero"}) + "#curve=0&time=11&indicator=spiky")
+    page = opened(
+        written(tmp_path, result, full_names={"0": "Zero"}) + "#curve=0&time=11&indicator=spiky"
+    )
     curve, _, observed, fitted = reading(page)
     assert (curve, observed) == ("0 (Zero)", "3,000")
-    assert float(fitted.replace(",", "")) == pytest.approx(result.fitted()["spiky"].loc[0, 11], rel=5e-3)
+    assert float(fitted.replace(",", "")) == pytest.approx(
+        result.fitted()["spiky"].loc[0, 11], rel=5e-3
+    )
 
 
 @pytest.mark.parametrize("case", ["plain", "one of each", "constant", "sparse", "without data"])

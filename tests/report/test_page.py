@@ -26,7 +26,10 @@ def section(page, name):
 
 def figure_texts(page):
     """The texts of each figure, read by an XML parser."""
-    images = re.findall(r'id="figure-(\w+)">\s*<div[^>]*><div[^>]*><img src="data:image/svg\+xml;base64,([^"]*)"', page)
+    images = re.findall(
+        r'id="figure-(\w+)">\s*<div[^>]*><div[^>]*><img src="data:image/svg\+xml;base64,([^"]*)"',
+        page,
+    )
     return {
         name: [text.text for text in ElementTree.fromstring(b64decode(data)).findall(".//{*}text")]
         for name, data in images
@@ -47,13 +50,24 @@ def test_the_findings_tell_the_planted_story(page):
     assert "changes at 2016-09 and 2017-07" in findings
     assert f"least well is “{MISFIT}”" in findings
     panel = story_panel().to_numpy()
-    explained = 1 - np.nansum((panel - story().fitted().to_numpy()) ** 2) / np.nansum((panel - np.nanmean(panel)) ** 2)
+    explained = 1 - np.nansum((panel - story().fitted().to_numpy()) ** 2) / np.nansum(
+        (panel - np.nanmean(panel)) ** 2
+    )
     assert f"{explained:.1%} of the variation" in findings
 
 
 def test_labels_stay_text_in_the_figures(page):
     texts = figure_texts(page)
-    assert set(texts) == {"archetypes", "episodes", "alpha", "simplex", "heatmap", "gamma", "fitted", "residuals"}
+    assert set(texts) == {
+        "archetypes",
+        "episodes",
+        "alpha",
+        "simplex",
+        "heatmap",
+        "gamma",
+        "fitted",
+        "residuals",
+    }
     assert set(AWKWARD) <= set(texts["alpha"]) & set(texts["residuals"])
     assert "<script>alert" not in page
 
@@ -92,7 +106,9 @@ def test_provenance_notes_and_extra_sections_are_shown_as_text():
         extra=[("<h5>", table, "<q>")],
     )
     assert not re.search(r"<(u|a|em|h5|q|i)>", page)
-    assert f"biarch fit '<a>.csv' Input <a>.csv SHA-256 of the input {'ab' * 32}" in section(page, "reproduce")
+    assert f"biarch fit '<a>.csv' Input <a>.csv SHA-256 of the input {'ab' * 32}" in section(
+        page, "reproduce"
+    )
     for note in ["Dropped <em>.", *story().notes]:
         assert note in section(page, "data")
     assert page.index('id="findings"') < page.index("a&amp;b") < page.index('id="curve-archetypes"')
@@ -104,7 +120,9 @@ def test_plain_analysis_reports_its_choice_and_stability():
     page = render_report(choice.result, choice=choice, stability=stability)
     assert choice.reason in section(page, "fit")
     assert "The fit in this report has" not in page
-    assert "The fit in this report has k = 3 and c = 2." in section(render_report(story(), choice=choice), "fit")
+    assert "The fit in this report has k = 3 and c = 2." in section(
+        render_report(story(), choice=choice), "fit"
+    )
     assert stability.meaning in section(page, "stability")
     assert "In 10 refits on resampled times" in section(page, "findings")
 
@@ -136,7 +154,8 @@ def test_the_peak_and_the_trough_are_the_data_s(spike):
     result = biarch.analyse(panel, 2, 2).result
     assert result.tamed == bool(spike)
     found = re.search(
-        r"observed values is lowest in (.*?) \((.*?)\) and highest in (.*?) \((.*?)\)", render_report(result)
+        r"observed values is lowest in (.*?) \((.*?)\) and highest in (.*?) \((.*?)\)",
+        render_report(result),
     )
     means = panel.mean()
     assert (found[1], found[3]) == (str(means.idxmin()), str(means.idxmax()))

@@ -35,7 +35,9 @@ def x():
 
 
 def spread(client, x, rows=3000):
-    pieces = client.scatter([x[first : first + rows] for first in range(0, len(x), rows)], hash=False)
+    pieces = client.scatter(
+        [x[first : first + rows] for first in range(0, len(x), rows)], hash=False
+    )
     return da.concatenate([da.from_delayed(piece, (rows, x.shape[1]), float) for piece in pieces])
 
 
@@ -45,7 +47,9 @@ def spread(client, x, rows=3000):
 )
 def test_a_cluster_agrees_with_memory(client, x, size, gaps, wide):
     values = hide(x, gaps)
-    values, lazy = (values.T, spread(client, values).T) if wide else (values, spread(client, values))
+    values, lazy = (
+        (values.T, spread(client, values).T) if wide else (values, spread(client, values))
+    )
     weights = np.linspace(0.5, 2, len(values))
     there, here = fit(lazy, size, weights), fit(values, size, weights)
     assert there.rss_ == pytest.approx(here.rss_, rel=1e-3)
@@ -53,12 +57,18 @@ def test_a_cluster_agrees_with_memory(client, x, size, gaps, wide):
 
 
 @pytest.mark.parametrize("wide", [False, True])
-def test_transforms_screening_and_completion_leave_the_panel_on_the_cluster(client, wide, monkeypatch):
+def test_transforms_screening_and_completion_leave_the_panel_on_the_cluster(
+    client, wide, monkeypatch
+):
     values = np.exp(hide(biarch.datasets.planted(48_000, 160, 3, 3, seed=4).values, 0.02))
     values[5, 5] = 1e80
     lazy, fetched, as_array = spread(client, values, 12_000), [], da.Array.__array__
     values, lazy = (values.T, lazy.T) if wide else (values, lazy)
-    options = {"k": 2, "c": 2, "transforms": ["spread:1", "diff", "winsorise"] if wide else ["log", "standardise"]}
+    options = {
+        "k": 2,
+        "c": 2,
+        "transforms": ["spread:1", "diff", "winsorise"] if wide else ["log", "standardise"],
+    }
 
     def counted(array, *args, **keywords):
         fetched.append(array.size)
@@ -94,7 +104,10 @@ def test_a_fit_survives_a_killed_worker(client, x, tmp_path):
 
     import dask
 
-    blocks = [da.from_delayed(dask.delayed(read)(first), (3000, 50), float) for first in range(0, len(x), 3000)]
+    blocks = [
+        da.from_delayed(dask.delayed(read)(first), (3000, 50), float)
+        for first in range(0, len(x), 3000)
+    ]
     assert fit(da.concatenate(blocks), (3, 3)).rss_ == pytest.approx(fit(x, (3, 3)).rss_, rel=1e-3)
     assert Path(tmp_path / "killed").exists()
 
@@ -105,6 +118,8 @@ def test_the_command_line_streams_arrays_through_a_cluster(cluster, x, tmp_path,
         np.save(tmp_path / name, x)
     else:
         pytest.importorskip("zarr").create_array(tmp_path / name, data=x, chunks=(4000, 50))
-    done = biarch_process("fit", tmp_path / name, "-k", 3, "-c", 3, "--json", "--scheduler", cluster.scheduler_address)
+    done = biarch_process(
+        "fit", tmp_path / name, "-k", 3, "-c", 3, "--json", "--scheduler", cluster.scheduler_address
+    )
     assert "2 worker(s)" in done.stderr
     assert json.loads(done.stdout)["rss"] == pytest.approx(fit(x, (3, 3)).rss_, rel=1e-3)

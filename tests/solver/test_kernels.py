@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biarch.solver import kernels, passes, starts
-from biarch.solver.data import Data, Shape
+from biarch.solver.data import Data, Size
 from biarch.solver.problem import NO_SUMMARY
 from biarch.solver.solve import Solver
 from tests import reference
@@ -22,11 +22,17 @@ def data_of(x, weights=None):
 @given(st.integers(1, 14), st.integers(1, 9), st.integers(0, 999))
 def test_placing_agrees_with_a_general_solver(k, m, seed):
     rng = np.random.default_rng(seed)
-    profiles, weights, x = rng.standard_normal((k, m)), rng.uniform(0.2, 3, m), rng.standard_normal((25, m))
+    profiles, weights, x = (
+        rng.standard_normal((k, m)),
+        rng.uniform(0.2, 3, m),
+        rng.standard_normal((25, m)),
+    )
     alpha = passes.place(data_of(x, weights), profiles).T
     assert alpha.min() >= 0
     np.testing.assert_allclose(alpha.sum(axis=1), 1, atol=1e-14)
-    ours, truth = ((x - a @ profiles) ** 2 @ weights for a in (alpha, reference.mixtures(x, profiles, weights)))
+    ours, truth = (
+        (x - a @ profiles) ** 2 @ weights for a in (alpha, reference.mixtures(x, profiles, weights))
+    )
     np.testing.assert_allclose(ours, truth, atol=1e-8)
 
 
@@ -51,10 +57,12 @@ def test_ties_go_to_the_least_norm(k):
     profiles = rng.standard_normal((k, 2))
     mixtures = rng.dirichlet(np.full(k, 0.4), 30)
     expected = [reference.least_norm_equivalent(profiles.T, mixture) for mixture in mixtures]
-    np.testing.assert_allclose(passes.place(data_of(mixtures @ profiles), profiles).T, expected, atol=1e-4)
+    np.testing.assert_allclose(
+        passes.place(data_of(mixtures @ profiles), profiles).T, expected, atol=1e-4
+    )
 
 
-@pytest.mark.parametrize("shape", [Shape(3, 3), Shape(5, 2), Shape(4, 0)])
+@pytest.mark.parametrize("shape", [Size(3, 3), Size(5, 2), Size(4, 0)])
 def test_every_kept_step_is_feasible_and_lowers_the_rss_of_its_factors(shape):
     x, rng = walks(20, 16), np.random.default_rng(0)
     solver = Solver(data_of(x), shape, rng)
@@ -80,6 +88,11 @@ def test_the_kernels_run_as_plain_python():
         "print(model.rss_, fit(walks(6, 5), 2, effort=0.3).rss_)"
     )
     plain = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    done = subprocess.run([sys.executable, "-c", script], env=plain, capture_output=True, text=True, check=True)
-    compiled = fit(hide(walks(7, 8), 0.1), (2, 2), effort=0.3).rss_, fit(walks(6, 5), 2, effort=0.3).rss_
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=plain, capture_output=True, text=True, check=True
+    )
+    compiled = (
+        fit(hide(walks(7, 8), 0.1), (2, 2), effort=0.3).rss_,
+        fit(walks(6, 5), 2, effort=0.3).rss_,
+    )
     assert [float(word) for word in done.stdout.split()] == pytest.approx(compiled, rel=1e-5)

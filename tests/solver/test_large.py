@@ -7,7 +7,7 @@ import pytest
 
 import biarch
 from biarch.solver import passes, search, starts, tuning
-from biarch.solver.data import Data, Shape
+from biarch.solver.data import Data, Size
 from biarch.solver.sampling import priority_sample
 from biarch.solver.solve import Solver
 from tests.helpers import fit, fitted, hide
@@ -27,9 +27,13 @@ def test_streaming_agrees_with_a_descent_on_a_whole_copy(tall, size, gaps, wide,
     model = fit(x, size, weights)
     used = model.beta_.any(axis=0)
     core = model.beta_[:, used] @ model.result_.completed(used).to_numpy()
-    np.testing.assert_allclose(core @ model.theta_ if hasattr(model, "theta_") else core, model.archetypes_, atol=1e-10)
+    np.testing.assert_allclose(
+        core @ model.theta_ if hasattr(model, "theta_") else core, model.archetypes_, atol=1e-10
+    )
     assert weights[used].all()
-    assert model.rss_ == pytest.approx(weights @ np.nansum((x - fitted(model)) ** 2, axis=1), rel=1e-9)
+    assert model.rss_ == pytest.approx(
+        weights @ np.nansum((x - fitted(model)) ** 2, axis=1), rel=1e-9
+    )
     np.testing.assert_allclose(model.transform(x), model.alpha_, atol=1e-7)
     monkeypatch.setattr(tuning, "WHOLE_CELLS", x.size)
     monkeypatch.setattr(tuning, "MOST_STEPS", 100)
@@ -72,13 +76,19 @@ def test_transforms_and_indicators_of_a_large_panel_are_right_and_copy_nothing(w
     x = x.T if wide else x
     fit(np.eye(4), (2, 2))
     tracemalloc.start()
-    model = fit({"a": x, "b": x}, (2, 2), n_jobs=2, transforms={"a": ["log", "diff:2", "standardise"]})
+    model = fit(
+        {"a": x, "b": x}, (2, 2), n_jobs=2, transforms={"a": ["log", "diff:2", "standardise"]}
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes
     changes = np.log(x[:3, 2:] / x[:3, :-2])
-    expected = (changes - changes.mean(axis=1, keepdims=True)) / changes.std(axis=1, ddof=1, keepdims=True)
-    np.testing.assert_allclose(model.result_.indicators["a"].observed(slice(3)).iloc[:, 2:], expected, atol=1e-9)
+    expected = (changes - changes.mean(axis=1, keepdims=True)) / changes.std(
+        axis=1, ddof=1, keepdims=True
+    )
+    np.testing.assert_allclose(
+        model.result_.indicators["a"].observed(slice(3)).iloc[:, 2:], expected, atol=1e-9
+    )
 
 
 def test_priority_samples_are_unbiased_and_nested():
@@ -101,9 +111,11 @@ def skewed_bumps(seed, n, m):
 def test_the_samples_of_a_large_panel_judge_a_fit_as_all_of_it_does():
     x, rng = skewed_bumps(0, 30_000, 60), np.random.default_rng(0)
     weights = rng.integers(0, 4, len(x)).astype(float)
-    small = Solver(Data(x, weights, np.ones(60)), Shape(4, 3), rng).stand_ins
+    small = Solver(Data(x, weights, np.ones(60)), Size(4, 3), rng).stand_ins
     for problem, within in ((small.searched, 0.01), (small.refined, 0.003)):
-        fits = search.run(problem, problem.restart(starts.fresh(small.geometry, 4, 3, 5, rng)), 1e-8, 500)
+        fits = search.run(
+            problem, problem.restart(starts.fresh(small.geometry, 4, 3, 5, rng)), 1e-8, 500
+        )
         for rss, profiles in zip(fits.rss, fits.profiles + small.centre, strict=True):
             errors = x - passes.place(Data(x, weights, np.ones(60)), profiles).T @ profiles
             assert rss == pytest.approx(weights @ np.square(errors).sum(axis=1), rel=within)
@@ -133,6 +145,8 @@ def test_what_has_no_weight_has_no_say_in_a_large_fit(tall):
     found = []
     for filler in (0, 1e50):
         x = np.where(rows[:, None] & columns, tall, filler)
-        rng, shape = np.random.default_rng(0), Shape(4, 4)
-        found.append(Solver(Data(x, 1.0 * rows, 1.0 * columns), shape, rng).minimise(shape, rng).found.rss)
+        rng, shape = np.random.default_rng(0), Size(4, 4)
+        found.append(
+            Solver(Data(x, 1.0 * rows, 1.0 * columns), shape, rng).minimise(shape, rng).found.rss
+        )
     assert found[1] == pytest.approx(found[0], rel=1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from biarch.parallel.matrices import fetch
-from biarch.prepare.course import Prepared
+from biarch.prepare.prepared import Prepared
 
 SURROGATES = 199
 # With more curves, the slight dependence that is left among the coefficients would begin to pass for structure.
@@ -33,22 +33,34 @@ def _of_one(cells: Prepared) -> float:
     lines = _Lines(np.isnan(values))
     coefficients = dct(lines(np.nan_to_num(values)), norm="ortho")
     kept = _telling_frequencies(coefficients)
-    if lines.needed and values.shape[1] <= MOST_GAPPY_TIMES:  # the surrogates get the same gaps, filled alike
-        surrogates = idct(coefficients * rng.choice([-1.0, 1.0], (SURROGATES, *values.shape)), norm="ortho")
+    if (
+        lines.needed and values.shape[1] <= MOST_GAPPY_TIMES
+    ):  # the surrogates get the same gaps, filled alike
+        surrogates = idct(
+            coefficients * rng.choice([-1.0, 1.0], (SURROGATES, *values.shape)), norm="ortho"
+        )
         surrogates = dct(lines(surrogates), norm="ortho")[..., kept]
     else:
-        surrogates = coefficients[:, kept] * rng.choice([-1.0, 1.0], (SURROGATES, len(values), len(kept)))
+        surrogates = coefficients[:, kept] * rng.choice(
+            [-1.0, 1.0], (SURROGATES, len(values), len(kept))
+        )
     panels = np.concatenate([coefficients[None, :, kept], surrogates])
     bands = [size for size in (4, 8, 16, 64) if size < len(kept) / 1.5] + [len(kept)]
     tops = np.array([_top_share(panels[..., :size]) for size in bands])
-    scores = ((tops - tops.mean(axis=1, keepdims=True)) / (tops.std(axis=1, keepdims=True) + 1e-9)).max(axis=0)
+    scores = (
+        (tops - tops.mean(axis=1, keepdims=True)) / (tops.std(axis=1, keepdims=True) + 1e-9)
+    ).max(axis=0)
     return float((scores >= scores[0] - MARGIN).mean())
 
 
 def _fullest_curves(cells: Prepared, rng: np.random.Generator) -> np.ndarray:
     """Curves that vary, at the times that count. None is chosen for its values, and their order does not matter."""
     rows = np.flatnonzero(cells.data.row_weights)
-    rows = np.sort(rng.choice(rows, min(len(rows), max(MOST_CURVES, 400_000 // cells.data.shape[1])), replace=False))
+    rows = np.sort(
+        rng.choice(
+            rows, min(len(rows), max(MOST_CURVES, 400_000 // cells.data.shape[1])), replace=False
+        )
+    )
     values = fetch(cells.panel.values, rows, cells.data.column_weights > 0)
     values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
     values = values[np.argsort(np.nanmean(values, axis=1), kind="stable")]
@@ -60,10 +72,14 @@ class _Lines:
 
     def __init__(self, missing: np.ndarray) -> None:
         self.needed, times = bool(missing.any()), np.arange(missing.shape[1])
-        ranks = np.array([np.interp(times, times[~row], np.arange((~row).sum())) for row in missing])
+        ranks = np.array(
+            [np.interp(times, times[~row], np.arange((~row).sum())) for row in missing]
+        )
         seen = np.argsort(missing, axis=1, kind="stable")
         self.rows, self.share = np.arange(len(missing))[:, None], ranks % 1
-        self.before, self.after = (seen[self.rows, end(ranks).astype(int)] for end in (np.floor, np.ceil))
+        self.before, self.after = (
+            seen[self.rows, end(ranks).astype(int)] for end in (np.floor, np.ceil)
+        )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         before, after = values[..., self.rows, self.before], values[..., self.rows, self.after]
@@ -72,7 +88,9 @@ class _Lines:
 
 def _telling_frequencies(coefficients: np.ndarray) -> np.ndarray:
     """All but the mean or, of many, the lowest and the strongest."""
-    energy = (coefficients[:, 1:] ** 2 / (coefficients[:, 1:] ** 2).sum(axis=1, keepdims=True)).sum(axis=0)
+    energy = (coefficients[:, 1:] ** 2 / (coefficients[:, 1:] ** 2).sum(axis=1, keepdims=True)).sum(
+        axis=0
+    )
     energy[: MOST_FREQUENCIES // 4] = np.inf
     return np.sort(np.argsort(-energy, kind="stable")[:MOST_FREQUENCIES]) + 1
 

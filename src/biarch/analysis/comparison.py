@@ -44,8 +44,12 @@ class Comparison(Displayed):
 
     curve_labels: Labels
     time_labels: Labels
-    archetypes: pd.DataFrame  # `side`, `old`, `new`, and `moved`: as a share of the usual distance between two
-    curves: pd.DataFrame  # for each curve, largest first: the weight that `moved`, and the archetypes `from` and `to`
+    archetypes: (
+        pd.DataFrame
+    )  # `side`, `old`, `new`, and `moved`: as a share of the usual distance between two
+    curves: (
+        pd.DataFrame
+    )  # for each curve, largest first: the weight that `moved`, and the archetypes `from` and `to`
     dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
     explained: tuple[float, float]
     remarks: tuple[str, ...] = ()
@@ -55,7 +59,14 @@ class Comparison(Displayed):
         """All of it in brief, as sentences."""
         before, after = self.explained
         share = f"The explained share went from {before:.1%} to {after:.1%}."
-        return [*self._data(), share, *self._archetypes(), *self._curves(), *self._dates(), *self.remarks]
+        return [
+            *self._data(),
+            share,
+            *self._archetypes(),
+            *self._curves(),
+            *self._dates(),
+            *self.remarks,
+        ]
 
     def _data(self) -> Iterator[str]:
         for kind, labels in (("time", self.time_labels), ("curve", self.curve_labels)):
@@ -71,9 +82,14 @@ class Comparison(Displayed):
         table = self.archetypes
         for side, old, new, moved in table.itertuples(index=False):
             if pd.isna(old) or pd.isna(new):
-                yield f"The {side} archetype " + (f"{new} is new." if pd.isna(old) else f"{old} is gone.")
+                yield f"The {side} archetype " + (
+                    f"{new} is new." if pd.isna(old) else f"{old} is gone."
+                )
             elif moved >= NOTABLE or old != new:
-                renamed, how_far = f"is now {new}", f"moved by {moved:.0%} of the usual distance between two"
+                renamed, how_far = (
+                    f"is now {new}",
+                    f"moved by {moved:.0%} of the usual distance between two",
+                )
                 parts = [renamed] * (old != new) + [how_far] * bool(moved >= NOTABLE)
                 yield f"The {side} archetype {old} {', and '.join(parts)}."
         if (table["moved"] < NOTABLE).all():
@@ -139,7 +155,11 @@ def compare(old: Any, new: Any) -> Comparison:
     )
     if not len(curves.old) and not len(times.old):
         raise InputError("The two fits have neither a curve nor a time in common.")
-    parts = [(part, new.named_parts[name]) for name, part in old.named_parts.items() if name in new.named_parts]
+    parts = [
+        (part, new.named_parts[name])
+        for name, part in old.named_parts.items()
+        if name in new.named_parts
+    ]
     shapes = [
         times.cut(*(part.archetype_curves.to_numpy() for part in pair))
         for pair in parts
@@ -149,10 +169,16 @@ def compare(old: Any, new: Any) -> Comparison:
     table = _paired("curve", names, curves.cut(old.arrays.alpha.T, new.arrays.alpha.T), shapes)
     moves = _moves(table, old.alpha.iloc[curves.old], new.alpha.iloc[curves.new])
     if old.arrays.gamma is not None and new.arrays.gamma is not None:
-        shapes = [curves.cut(*(part.in_units(part.time_profiles) for part in pair)) for pair in parts]
+        shapes = [
+            curves.cut(*(part.in_units(part.time_profiles) for part in pair)) for pair in parts
+        ]
         weights = times.cut(old.arrays.gamma, new.arrays.gamma)
-        table = pd.concat([table, _paired("time", (old.time_archetypes, new.time_archetypes), weights, shapes)])
-    renamed = dict(table[table["side"] == "time"].dropna(subset=["old", "new"])[["old", "new"]].to_numpy())
+        table = pd.concat(
+            [table, _paired("time", (old.time_archetypes, new.time_archetypes), weights, shapes)]
+        )
+    renamed = dict(
+        table[table["side"] == "time"].dropna(subset=["old", "new"])[["old", "new"]].to_numpy()
+    )
     dates = redated(old, new, Dates.of(old, validations[0]), Dates.of(new, validations[1]), renamed)
     revised = _revised(old, new)
     return Comparison(
@@ -210,12 +236,18 @@ def _squares(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def _usual_square(archetypes: np.ndarray) -> float:
     """The mean square distance between two archetypes or, for a lone one, its own variance."""
-    return float(2 * archetypes.var(axis=0, ddof=1).mean() if len(archetypes) > 1 else archetypes.var()) or 1.0
+    return (
+        float(
+            2 * archetypes.var(axis=0, ddof=1).mean() if len(archetypes) > 1 else archetypes.var()
+        )
+        or 1.0
+    )
 
 
 def _moves(pairs: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     before, after = (
-        table.reindex(columns=pairs[age], fill_value=0).to_numpy() for table, age in ((old, "old"), (new, "new"))
+        table.reindex(columns=pairs[age], fill_value=0).to_numpy()
+        for table, age in ((old, "old"), (new, "new"))
     )
     change, lost, gained = after - before, pairs["old"].to_numpy(), pairs["new"].to_numpy()
     table = {
@@ -231,7 +263,9 @@ def _revised(old: Result, new: Result) -> dict[str, pd.Index]:
     if new.cells is None:
         return {}
     given = {name: part.given for name, part in new.cells.indicators.items()} or new.cells.given
-    with suppress(InputError):  # data that the old model cannot take cannot be compared with its own
+    with suppress(
+        InputError
+    ):  # data that the old model cannot take cannot be compared with its own
         data = NewData.of(old, given, read_new, matched)
         sides = (("curve", "time"), ("time", "curve"))
         return {

@@ -22,4 +22,6 @@ class Dates(NamedTuple):
         if not has_one_timeline(result) or (validation and validation.by_chance):
             return cls(None, None, None)
         found = episodes(result)
-        return cls(regimes(result) if has_regimes(result) else None, main_episodes(result, found), found)
+        return cls(
+            regimes(result) if has_regimes(result) else None, main_episodes(result, found), found
+        )

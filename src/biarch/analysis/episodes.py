@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.labelling import best_labels
+from biarch.analysis.viterbi import best_labels
 from biarch.errors import InputError
 from biarch.model.result import Result, as_result
 
@@ -39,8 +39,13 @@ def episodes(result: Any) -> pd.DataFrame:
     """
     result = as_result(result)
     if not has_one_timeline(result):
-        raise InputError("Episodes need columns that are dates or numbers, and the same for every indicator.")
-    tables = [_table(part, _level_scores(part)).assign(indicator=name) for name, part in result.named_parts.items()]
+        raise InputError(
+            "Episodes need columns that are dates or numbers, and the same for every indicator."
+        )
+    tables = [
+        _table(part, _level_scores(part)).assign(indicator=name)
+        for name, part in result.named_parts.items()
+    ]
     tables.append(_table(result, _weight_scores(result)).assign(indicator=""))
     table = pd.concat([table for table in tables if len(table)] or tables[:1]).sort_values(
         "start", kind="stable", ignore_index=True
@@ -49,7 +54,10 @@ def episodes(result: Any) -> pd.DataFrame:
 
 
 def has_one_timeline(result: Result) -> bool:
-    return all(part.arrays.positions is not None and part.times.equals(result.times) for part in result.parts)
+    return all(
+        part.arrays.positions is not None and part.times.equals(result.times)
+        for part in result.parts
+    )
 
 
 def _table(result: Result, lines: Iterable[tuple[str, np.ndarray]]) -> pd.DataFrame:
@@ -62,7 +70,9 @@ def _table(result: Result, lines: Iterable[tuple[str, np.ndarray]]) -> pd.DataFr
     ]
     table = pd.DataFrame(found, columns=["start", "end", "peak", "strength", "kind"])
     dates = {name: result.times[table[name].to_numpy(int)] for name in ("start", "end", "peak")}
-    return pd.DataFrame(dates | {"kind": table["kind"].to_numpy(), "strength": table["strength"].to_numpy(float)})
+    return pd.DataFrame(
+        dates | {"kind": table["kind"].to_numpy(), "strength": table["strength"].to_numpy(float)}
+    )
 
 
 def main_episodes(result: Result, table: pd.DataFrame) -> pd.DataFrame:
@@ -79,21 +89,28 @@ def main_episodes(result: Result, table: pd.DataFrame) -> pd.DataFrame:
 
 def mean_level(result: Result) -> np.ndarray:
     """The mean of the fitted curves, on the scale that was fitted."""
-    return np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights) @ result.profiles
+    return (
+        np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights)
+        @ result.profiles
+    )
 
 
 def _level_scores(result: Result) -> Iterator[tuple[str, np.ndarray]]:
     arrays, counted = result.arrays, result.arrays.time_weights > 0
     level = mean_level(result)
     # Where the curves only trade places, the level is flat but for their errors, and has no lows or highs.
-    noise = np.nanmedian(arrays.time_rmse[counted]) / np.sqrt(np.count_nonzero(arrays.sample_weights))
+    noise = np.nanmedian(arrays.time_rmse[counted]) / np.sqrt(
+        np.count_nonzero(arrays.sample_weights)
+    )
     level = _standardised(level, counted, max(noise, 1e-9 * np.abs(result.profiles).max(), 1e-300))
     yield from (("low", -level), ("high", level))
 
 
 def _weight_scores(result: Result) -> Iterator[tuple[str, np.ndarray]]:
     arrays = result.arrays
-    for name, weights in zip(result.time_archetypes, () if arrays.gamma is None else arrays.gamma, strict=True):
+    for name, weights in zip(
+        result.time_archetypes, () if arrays.gamma is None else arrays.gamma, strict=True
+    ):
         yield name, _standardised(weights, arrays.time_weights > 0, LEAST_WEIGHT_SPREAD)
 
 
@@ -106,7 +123,9 @@ def _stretches(scores: np.ndarray) -> Iterator[tuple[int, int, int, float]]:
     """The runs that together hold the most score beyond UNUSUAL, less a charge for each start and end."""
     if not (scores > UNUSUAL).any():
         return
-    inside = best_labels(np.array([np.zeros(len(scores)), scores - UNUSUAL]), CHARGE * np.log(len(scores)))
+    inside = best_labels(
+        np.array([np.zeros(len(scores)), scores - UNUSUAL]), CHARGE * np.log(len(scores))
+    )
     for first, stop in np.flatnonzero(np.diff(inside, prepend=0, append=0)).reshape(-1, 2):
         peak = first + scores[first:stop].argmax()
         if scores[peak] > UNUSUAL:

@@ -39,7 +39,9 @@ class Groups(Displayed):
     members: pd.DataFrame  # each curve's group in each grouping, or NaN
     alpha: pd.DataFrame  # the mean weights, with a row for each grouping and group
     sizes: pd.Series
-    tests: pd.DataFrame  # for each grouping: `explained`, the share of alpha's variation between groups, and `p`
+    tests: (
+        pd.DataFrame
+    )  # for each grouping: `explained`, the share of alpha's variation between groups, and `p`
     notes: tuple[str, ...] = ()
 
     @property
@@ -80,24 +82,35 @@ def groups(result: Any, table: Any = None, *, random_state: Any = 0) -> Groups:
     result, rng = as_result(result), generator(random_state)
     columns, notes = _by_curve(result.curves, table), []
     dates = next(
-        (dates for column in [result.curves, *columns.values()] if (dates := as_dates(column)) is not None), None
+        (
+            dates
+            for column in [result.curves, *columns.values()]
+            if (dates := as_dates(column)) is not None
+        ),
+        None,
     )
     members, means, sizes, tests = {}, {}, {}, {}
     for name, column in _groupings(columns).items():
         codes = np.where(result.arrays.sample_weights > 0, column.codes, -1)
         counts = np.bincount(codes[codes >= 0])
         if not 1 < np.count_nonzero(counts) <= min(MOST_GROUPS, counts.sum() - 1):
-            notes.append(f"The column {name} was passed over: it has {np.count_nonzero(counts):,} distinct values.")
+            notes.append(
+                f"The column {name} was passed over: it has {np.count_nonzero(counts):,} distinct values."
+            )
             continue
         if (column.codes < 0).any():
-            notes.append(f"No {name} is given for {listing(format_times(result.curves[column.codes < 0]))}.")
+            notes.append(
+                f"No {name} is given for {listing(format_times(result.curves[column.codes < 0]))}."
+            )
         rows = np.flatnonzero(codes >= 0)
         grouped = result.alpha.iloc[rows].groupby(column[rows], observed=True)
         members[name], means[name], sizes[name] = column, grouped.mean(), grouped.size()
         rows = rows if dates is None else rows[np.argsort(dates.to_numpy()[rows], kind="stable")]
         tests[name] = _tested(result.arrays.alpha[rows], codes[rows], dates is not None, rng)
     if not tests:
-        raise InputError(f"No column divides the curves into 2 to {MOST_GROUPS} groups. {' '.join(notes)}")
+        raise InputError(
+            f"No column divides the curves into 2 to {MOST_GROUPS} groups. {' '.join(notes)}"
+        )
     alpha, size = (pd.concat(each, names=["grouping", "group"]) for each in (means, sizes))
     tested = pd.DataFrame(tests, ["explained", "p"]).T.rename_axis("grouping")
     return Groups(result, pd.DataFrame(members, result.curves), alpha, size, tested, tuple(notes))
@@ -107,23 +120,36 @@ def _by_curve(curves: pd.Index, table: Any) -> dict[str, pd.Index]:
     """The table's columns, in the order of the curves."""
     if table is None:
         if as_dates(curves) is None:
-            raise InputError("The curves' labels are not dates, so a table must say which group each curve is in.")
+            raise InputError(
+                "The curves' labels are not dates, so a table must say which group each curve is in."
+            )
         return {"": curves}
     table = (
-        table if isinstance(table, pd.DataFrame) else pd.Series(table).to_frame(getattr(table, "name", None) or "group")
+        table
+        if isinstance(table, pd.DataFrame)
+        else pd.Series(table).to_frame(getattr(table, "name", None) or "group")
     )
     if not curves.isin(table.index).any():  # another column may name the curves
-        naming = next((name for name, column in table.items() if curves.isin(column).mean() > 0.5), None)
+        naming = next(
+            (name for name, column in table.items() if curves.isin(column).mean() > 0.5), None
+        )
         if naming is not None and curves.dtype.kind not in "iuf":
             table = table.reset_index(drop=table.index.name is None).set_index(naming)
-    if isinstance(table.index, pd.RangeIndex) and len(table) == len(curves) and not curves.isin(table.index).any():
+    if (
+        isinstance(table.index, pd.RangeIndex)
+        and len(table) == len(curves)
+        and not curves.isin(table.index).any()
+    ):
         places = np.arange(len(curves))
     elif ((places := places_in(curves, table.index, "curve")) < 0).all():
         raise InputError(
             f"The table of groups names none of the curves: it has {listing(table.index, 3)}, "
             f"and the curves are {listing(curves, 3)}."
         )
-    return {str(name): pd.Index(column.iloc[places].where(places >= 0)) for name, column in table.items()}
+    return {
+        str(name): pd.Index(column.iloc[places].where(places >= 0))
+        for name, column in table.items()
+    }
 
 
 def as_dates(labels: pd.Index) -> pd.DatetimeIndex | None:
@@ -146,12 +172,19 @@ def _groupings(columns: dict[str, pd.Index]) -> dict[str, pd.Categorical]:
             groupings[name] = pd.Categorical(column).rename_categories(str)
             continue
         prefix = f"{name} " * (len(columns) > 1)
-        for unit, numbers, names in (("month", dates.month - 1, _MONTHS), ("weekday", dates.day_of_week, _WEEKDAYS)):
-            groupings[prefix + unit] = pd.Categorical.from_codes(numbers.fillna(-1).astype(int), names.split())
+        for unit, numbers, names in (
+            ("month", dates.month - 1, _MONTHS),
+            ("weekday", dates.day_of_week, _WEEKDAYS),
+        ):
+            groupings[prefix + unit] = pd.Categorical.from_codes(
+                numbers.fillna(-1).astype(int), names.split()
+            )
     return groupings
 
 
-def _tested(alpha: np.ndarray, codes: np.ndarray, in_time: bool, rng: np.random.Generator) -> tuple[float, float]:
+def _tested(
+    alpha: np.ndarray, codes: np.ndarray, in_time: bool, rng: np.random.Generator
+) -> tuple[float, float]:
     """Neighbouring days resemble each other, so dated groups must also stand out when whole runs are permuted."""
     centred = alpha - alpha.mean(axis=0)
     units = [np.arange(len(codes)), *[np.flatnonzero(np.diff(codes, prepend=-1))] * in_time]
@@ -159,13 +192,22 @@ def _tested(alpha: np.ndarray, codes: np.ndarray, in_time: bool, rng: np.random.
     return explained, max(_p_value(centred, codes, starts, rng) for starts in units)
 
 
-def _p_value(centred: np.ndarray, codes: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> float:
-    sums, counts, labels = np.add.reduceat(centred, starts), np.diff(starts, append=len(codes)), codes[starts]
+def _p_value(
+    centred: np.ndarray, codes: np.ndarray, starts: np.ndarray, rng: np.random.Generator
+) -> float:
+    sums, counts, labels = (
+        np.add.reduceat(centred, starts),
+        np.diff(starts, append=len(codes)),
+        codes[starts],
+    )
     if len(labels) > MOST_TESTED:
         some = rng.choice(len(labels), MOST_TESTED, replace=False)
         sums, counts, labels = sums[some], counts[some], labels[some]
     seen = _between(sums, counts, labels)
-    as_large = sum(_between(sums, counts, rng.permutation(labels)) >= seen * (1 - 1e-9) for _ in range(PERMUTATIONS))
+    as_large = sum(
+        _between(sums, counts, rng.permutation(labels)) >= seen * (1 - 1e-9)
+        for _ in range(PERMUTATIONS)
+    )
     return (1 + as_large) / (1 + PERMUTATIONS)
 
 

@@ -15,14 +15,19 @@ def marks(result: Result) -> tuple[str, ...]:
         return ("",) * (result.c or 0)
     found = {name: _marks(part) for name, part in result.named_parts.items()}
     return tuple(
-        "; ".join(f"{name} {own[place]}".strip() for name, own in found.items() if own[place]) or "in between"
+        "; ".join(f"{name} {own[place]}".strip() for name, own in found.items() if own[place])
+        or "in between"
         for place in range(len(result.time_archetypes))
     )
 
 
 def _marks(result: Result) -> list[str]:
     sections = result.time_profiles[:, result.arrays.sample_weights > 0]
-    levels, spreads, least = sections.mean(axis=1), sections.std(axis=1), NOTICEABLE * sections.std()
+    levels, spreads, least = (
+        sections.mean(axis=1),
+        sections.std(axis=1),
+        NOTICEABLE * sections.std(),
+    )
     words: list[list[str]] = [[] for _ in sections]
     for word, sign in (("high", 1), ("low", -1)) if np.ptp(levels) > least else ():
         place = (sign * levels).argmax()
@@ -36,5 +41,7 @@ def _marks(result: Result) -> list[str]:
     core = result.arrays.archetypes
     for own, departures in zip(words, (core - core.mean(axis=1, keepdims=True)).T, strict=True):
         if not own and abs(departures[most := np.abs(departures).argmax()]) > 2 * least:
-            own.append(f"{result.curve_archetypes[most]} {'above' if departures[most] > 0 else 'below'} its usual")
+            own.append(
+                f"{result.curve_archetypes[most]} {'above' if departures[most] > 0 else 'below'} its usual"
+            )
     return [", ".join(own) for own in words]

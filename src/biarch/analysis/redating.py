@@ -21,21 +21,33 @@ class _Stretch(NamedTuple):
     texts: tuple[str, str]
 
 
-def redated(old: Result, new: Result, before: Dates, after: Dates, renamed: Mapping[str, str]) -> pd.DataFrame:
+def redated(
+    old: Result, new: Result, before: Dates, after: Dates, renamed: Mapping[str, str]
+) -> pd.DataFrame:
     """A row for each change, in the order of time. `renamed` gives the old time archetypes their new names."""
     changes = []
     if old.arrays.positions is not None and new.arrays.positions is not None:
         old_at, new_at = elapsed(old.times), elapsed(times_like(new.times, old.times))
         # All the episodes, since a summary leaves out those that happen to peak within another.
-        pairs = {"spell": (before.spells, after.spells), "episode": (before.all_episodes, after.all_episodes)}
+        pairs = {
+            "spell": (before.spells, after.spells),
+            "episode": (before.all_episodes, after.all_episodes),
+        }
         for what, (first, second) in pairs.items():
-            earlier, later = _stretches(first, old, old_at, renamed), _stretches(second, new, new_at, {})
+            earlier, later = (
+                _stretches(first, old, old_at, renamed),
+                _stretches(second, new, new_at, {}),
+            )
             for change, was, now in _changes(earlier, later, old_at, new_at):
                 either = now or was
                 assert either is not None
-                texts = [text for each in (now, was) for text in (each.texts if each else (None, None))]
+                texts = [
+                    text for each in (now, was) for text in (each.texts if each else (None, None))
+                ]
                 changes.append((either.end, (what, either.kind, change, *texts)))
-    return pd.DataFrame([row for _, row in sorted(changes, key=lambda pair: pair[0])], columns=COLUMNS)
+    return pd.DataFrame(
+        [row for _, row in sorted(changes, key=lambda pair: pair[0])], columns=COLUMNS
+    )
 
 
 def _stretches(
@@ -46,8 +58,15 @@ def _stretches(
     texts, kinds = format_times(result.times), table["kind" if "kind" in table else "archetype"]
     starts, ends = (result.times.get_indexer(table[side]) for side in ("start", "end"))
     return [
-        _Stretch(f"{renamed.get(kind, kind)} {whose}".strip(), at[start], at[end], (texts[start], texts[end]))
-        for kind, whose, start, end in zip(kinds, table.get("indicator", [""] * len(table)), starts, ends, strict=True)
+        _Stretch(
+            f"{renamed.get(kind, kind)} {whose}".strip(),
+            at[start],
+            at[end],
+            (texts[start], texts[end]),
+        )
+        for kind, whose, start, end in zip(
+            kinds, table.get("indicator", [""] * len(table)), starts, ends, strict=True
+        )
     ]
 
 
@@ -61,7 +80,11 @@ def _changes(
     first, last = max(old_at[0], new_at[0]), min(old_at[-1], new_at[-1])
     left = [was for was in earlier if was.end >= first and was.start <= last]
     for now in later:
-        overlaps = {was: min(was.end, now.end) - max(was.start, now.start) for was in left if was.kind == now.kind}
+        overlaps = {
+            was: min(was.end, now.end) - max(was.start, now.start)
+            for was in left
+            if was.kind == now.kind
+        }
         if not overlaps or max(overlaps.values()) < 0:
             is_recent = now.end > old_at[-1] and now.start > new_at[0]
             if is_recent or (now.end >= first and now.start <= last):

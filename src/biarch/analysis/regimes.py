@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.labelling import best_labels
+from biarch.analysis.viterbi import best_labels
 from biarch.errors import InputError
 from biarch.model.result import Result, as_result
 
@@ -43,7 +43,9 @@ def regimes(result: Any) -> pd.DataFrame:
     if result.arrays.gamma is None:
         raise InputError("Regimes need time archetypes, and plain archetype analysis has none.")
     if result.arrays.positions is None:
-        raise InputError("Regimes need times, and the columns of this panel are not dates or numbers.")
+        raise InputError(
+            "Regimes need times, and the columns of this panel are not dates or numbers."
+        )
     spells = find_spells(result.arrays.gamma, result.open_times)
     return pd.DataFrame(
         {

@@ -18,7 +18,7 @@ from biarch.model.fit import generator
 from biarch.model.label import label
 from biarch.model.result import Result
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import MOST_ARCHETYPES, Prepared, prepare
+from biarch.prepare.prepared import MOST_ARCHETYPES, Prepared, prepare
 from biarch.prepare.steps import Recipe
 from biarch.progress import progress
 
@@ -30,7 +30,7 @@ RELATIVE_GAIN, LEAST_GAIN, SURE_GAIN = 0.12, 0.001, 0.03
 STANDARD_ERRORS = 0.5  # and this many times its uncertainty over the folds
 MOST_CELLS = 900
 
-Size = tuple[int, int | None]
+Counts = tuple[int, int | None]
 Pair = tuple[int, int]  # with c = 0 for plain archetypes
 
 
@@ -52,9 +52,9 @@ class Choice(Displayed):
 
     rss: pd.DataFrame
     held_out: pd.DataFrame  # the share explained in cells that the fit never saw
-    best: Size
-    elbow: Size  # where the RSS flattens
-    runners_up: tuple[Size, ...]
+    best: Counts
+    elbow: Counts  # where the RSS flattens
+    runners_up: tuple[Counts, ...]
     reason: str
     result: Result  # the fit at `best`
 
@@ -129,20 +129,29 @@ def select(
     """
     with using_threads(n_jobs):
         recipe = Recipe(grid, sample_weight, transforms, smoothing, exclude, robust)
-        prepared = prepare(panel, replace(recipe, indicator_weights=indicator_weights, two_sided=c is not None))
+        prepared = prepare(
+            panel, replace(recipe, indicator_weights=indicator_weights, two_sided=c is not None)
+        )
         return choose(prepared, k, c, archetypoids, random_state, effort)
 
 
-def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_state: Any, effort: float) -> Choice:
+def choose(
+    prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_state: Any, effort: float
+) -> Choice:
     rng, usable = generator(random_state), prepared.data.usable
     sides = _Sizes(k, usable[0]), _Sizes(0 if c is None else c, usable[1])
     if len(sides[0].offered) * len(sides[1].offered) > MOST_CELLS:
         counts = " x ".join(str(len(side.offered)) for side in sides)
-        raise InputError(f"{counts} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range.")
+        raise InputError(
+            f"{counts} sizes are beyond the limit of {MOST_CELLS}. Try a coarser range."
+        )
 
     def shapes() -> Any:
         return [
-            [prepared.shape(k, None if c is None else each, archetypoids) for each in sides[1].offered]
+            [
+                prepared.shape(k, None if c is None else each, archetypoids)
+                for each in sides[1].offered
+            ]
             for k in sides[0].offered
         ]
 
@@ -150,7 +159,10 @@ def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_
     ranked, better = _ranked(judge, sides) if judge.total > 0 else ([], None)
     (ks, cs), surface = (side.offered for side in sides), Surface(prepared, shapes(), rng, effort)
     pairs = list(product(ks, cs))
-    shares = np.reshape([judge.share(judge.errors(*pair)) if ranked else np.nan for pair in pairs], surface.rss.shape)
+    shares = np.reshape(
+        [judge.share(judge.errors(*pair)) if ranked else np.nan for pair in pairs],
+        surface.rss.shape,
+    )
     i, j = surface.elbow()
     elbow = ks[i], cs[j]
     best, *others = ranked or [elbow]
@@ -166,7 +178,13 @@ def choose(prepared: Prepared, k: Any, c: Any, archetypoids: str | None, random_
     reason = _reason(result, shares[cell], better, elbow, sides)
     best_size, elbow_size, *runners_up = ((k, c or None) for k, c in (best, elbow, *others[:3]))
     return Choice(
-        pd.DataFrame(rss, *axes), pd.DataFrame(shares, *axes), best_size, elbow_size, tuple(runners_up), reason, result
+        pd.DataFrame(rss, *axes),
+        pd.DataFrame(shares, *axes),
+        best_size,
+        elbow_size,
+        tuple(runners_up),
+        reason,
+        result,
     )
 
 
@@ -180,17 +198,28 @@ class _Sizes:
         sizes = sorted(set(given)) if isinstance(given, Iterable) else [given]
         if not sizes:
             raise InputError("There are no sizes to choose from.")
-        self.fixed, self.offered = len(sizes) == 1, [size for size in sizes if size <= most] or sizes[:1]
+        self.fixed, self.offered = (
+            len(sizes) == 1,
+            [size for size in sizes if size <= most] or sizes[:1],
+        )
         self.step = 1 if self.fixed else sizes[-1] - sizes[-2]
 
     def ahead(self, size: int) -> list[int]:
         """This size and the next few, on offer or not, so that the reach of a range changes nothing."""
         beyond = range(self.offered[-1] + self.step, self.most + 1, self.step)[:LOOK_AHEAD]
-        return [size] if self.fixed else [each for each in [*self.offered, *beyond] if each >= size][: LOOK_AHEAD + 1]
+        return (
+            [size]
+            if self.fixed
+            else [each for each in [*self.offered, *beyond] if each >= size][: LOOK_AHEAD + 1]
+        )
 
     def grow_beyond(self, size: int) -> bool:
         """Offer one more, if `size` is at the edge of a range that may grow."""
-        if grows := self.grows and self.offered[-1] <= size and self.offered[-1] < min(self.most, MOST_GROWN):
+        if (
+            grows := self.grows
+            and self.offered[-1] <= size
+            and self.offered[-1] < min(self.most, MOST_GROWN)
+        ):
             self.offered.append(self.offered[-1] + 1)
         return grows
 
@@ -200,20 +229,30 @@ def _ranked(judge: HeldOut, sides: tuple[_Sizes, _Sizes]) -> tuple[list[Pair], P
     with progress("Choosing the size"):
         while True:
             pairs = sorted(
-                product(sides[0].offered, sides[1].offered), key=lambda pair: (sum(pair), judge.errors(*pair).sum())
+                product(sides[0].offered, sides[1].offered),
+                key=lambda pair: (sum(pair), judge.errors(*pair).sum()),
             )
             # With one archetype on one side only, many mixtures give the same fit, and so their names mean nothing.
-            pairs = [(k, c) for k, c in pairs if (k == 1) == (c == 1) or (max(k, 2), max(c, 2)) not in pairs] or pairs
+            pairs = [
+                (k, c)
+                for k, c in pairs
+                if (k == 1) == (c == 1) or (max(k, 2), max(c, 2)) not in pairs
+            ] or pairs
             best = next((pair for pair in pairs if not _beaten_by(judge, pair, sides)), None)
             better = None
             if best is None:  # every size on offer is too small
-                best = next(pair for pair in pairs if not _beaten_by(judge, pair, sides, among=pairs))
+                best = next(
+                    pair for pair in pairs if not _beaten_by(judge, pair, sides, among=pairs)
+                )
                 better = _beaten_by(judge, best, sides)
-            if not sum(side.grow_beyond(size) for side, size in zip(sides, better or best, strict=True)):
+            if not sum(
+                side.grow_beyond(size) for side, size in zip(sides, better or best, strict=True)
+            ):
                 break
     # The runners-up are the sizes next to the choice that predict best.
     others = sorted(
-        set(pairs) - {best}, key=lambda pair: (np.abs(np.subtract(pair, best)).max(), judge.errors(*pair).sum(), pair)
+        set(pairs) - {best},
+        key=lambda pair: (np.abs(np.subtract(pair, best)).max(), judge.errors(*pair).sum(), pair),
     )
     return [best, *others], better
 
@@ -231,7 +270,9 @@ def _beaten_by(
     return None
 
 
-def _reason(result: Result, held_out: float, better: Pair | None, elbow: Pair, sides: tuple[_Sizes, _Sizes]) -> str:
+def _reason(
+    result: Result, held_out: float, better: Pair | None, elbow: Pair, sides: tuple[_Sizes, _Sizes]
+) -> str:
     best = result.k, result.c or 0
     if np.isnan(held_out):
         return (
@@ -241,15 +282,17 @@ def _reason(result: Result, held_out: float, better: Pair | None, elbow: Pair, s
     reach = sides[0].ahead(best[0])[-1], sides[1].ahead(best[1])[-1]
     reason = f"Chose {_name(best)}, which explains {result.explained:.1%}, and {held_out:z.1%} of held-out cells. "
     if better:
-        reason += f"No size on offer is large enough: {_name(better)} predicts those clearly better."
+        reason += (
+            f"No size on offer is large enough: {_name(better)} predicts those clearly better."
+        )
     elif reach == best:
         reason += "Every smaller size is clearly beaten on those, and the panel allows none larger."
     else:
-        reason += (
-            f"It is the smallest size that is not clearly beaten on those by the next few, here up to {_name(reach)}."
-        )
+        reason += f"It is the smallest size that is not clearly beaten on those by the next few, here up to {_name(reach)}."
     return reason + (
-        " The RSS has its elbow there too." if elbow == best else f" The RSS has its elbow at {_name(elbow)}."
+        " The RSS has its elbow there too."
+        if elbow == best
+        else f" The RSS has its elbow at {_name(elbow)}."
     )
 
 

@@ -17,7 +17,7 @@ from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
-from biarch.solver.data import Data, Shape, Solution, by_block, cross_sections
+from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
 from biarch.solver.sampling import importance_of, priority_sample
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
@@ -54,9 +54,9 @@ class Stability(Displayed):
     archetypes: Interval
 
     def _display(self) -> tuple[Any, ...]:
-        return [f"How often each archetype recurs, in {self.n_resamples} resamples of the {self.resample}:"], pd.concat(
-            [self.curve_recurrence, self.time_recurrence]
-        ).to_frame("share")
+        return [
+            f"How often each archetype recurs, in {self.n_resamples} resamples of the {self.resample}:"
+        ], pd.concat([self.curve_recurrence, self.time_recurrence]).to_frame("share")
 
     @property
     def fragile(self) -> pd.Series:
@@ -66,7 +66,9 @@ class Stability(Displayed):
 
     @property
     def meaning(self) -> str:
-        drawn, item = ("curves", "curve") if self.resample == "curves" else ("blocks of time", "episode")
+        drawn, item = (
+            ("curves", "curve") if self.resample == "curves" else ("blocks of time", "episode")
+        )
         return (
             f"The model was refitted to {self.n_resamples} resamples of the {drawn}. Each interval holds the middle "
             f"{self.level:.0%} of the refits, and an archetype recurs when a refit has one close to it. They show "
@@ -95,7 +97,10 @@ class _Refit(NamedTuple):
         """The fitted curve of each curve archetype, and the fitted cross-section of each time archetype."""
         if not len(self.gamma):
             return [self.core]
-        return [by_block(self.core, self.gamma), cross_sections(self.alpha, self.core, len(self.gamma))]
+        return [
+            by_block(self.core, self.gamma),
+            cross_sections(self.alpha, self.core, len(self.gamma)),
+        ]
 
 
 def stability(
@@ -136,15 +141,21 @@ def stability(
     result = as_result(result)
     check_resampling(n_resamples, resample, level)
     if result.cells is None:
-        raise InputError("Stability needs the data, which a model file does not hold. Fit them again.")
+        raise InputError(
+            "Stability needs the data, which a model file does not hold. Fit them again."
+        )
     rng, arrays = generator(random_state), result.arrays
-    shape = Shape(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
+    shape = Size(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
     with using_threads(n_jobs):
         data, rows, columns = _stand_in(result, result.cells.data, rng)
         core = arrays.archetypes if result.c else arrays.archetypes[:, columns.items]
         fitted = base = _Refit(rows.mixed, core, columns.mixed)
-        if data.shape != result.cells.data.shape:  # refits of a sample are compared with the sample's own fit
-            base = _matched(fitted, _refit(data, shape, (rows, columns), rng, BUDGET._replace(starts=0)), data)
+        if (
+            data.shape != result.cells.data.shape
+        ):  # refits of a sample are compared with the sample's own fit
+            base = _matched(
+                fitted, _refit(data, shape, (rows, columns), rng, BUDGET._replace(starts=0)), data
+            )
         draw = partial(_draw, resample, rows, columns, len(arrays.time_weights))
         task = partial(_resampled, data, shape, (rows, columns), base, draw)
         refits = _run(task, rng.spawn(n_resamples), is_dask(result.cells.data.values))
@@ -153,10 +164,17 @@ def stability(
     shown = slice(None) if result.c else columns.items
 
     def interval(part: int, index: Any, labels: Any) -> Interval:
-        ends = np.quantile([refit[part] for refit in refits], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        ends = np.quantile(
+            [refit[part] for refit in refits], [(1 - level) / 2, (1 + level) / 2], axis=0
+        )
         ends += fitted[part] - base[part]
         return Interval(
-            *(pd.DataFrame(result.in_units(end, shown) if part == 1 else end.clip(0, 1), index, labels) for end in ends)
+            *(
+                pd.DataFrame(
+                    result.in_units(end, shown) if part == 1 else end.clip(0, 1), index, labels
+                )
+                for end in ends
+            )
         )
 
     curve_names, time_names = pd.Index(result.curve_archetypes), pd.Index(result.time_archetypes)
@@ -176,7 +194,9 @@ def check_resampling(n_resamples: int, resample: str, level: float = 0.9) -> Non
     if resample not in ("curves", "times"):
         raise InputError(f"{option('resample')} takes 'curves' or 'times', not {resample!r}.")
     if not (2 <= n_resamples <= MOST_RESAMPLES and 0 < level < 1):
-        raise InputError(f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1).")
+        raise InputError(
+            f"There must be 2 to {MOST_RESAMPLES:,} resamples, and the level must lie in (0, 1)."
+        )
 
 
 def affordable_resamples(result: Result) -> int:
@@ -189,27 +209,41 @@ def affordable_resamples(result: Result) -> int:
 def _stand_in(result: Result, data: Data, rng: np.random.Generator) -> tuple[Data, _Side, _Side]:
     """The panel in memory or, if it is large, a weighted sample that keeps its extremes."""
     arrays, none = result.arrays, np.zeros((0, len(result.arrays.time_weights)))
-    theta, gamma = (none, none) if arrays.theta is None or arrays.gamma is None else (arrays.theta.T, arrays.gamma)
+    theta, gamma = (
+        (none, none)
+        if arrays.theta is None or arrays.gamma is None
+        else (arrays.theta.T, arrays.gamma)
+    )
     rows = _side(data.row_weights, arrays.beta, arrays.alpha.T, arrays.curve_rmse, rng)
     columns = _side(data.time_weights, theta, gamma, arrays.time_rmse, rng)
     wide = len(data.time_weights) > data.shape[0]
     data = data.transposed() if wide else data
-    for side in (columns, rows) if wide else (rows, columns):  # the longer side first, to copy the least
+    for side in (
+        (columns, rows) if wide else (rows, columns)
+    ):  # the longer side first, to copy the least
         data = data.subset(side.items, side.counts).transposed()
     return data.transposed() if wide else data, rows, columns
 
 
 def _side(
-    weights: np.ndarray, built: np.ndarray, mixed: np.ndarray, rmse: np.ndarray, rng: np.random.Generator
+    weights: np.ndarray,
+    built: np.ndarray,
+    mixed: np.ndarray,
+    rmse: np.ndarray,
+    rng: np.random.Generator,
 ) -> _Side:
     items, counts = np.arange(len(weights)), np.ones(len(weights))
     if len(weights) > 2 * MOST_ITEMS:
-        importance = importance_of(weights, mixed, np.nan_to_num(rmse) ** 2) + 1e6 * built.sum(axis=0)
+        importance = importance_of(weights, mixed, np.nan_to_num(rmse) ** 2) + 1e6 * built.sum(
+            axis=0
+        )
         items, counts = priority_sample(importance, 2 * MOST_ITEMS, 1 - rng.random(len(weights)))
     return _Side(items, counts, built[:, items], mixed[:, items])
 
 
-def _draw(resample: str, rows: _Side, columns: _Side, m: int, rng: np.random.Generator) -> tuple[Any, Any]:
+def _draw(
+    resample: str, rows: _Side, columns: _Side, m: int, rng: np.random.Generator
+) -> tuple[Any, Any]:
     """How often each curve and each time is drawn."""
     if resample == "curves":
         total = rows.counts.sum()
@@ -220,7 +254,12 @@ def _draw(resample: str, rows: _Side, columns: _Side, m: int, rng: np.random.Gen
 
 
 def _resampled(
-    data: Data, shape: Shape, sides: tuple[_Side, _Side], base: _Refit, draw: Any, rng: np.random.Generator
+    data: Data,
+    shape: Size,
+    sides: tuple[_Side, _Side],
+    base: _Refit,
+    draw: Any,
+    rng: np.random.Generator,
 ) -> _Refit:
     while True:  # a draw can hit only items of weight 0
         row_counts, column_counts = draw(rng)
@@ -233,17 +272,23 @@ def _resampled(
             return _matched(base, _refit(drawn, shape, sides, rng, BUDGET), data)
 
 
-def _refit(data: Data, shape: Shape, sides: tuple[_Side, _Side], rng: np.random.Generator, budget: Budget) -> Solution:
+def _refit(
+    data: Data, shape: Size, sides: tuple[_Side, _Side], rng: np.random.Generator, budget: Budget
+) -> Solution:
     """Search from fresh starts, and from the fit's own archetypes."""
     solver, allowed = Solver(data, shape, rng), (data.row_weights > 0, data.time_weights > 0)
-    start = [inherited(side.built, side.mixed, kept) for side, kept in zip(sides, allowed, strict=True)]
+    start = [
+        inherited(side.built, side.mixed, kept) for side, kept in zip(sides, allowed, strict=True)
+    ]
     return solver.solution(solver.minimise(shape, rng, budget, [solver.seed(*start)]).found)
 
 
 def _matched(base: _Refit, solution: Solution, data: Data) -> _Refit:
     """The refit, with its archetypes in the order that brings them closest to the base's."""
     refit, orders = _Refit(solution.alpha, solution.core, solution.gamma), []
-    for old, new, weights in zip(base.profiles(), refit.profiles(), _profile_weights(data), strict=False):
+    for old, new, weights in zip(
+        base.profiles(), refit.profiles(), _profile_weights(data), strict=False
+    ):
         orders.append(assignment((old * weights) @ (new - old.mean(axis=0)).T))
     if len(orders) == 1:
         return _Refit(refit.alpha[orders[0]], refit.core[orders[0]], refit.gamma)
@@ -260,7 +305,9 @@ def _profile_weights(data: Data) -> tuple[np.ndarray, np.ndarray]:
 
 def _recurrence(base: _Refit, refits: list[_Refit], data: Data) -> list[np.ndarray]:
     shares = []
-    for side, (old, weights) in enumerate(zip(base.profiles(), _profile_weights(data), strict=False)):
+    for side, (old, weights) in enumerate(
+        zip(base.profiles(), _profile_weights(data), strict=False)
+    ):
         shifts = np.array([(refit.profiles()[side] - old) ** 2 @ weights for refit in refits])
         apart = [_from_hull(old[j], np.delete(old, j, axis=0), weights) for j in range(len(old))]
         shares.append((shifts < REACH**2 * np.array(apart)).mean(axis=0))

@@ -7,9 +7,9 @@ import numpy as np
 from biarch.model.filled import Measured
 from biarch.model.fit import solver_for
 from biarch.parallel.threads import run_all
-from biarch.prepare.course import Prepared
+from biarch.prepare.prepared import Prepared
 from biarch.progress import progress
-from biarch.solver.data import Shape
+from biarch.solver.data import Size
 from biarch.solver.search import Budget
 from biarch.solver.solve import Minimum
 
@@ -24,8 +24,14 @@ Cell = tuple[int, int]
 class Surface:
     """Fits to all of the panel, each started from its smaller neighbours as well as afresh."""
 
-    def __init__(self, prepared: Prepared, shapes: list[list[Shape]], rng: np.random.Generator, effort: float) -> None:
-        self.prepared, self.shapes, self.rss = prepared, shapes, np.zeros((len(shapes), len(shapes[0])))
+    def __init__(
+        self, prepared: Prepared, shapes: list[list[Size]], rng: np.random.Generator, effort: float
+    ) -> None:
+        self.prepared, self.shapes, self.rss = (
+            prepared,
+            shapes,
+            np.zeros((len(shapes), len(shapes[0]))),
+        )
         self.solver = solver_for(prepared, shapes[-1][-1], rng, effort)
         self.found: dict[Cell, Minimum] = {}
         cells = list(product(range(len(shapes)), range(len(shapes[0]))))
@@ -36,11 +42,19 @@ class Surface:
 
     def _fit(self, cell: Cell) -> None:
         (i, j), prepared = cell, self.prepared
-        smaller = [self.found[near].seed for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
+        smaller = [
+            self.found[near].seed
+            for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1))
+            if min(near) >= 0
+        ]
         budget = (STREAMED_BUDGET if self.solver.streamed else BUDGET) if smaller else None
-        self.found[cell] = minimum = self.solver.minimise(self.shapes[i][j], self._generators[cell], budget, smaller)
+        self.found[cell] = minimum = self.solver.minimise(
+            self.shapes[i][j], self._generators[cell], budget, smaller
+        )
         self.rss[cell] = minimum.found.rss
-        if prepared.data.values is not prepared.panel.values:  # the solver's RSS is that of filled or smoothed values
+        if (
+            prepared.data.values is not prepared.panel.values
+        ):  # the solver's RSS is that of filled or smoothed values
             self.rss[cell] = Measured.of(prepared, self.solver.solution(minimum.found)).misfit.rss
         self._advance()
 
@@ -58,8 +72,13 @@ class Surface:
         counts = np.array([[shape.k + shape.c for shape in line] for line in self.shapes])
 
         def cheapest(price: float) -> Cell:
-            return divmod(int(np.lexsort((counts.ravel(), (rss + price * counts).ravel()))[0]), rss.shape[1])
+            return divmod(
+                int(np.lexsort((counts.ravel(), (rss + price * counts).ravel()))[0]), rss.shape[1]
+            )
 
         noise = max(NOISE_MARGIN * luck / (1 + two_sided), NEGLIGIBLE * tss)
-        flattens = all(place < size - 1 or size == 1 for place, size in zip(cheapest(noise), rss.shape, strict=True))
+        flattens = all(
+            place < size - 1 or size == 1
+            for place, size in zip(cheapest(noise), rss.shape, strict=True)
+        )
         return cheapest(noise if flattens else max(noise, LEAST_GAIN * tss))

@@ -50,9 +50,13 @@ def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) ->
     if result.cells is None:
         raise InputError("Trajectories need the data, which a model file does not hold.")
     if not has_one_timeline(result):
-        raise InputError("Trajectories need columns that are dates or numbers, and the same for every indicator.")
+        raise InputError(
+            "Trajectories need columns that are dates or numbers, and the same for every indicator."
+        )
     if not isinstance(window, Integral) or not 1 <= int(window) <= len(result.times):
-        raise InputError(f"{option('window', window)} must be a whole number from 1 to {len(result.times):,}.")
+        raise InputError(
+            f"{option('window', window)} must be a whole number from 1 to {len(result.times):,}."
+        )
     return Trajectories(Windows(result, int(window)), np.arange(len(result.curves)), n_jobs)
 
 
@@ -104,9 +108,12 @@ class Trajectories(Displayed):
     @cached_property
     def alpha(self) -> pd.DataFrame:
         index = pd.MultiIndex.from_product(
-            [self.result.curves[self.rows].to_flat_index(), self.result.curve_archetypes], names=["curve", "archetype"]
+            [self.result.curves[self.rows].to_flat_index(), self.result.curve_archetypes],
+            names=["curve", "archetype"],
         )
-        paths = np.concatenate([np.concatenate(line, axis=2) for line in self._tiled(self.windows.paths)])
+        paths = np.concatenate(
+            [np.concatenate(line, axis=2) for line in self._tiled(self.windows.paths)]
+        )
         return pd.DataFrame(paths.reshape(len(index), -1), index, self.result.times, copy=False)
 
     @property
@@ -142,7 +149,9 @@ class Trajectories(Displayed):
 
     @cached_property
     def _swings(self) -> np.ndarray:
-        return np.hstack([_widest_swings(*np.stack(line, axis=1)) for line in self._tiled(self._extremes)])
+        return np.hstack(
+            [_widest_swings(*np.stack(line, axis=1)) for line in self._tiled(self._extremes)]
+        )
 
     @property
     def _order(self) -> np.ndarray:
@@ -150,7 +159,14 @@ class Trajectories(Displayed):
 
     def _extremes(self, rows: np.ndarray, times: slice) -> np.ndarray:
         paths = np.ascontiguousarray(self.windows.paths(rows, times))
-        return np.array([paths.min(2), paths.max(2), times.start + paths.argmin(2), times.start + paths.argmax(2)])
+        return np.array(
+            [
+                paths.min(2),
+                paths.max(2),
+                times.start + paths.argmin(2),
+                times.start + paths.argmax(2),
+            ]
+        )
 
     def _tiled(self, work: Callable[[np.ndarray, slice], np.ndarray]) -> list[list[np.ndarray]]:
         """For each chunk of curves, `work` on each stretch of time. Many curves share the work of each time."""
@@ -160,7 +176,9 @@ class Trajectories(Displayed):
         stretches = [slice(first, min(first + step, m)) for first in range(0, m, step)]
         with using_threads(self.n_jobs):
             tiles = run_all(lambda tile: work(*tile), product(chunks, stretches))
-        return [tiles[first : first + len(stretches)] for first in range(0, len(tiles), len(stretches))]
+        return [
+            tiles[first : first + len(stretches)] for first in range(0, len(tiles), len(stretches))
+        ]
 
     def _chunks(self, step: int) -> list[np.ndarray]:
         return [self.rows[first : first + step] for first in range(0, len(self.rows), step)]
@@ -169,9 +187,14 @@ class Trajectories(Displayed):
         return [f"The curves that moved most, in a window of {self.window}:"], self.moved.head()
 
 
-def _widest_swings(low: np.ndarray, high: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+def _widest_swings(
+    low: np.ndarray, high: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+) -> np.ndarray:
     """From each weight's extremes and their times, as stretches x curves x k, those of the weight that swings most."""
-    curves, archetype = np.arange(low.shape[1]), (high.max(axis=0) - low.min(axis=0)).round(9).argmax(axis=1)
+    curves, archetype = (
+        np.arange(low.shape[1]),
+        (high.max(axis=0) - low.min(axis=0)).round(9).argmax(axis=1),
+    )
     bottom = low[:, curves, archetype].argmin(axis=0), curves, archetype
     top = high[:, curves, archetype].argmax(axis=0), curves, archetype
     return np.array([archetype, low[bottom], high[top], lowest[bottom], highest[top]])

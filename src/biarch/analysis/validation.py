@@ -16,7 +16,7 @@ from biarch.errors import InputError
 from biarch.model.result import as_result
 from biarch.parallel.threads import using_threads
 from biarch.progress import progress
-from biarch.solver.data import Shape
+from biarch.solver.data import Size
 
 LEVEL = 0.05
 SLIGHT = 0.05  # a held-out share below which the archetypes predict next to nothing
@@ -55,13 +55,21 @@ class Validation(Displayed):
 
         with using_threads(1):
             lines = {
-                "biarchetypes" if c else "archetypes": (f"{k} x {c}" if c else str(k), self.held_out),
-                "principal components": (str(rank), share(baselines.principal_components, rank, c > 0)),
+                "biarchetypes" if c else "archetypes": (
+                    f"{k} x {c}" if c else str(k),
+                    self.held_out,
+                ),
+                "principal components": (
+                    str(rank),
+                    share(baselines.principal_components, rank, c > 0),
+                ),
                 "k-means": (str(k), share(baselines.hard_clusters, k, 0)),
             }
             if c:
                 lines["hard biclustering"] = f"{k} x {c}", share(baselines.hard_clusters, k, c)
-        return pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="model"), ["size", "held_out"])
+        return pd.DataFrame(
+            list(lines.values()), pd.Index(list(lines), name="model"), ["size", "held_out"]
+        )
 
     @property
     def verdict(self) -> str:
@@ -80,7 +88,9 @@ class Validation(Displayed):
                 f"{shares} Chance could explain this panel: its curves move together no more than unrelated series "
                 f"of the same persistence would (p = {self.p_chance:.2f}). So no spells or episodes are reported."
             )
-        chance = f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})"
+        chance = (
+            f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})"
+        )
         return f"{shares} {chance}{', but these archetypes capture next to none of it' * (self.held_out < SLIGHT)}."
 
     def _display(self) -> tuple[Any, ...]:
@@ -111,8 +121,12 @@ def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
     """
     result = as_result(result)
     if result.cells is None:
-        raise InputError("Validation needs the data, which a model file does not hold. Fit them again.")
-    shape = Shape(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
+        raise InputError(
+            "Validation needs the data, which a model file does not hold. Fit them again."
+        )
+    shape = Size(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
     with using_threads(n_jobs), progress("Validating"):
         judge = HeldOut(make_folds(result.cells), shape)
-        return Validation(result.explained, judge.share(judge.errors(*shape[:2])), p_chance(result.cells), judge)
+        return Validation(
+            result.explained, judge.share(judge.errors(*shape[:2])), p_chance(result.cells), judge
+        )

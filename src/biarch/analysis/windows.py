@@ -28,7 +28,9 @@ class Windows:
         self.signal = signal.reshape(-1, m, k)
         gram = self._summed(np.einsum("vtj,vtl->tjl", self.signal, centred.reshape(-1, m, k)))
         self.precision = gram + np.eye(k) / USUAL_SPREAD**2
-        plane = np.linalg.qr(np.column_stack([np.ones(k), np.eye(k)]))[0][:, 1:]  # changes that sum to 0
+        plane = np.linalg.qr(np.column_stack([np.ones(k), np.eye(k)]))[0][
+            :, 1:
+        ]  # changes that sum to 0
         strengths, axes = np.linalg.eigh(plane.T @ gram @ plane)
         self.strengths, self.axes = strengths.clip(min=0)[:, :, None], plane @ axes
 
@@ -52,7 +54,9 @@ class Windows:
 
     def _reach(self, times: slice) -> slice:
         """Wide enough for all these times' windows."""
-        return slice(max(times.start - self.length, 0), min(times.stop + self.length, len(self.precision)))
+        return slice(
+            max(times.start - self.length, 0), min(times.stop + self.length, len(self.precision))
+        )
 
     def _pull(self, errors: np.ndarray, times: slice) -> np.ndarray:
         """Which way the errors within reach of these times draw each weight."""
@@ -70,21 +74,29 @@ class Windows:
         """Of the paths. A curve that is noisier than most, or has gaps in the window, gets wider ones."""
         errors, share = self._errors(rows, ALL)
         seen = np.count_nonzero(errors, axis=(0, 1)).clip(min=1)
-        trust = (1 if share is None else share) / np.maximum(np.square(errors).sum(axis=(0, 1)) / seen / self.noise, 1)
+        trust = (1 if share is None else share) / np.maximum(
+            np.square(errors).sum(axis=(0, 1)) / seen / self.noise, 1
+        )
         variances = np.square(self.axes) @ (1 / (self.strengths * trust + USUAL_SPREAD**-2))
         return DEVIATIONS * np.sqrt(variances).transpose(2, 1, 0)
 
     def _departures(self, rows: np.ndarray, times: slice = ALL) -> np.ndarray:
-        columns = np.arange(self.curves.shape[1]).reshape(len(self.result.parts), -1)[:, times].ravel()
+        columns = (
+            np.arange(self.curves.shape[1]).reshape(len(self.result.parts), -1)[:, times].ravel()
+        )
         places = places_of(rows, self.values.shape[0]), places_of(columns, self.values.shape[1])
-        return fetch(self.values, *places) - self.result.arrays.alpha[rows] @ self.curves[:, places[1]]
+        return (
+            fetch(self.values, *places) - self.result.arrays.alpha[rows] @ self.curves[:, places[1]]
+        )
 
     def _errors(self, rows: np.ndarray, times: slice) -> tuple[np.ndarray, np.ndarray | None]:
         """The departures from each curve's usual blend, as indicators x times x curves with 0 in the gaps.
 
         If there are gaps, also the share of each window that was observed.
         """
-        errors = np.ascontiguousarray(self._departures(rows, times).T).reshape(len(self.signal), -1, len(rows))
+        errors = np.ascontiguousarray(self._departures(rows, times).T).reshape(
+            len(self.signal), -1, len(rows)
+        )
         if not (gaps := np.isnan(errors)).any():
             return errors, None
         errors[gaps] = 0
@@ -97,7 +109,11 @@ class Windows:
         rows = np.flatnonzero(arrays.sample_weights * arrays.curve_observed)
         errors = self._departures(rows[:: len(rows) * self.curves.shape[1] // 500_000 + 1])
         persistence = persistence_of(errors)
-        noise = max(float(np.median(np.nanmean(errors**2, axis=1))), 1e-10 * self.curves.var(axis=0).mean(), 1e-200)
+        noise = max(
+            float(np.median(np.nanmean(errors**2, axis=1))),
+            1e-10 * self.curves.var(axis=0).mean(),
+            1e-200,
+        )
         return noise, min((1 + persistence) / (1 - persistence), self.length)
 
     def _summed(self, values: np.ndarray) -> np.ndarray:

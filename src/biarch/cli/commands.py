@@ -20,10 +20,17 @@ from biarch.cli.inputs import (
 from biarch.workflow.files import files_of_fit
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-File = Annotated[str, typer.Argument(metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE.")]
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE."
+    ),
+]
 
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.biarch, or the folder that holds it.")]
+Model = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model.biarch, or the folder that holds it.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -37,7 +44,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def biarch(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Find the extreme curves and the extreme moments of a panel, and describe the rest as their mixtures."""
@@ -97,12 +105,15 @@ def fit(
     inputs, ks, cs = paths(file, weights, groups), parse_sizes("-k", k), parse_sizes("-c", c)
     choosing, name = any(sizes is None or len(sizes) > 1 for sizes in (ks, cs)), name_of(file)
     files = files_of_fit(c != "0", choosing, resamples != 0, bool(window), bool(groups))
-    folder, new_names = destination(context.params, name, files, inputs), dict(pairs("--name", "OLD=NEW", names or ()))
+    folder, new_names = (
+        destination(context.params, name, files, inputs),
+        dict(pairs("--name", "OLD=NEW", names or ())),
+    )
     with cluster(scheduler):
         source = read_source(file, scheduler is not None, **reader_options(context.params))
         # The solver is loaded, and perhaps compiled, only once the input has been read.
         from biarch.cli.summary import deliver
-        from biarch.workflow.course import analyse
+        from biarch.workflow.analysing import analyse
 
         analysis = analyse(
             source,
@@ -192,17 +203,25 @@ def update(
     old, inputs = load_model(model_file(model)), paths(file, weights, groups)
     # The old model is replaced only if --out says so.
     inputs += [] if out else [model_file(model)]
-    files = files_of_fit(bool(old.c), False, resamples != 0, bool(window), bool(groups), update=True)
+    files = files_of_fit(
+        bool(old.c), False, resamples != 0, bool(window), bool(groups), update=True
+    )
     folder = destination(context.params, f"{name_of(file)}-updated", files, inputs)
     source = read_as_before(file, old.settings.reading, **reader_options(context.params))
     options = {"sample_weight": read_weights(weights, source.table)} if weights else {}
-    analysis = updating.update(old, source, window=window, groups=groups, n_resamples=resamples, n_jobs=jobs, **options)
+    analysis = updating.update(
+        old, source, window=window, groups=groups, n_resamples=resamples, n_jobs=jobs, **options
+    )
     deliver(analysis, folder, json, inputs)
 
 
 @app.command()
 def demo(
-    context: typer.Context, out: o.Out = None, no_files: o.NoFiles = False, json: o.Json = False, seed: o.Seed = 0
+    context: typer.Context,
+    out: o.Out = None,
+    no_files: o.NoFiles = False,
+    json: o.Json = False,
+    seed: o.Seed = 0,
 ) -> None:
     """Analyse US employment growth in 17 industries, offline."""
     folder = destination(context.params, "demo", files_of_fit(True, False, True), [])
@@ -216,7 +235,8 @@ def demo(
 def paper(
     context: typer.Context,
     source: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Eurostat's irt_lt_mcby_m (default: download it).")
+        str | None,
+        typer.Option(metavar="FILE", help="Eurostat's irt_lt_mcby_m (default: download it)."),
     ] = None,
     out: o.Out = None,
     no_files: o.NoFiles = False,

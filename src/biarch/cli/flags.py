@@ -28,4 +28,6 @@ def as_flag(name: str, value: object) -> str:
     else:
         texts = [str(item) for item in value] if isinstance(value, list) else [str(value)]
     # A value that starts with a dash must be joined to its flag.
-    return " ".join(flag + ("=" if text.startswith("-") else " ") + shlex.quote(text) for text in texts)
+    return " ".join(
+        flag + ("=" if text.startswith("-") else " ") + shlex.quote(text) for text in texts
+    )

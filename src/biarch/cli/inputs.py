@@ -44,7 +44,9 @@ def parse_sizes(flag: str, text: str | None) -> range | None:
     return range(int(low), int(high) + 1)
 
 
-def parse_transforms(texts: list[str] | None, table: Any) -> list[str] | dict[str, list[str]] | None:
+def parse_transforms(
+    texts: list[str] | None, table: Any
+) -> list[str] | dict[str, list[str]] | None:
     """NAME=STEP is for one indicator, and a plain STEP for all of them."""
     from biarch.panel.indicators import indicators_of
 
@@ -64,7 +66,9 @@ def parse_weights(texts: list[str] | None) -> dict[str, float] | None:
         try:
             weights[name] = float(weight)
         except ValueError:
-            raise InputError(f"--indicator-weight takes NAME=NUMBER, and {weight!r} is not a number.") from None
+            raise InputError(
+                f"--indicator-weight takes NAME=NUMBER, and {weight!r} is not a number."
+            ) from None
     return weights or None
 
 
@@ -74,10 +78,14 @@ def paths(*given: str | Path | None) -> list[Path]:
 
 def name_of(file: str) -> str:
     """What a folder of results is called after."""
-    return Path(file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file).name.split(".")[0]
+    return Path(
+        file.split(":")[-1].split("/")[0] if file.startswith("eurostat:") else file
+    ).name.split(".")[0]
 
 
-def destination(arguments: Mapping[str, Any], name: str, files: list[str], inputs: list[Path]) -> Path | None:
+def destination(
+    arguments: Mapping[str, Any], name: str, files: list[str], inputs: list[Path]
+) -> Path | None:
     """The folder to write to, if any, checked before the work begins."""
     out = arguments["out"]
     if arguments["no_files"] and out is not None:

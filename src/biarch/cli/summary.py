@@ -14,8 +14,8 @@ from biarch.model.apply import Placed
 from biarch.model.headlines import FILLED_KEY
 from biarch.model.result import Result
 from biarch.panel.times import format_times
+from biarch.workflow.analysing import Analysis
 from biarch.workflow.applying import AppliedFile
-from biarch.workflow.course import Analysis
 from biarch.workflow.files import REPORT
 
 _HEADINGS = {"alpha": "its alpha", "built_from": "built from", "leads": "curves it leads"}
@@ -48,28 +48,43 @@ def _show_analysis(analysis: Analysis) -> None:
     show(analysis.validation.verdict)
     if stability and len(fragile := stability.fragile):
         shares = listing(f"{name} in {share:.0%}" for name, share in fragile.items())
-        show(f"Some archetypes mostly fail to recur in resamples of the {stability.resample}. Found again: {shares}.")
+        show(
+            f"Some archetypes mostly fail to recur in resamples of the {stability.resample}. Found again: {shares}."
+        )
     for remark in result.remarks:
         show(remark)
     curves = result.archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
     show_table("Curve archetypes", curves.set_axis(result.curve_titles), "name")
     if result.c:
         times = result.time_archetype_summary.drop(columns="completed").rename(columns=_HEADINGS)
-        show_table("Time archetypes", times.set_axis(result.time_titles).assign(**{"marked by": marks(result)}), "name")
+        show_table(
+            "Time archetypes",
+            times.set_axis(result.time_titles).assign(**{"marked by": marks(result)}),
+            "name",
+        )
     for name, part in result.named_parts.items():
         _show_values(name, part)
     if spells is not None and result.c != 1:
         show_table("Regimes", spells.set_index("start"))
     if episodes is not None and len(episodes):
-        show_table("Episodes: lows, highs, and time archetypes that are unusually strong", episodes.set_index("start"))
+        show_table(
+            "Episodes: lows, highs, and time archetypes that are unusually strong",
+            episodes.set_index("start"),
+        )
 
 
 def _show_paths_and_groups(analysis: Analysis) -> None:
     if paths := analysis.trajectories:
-        show_table(f"The curves that moved most, in a window of {paths.window}", paths.moved.head(10), "curve")
+        show_table(
+            f"The curves that moved most, in a window of {paths.window}",
+            paths.moved.head(10),
+            "curve",
+        )
     if groups := analysis.groups:
         for name, verdict in zip(groups.tests.index, groups.verdicts, strict=True):
-            table = pd.concat([groups.alpha.loc[name], groups.sizes.loc[name].rename("curves")], axis=1)
+            table = pd.concat(
+                [groups.alpha.loc[name], groups.sizes.loc[name].rename("curves")], axis=1
+            )
             show_table(f"The mean weights by {name}", table, weights=True)
             show(verdict)
 
@@ -88,7 +103,9 @@ def _show_values(indicator: str, result: Result) -> None:
         values += stars.astype(object)
         values = values.where(stars != "", values + " ")
     values = values.set_axis(result.time_titles or values.columns, axis=1)
-    show_table(title + f": {indicator}" * bool(indicator), values.set_axis(result.curve_titles), right=True)
+    show_table(
+        title + f": {indicator}" * bool(indicator), values.set_axis(result.curve_titles), right=True
+    )
     if marked:
         show(FILLED_KEY)
 
@@ -98,7 +115,9 @@ def show_applied(applied: AppliedFile, as_json: bool) -> None:
         say(note)
     for side, placed in applied.sides.items():
         if len(flagged := placed.summary.index[placed.summary["flag"] == "fitted badly"]):
-            say(f"The model does not describe these {side}s well: {listing(format_times(flagged))}.")
+            say(
+                f"The model does not describe these {side}s well: {listing(format_times(flagged))}."
+            )
     if as_json:
         print(json.dumps(applied.to_dict()))
         return
@@ -112,7 +131,10 @@ def show_applied(applied: AppliedFile, as_json: bool) -> None:
         # A long table is cut in the middle, so what has changed goes last.
         order = (status != "known").to_numpy().argsort(kind="stable")
         show_table(
-            f"Each {side} as a mixture of the {side} archetypes ({counts})", table.iloc[order], side, weights=True
+            f"Each {side} as a mixture of the {side} archetypes ({counts})",
+            table.iloc[order],
+            side,
+            weights=True,
         )
     if "time" in applied.sides and applied.result.arrays.positions is not None:
         show()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from biarch.io.panel import LoadedPanel, load_panel
+from biarch.io.reading import LoadedPanel, load_panel
 from biarch.model.result import Result
 
 SOURCE = "eurostat:irt_lt_mcby_m"
@@ -40,8 +40,13 @@ def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
 
 def beside_conclusions(result: Result) -> pd.DataFrame:
     """Each of the paper's archetypes, and the archetype of this fit that agrees with it."""
-    found = {name: code if code in result.curve_archetypes else "" for name, code in CURVE_CONCLUSIONS.items()}
+    found = {
+        name: code if code in result.curve_archetypes else ""
+        for name, code in CURVE_CONCLUSIONS.items()
+    }
     for episode, (first, last) in TIME_CONCLUSIONS.items():
-        found[episode] = ", ".join(name for name in result.time_archetypes if first <= int(name[:4]) <= last)
+        found[episode] = ", ".join(
+            name for name in result.time_archetypes if first <= int(name[:4]) <= last
+        )
     lines = {name: (match or "none", "yes" if match else "no") for name, match in found.items()}
     return pd.DataFrame(lines, index=["this fit", "agrees"]).T.rename_axis("the paper")

@@ -14,7 +14,9 @@ class Planted(NamedTuple):
     gamma: np.ndarray
 
     def __repr__(self) -> str:
-        return "Planted({:,} curves x {:,} times, k={}, c={})".format(*self.values.shape, *self.archetypes.shape)
+        return "Planted({:,} curves x {:,} times, k={}, c={})".format(
+            *self.values.shape, *self.archetypes.shape
+        )
 
 
 def planted(n: int, m: int, k: int, c: int, noise: float = 0.1, seed: int | None = 0) -> Planted:
@@ -64,7 +66,9 @@ def _well_separated(k: int, c: int, rng: np.random.Generator) -> np.ndarray:
     """Of some random cores, the one whose rows, and whose columns, are furthest from flat."""
     cores = rng.standard_normal((50, k, c))
     thinnest = [
-        np.linalg.svd(cores - cores.mean(axis=axis, keepdims=True), compute_uv=False)[:, max(rank - 1, 0)]
+        np.linalg.svd(cores - cores.mean(axis=axis, keepdims=True), compute_uv=False)[
+            :, max(rank - 1, 0)
+        ]
         for axis, rank in ((1, min(k - 1, c)), (2, min(c - 1, k)))
     ]
     return cores[(np.minimum(*thinnest) / np.maximum(cores.std(axis=(1, 2)), 1e-12)).argmax()]

@@ -14,12 +14,12 @@ from biarch.io.formats.jsonstat import read_jsonstat
 from biarch.io.formats.typed_columns import read_parquet, read_stata
 from biarch.io.formats.workbook import read_workbook
 from biarch.io.layout.across import read_across
+from biarch.io.layout.classified_cells import Sample
 from biarch.io.layout.cube import read_cube
 from biarch.io.layout.down import read_down
 from biarch.io.layout.orientation import Across, find_layout
 from biarch.io.layout.records import Key, Records
-from biarch.io.layout.sample import Sample
-from biarch.io.layout.stacked import chosen_table
+from biarch.io.layout.several_tables import chosen_table
 from biarch.io.overrides import Options
 from biarch.io.sources.disk import ZIP, unpack
 
@@ -69,11 +69,17 @@ def _open(source: bytes | Path, options: Options, notes: list[str]) -> Grid | by
         return read_stata(data)
     for pattern, what in _OTHER_FORMATS.items():
         if re.match(pattern, data[:1000], re.IGNORECASE):
-            raise InputError(f"The file is {what}. Tables are read from CSV, Excel, Parquet, Stata and JSON-stat.")
+            raise InputError(
+                f"The file is {what}. Tables are read from CSV, Excel, Parquet, Stata and JSON-stat."
+            )
     text = to_utf8(data, options.encoding, notes)
     if not re.search(rb"\S", text):
         raise InputError("The file is empty.")
-    return text if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text) else read_delimited(text, options.sep)
+    return (
+        text
+        if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text)
+        else read_delimited(text, options.sep)
+    )
 
 
 def _from_grid(grid: Grid, options: Options, notes: list[str]) -> Records:
@@ -82,7 +88,9 @@ def _from_grid(grid: Grid, options: Options, notes: list[str]) -> Records:
         first, last = grid.skipped + 1, grid.skipped + grid.height
         if not first <= options.header_row < last:
             header = option("header", options.header)
-            raise InputError(f"{header} leaves no values: the table lies in rows {first:,} to {last:,}.")
+            raise InputError(
+                f"{header} leaves no values: the table lies in rows {first:,} to {last:,}."
+            )
         grid = grid.rows(options.header_row - first)
     sample = Sample(grid, options)
     layout = find_layout(grid, sample, options, notes)

@@ -38,7 +38,9 @@ class Overrides(TypedDict, total=False):
     label: str | None  # the columns that name the curves, or "none" to number them
     sep: str | None
     decimal: str | None
-    missing: str | Sequence[str | float] | None  # further spellings of "no value": a list, or text with commas
+    missing: (
+        str | Sequence[str | float] | None
+    )  # further spellings of "no value": a list, or text with commas
     dayfirst: str | None  # yes or no
     encoding: str | None
     sheet: str | None  # a workbook's sheet, or a file in a zip archive
@@ -68,26 +70,46 @@ class Options:
     where: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, overrides: Mapping[str, object], where: Mapping[str, Names] | None = None) -> "Options":
-        given = {name: ",".join(_texts(value)) for name, value in overrides.items() if value is not None}
+    def of(
+        cls, overrides: Mapping[str, object], where: Mapping[str, Names] | None = None
+    ) -> "Options":
+        given = {
+            name: ",".join(_texts(value)) for name, value in overrides.items() if value is not None
+        }
         for name in given.keys() & {"sep", *_CHOICES}:
             given[name] = _SPELLED_OUT.get(given[name].lower(), given[name].lower())
             if name in _CHOICES and given[name] not in _CHOICES[name]:
                 choices = " or ".join(map(repr, _CHOICES[name]))
-                raise InputError(f"{option(name, given[name])} is not understood. It must be {choices}.")
+                raise InputError(
+                    f"{option(name, given[name])} is not understood. It must be {choices}."
+                )
         sep, header = given.get("sep", ","), given.get("header", "none")
         if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
-            raise InputError(f"{option('sep', sep)} is not understood. It must be one character, 'tab' or 'space'.")
+            raise InputError(
+                f"{option('sep', sep)} is not understood. It must be one character, 'tab' or 'space'."
+            )
         if header != "none" and not (header.isdecimal() and int(header) > 0):
             raise InputError(
                 f"{option('header', header)} is not understood. It must be a row number from 1, or 'none'."
             )
         missing = () if given.pop("missing", None) is None else tuple(_texts(overrides["missing"]))
         conditions = {str(name): _texts(wanted) for name, wanted in (where or {}).items()}
-        values = () if given.pop("value", None) is None else tuple(dict.fromkeys(_texts(overrides["value"])))
+        values = (
+            ()
+            if given.pop("value", None) is None
+            else tuple(dict.fromkeys(_texts(overrides["value"])))
+        )
         if len(values) > 1 and "indicator" in given:
-            raise InputError(f"Name the indicators with {option('indicator')} or with {option('value')}, not both.")
-        return cls(**given, value=values[0] if values else None, values=values, missing=missing, where=conditions)
+            raise InputError(
+                f"Name the indicators with {option('indicator')} or with {option('value')}, not both."
+            )
+        return cls(
+            **given,
+            value=values[0] if values else None,
+            values=values,
+            missing=missing,
+            where=conditions,
+        )
 
     @property
     def header_row(self) -> int | None:
@@ -116,7 +138,9 @@ def choose_table(titles: list[str], wanted: str | None) -> int:
         return int(wanted or 1) - 1
     if len(titles) == 1:
         raise InputError(f"{option('table', wanted)} matches nothing: the file holds one table.")
-    tables = listing((f"{number} ({shown(title)})" for number, title in zip(numbers, titles, strict=True)), 20)
+    tables = listing(
+        (f"{number} ({shown(title)})" for number, title in zip(numbers, titles, strict=True)), 20
+    )
     problem = "" if wanted is None else f"{option('table', wanted)} matches nothing. "
     raise InputError(
         f"{problem}The file holds {len(titles)} tables: {tables}. Choose one, for example with {option('table', '1')}."
@@ -125,4 +149,8 @@ def choose_table(titles: list[str], wanted: str | None) -> int:
 
 def _texts(given: object) -> list[str]:
     """One value or several, as texts."""
-    return [str(item) for item in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    return (
+        [str(item) for item in given]
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else [str(given)]
+    )

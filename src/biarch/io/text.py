@@ -6,7 +6,9 @@ import unicodedata
 def tidy(text: str) -> str:
     """One spelling for texts that look alike, without characters that a terminal would act on."""
     if not text.isprintable():
-        text = "".join(" " if unicodedata.category(c) == "Cc" else c for c in text).replace("\ufeff", "")
+        text = "".join(" " if unicodedata.category(c) == "Cc" else c for c in text).replace(
+            "\ufeff", ""
+        )
     return unicodedata.normalize("NFC", " ".join(text.split()) if " " in text else text)
 
 

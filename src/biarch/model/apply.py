@@ -89,7 +89,9 @@ def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
     result = as_result(result)
     with using_threads(n_jobs), progress("Placing"):
         new = NewData.of(result, table, read_new, matched)
-        curves = _curves(result, new) if any((part.times >= 0).any() for part in new.parts) else None
+        curves = (
+            _curves(result, new) if any((part.times >= 0).any() for part in new.parts) else None
+        )
         times = _times(result, new) if result.c and (new.agreed("curves") >= 0).any() else None
     if curves is None and times is None:
         span = format_times(result.times)
@@ -100,7 +102,9 @@ def apply(result: Any, table: Any, *, n_jobs: int | None = None) -> Applied:
     notes = list(new.notes)
     for kind, placed in (("curve", curves), ("time", times)):
         if placed and (empty := placed.summary["flag"] == "no values").any():
-            notes.append(f"No value that the model can use in {kind} {listing(format_times(empty.index[empty]))}.")
+            notes.append(
+                f"No value that the model can use in {kind} {listing(format_times(empty.index[empty]))}."
+            )
     return Applied(curves, times, tuple(notes))
 
 
@@ -140,13 +144,17 @@ def statuses(new: NewData, kind: str) -> np.ndarray:
 def _curves(result: Result, new: NewData) -> Placed:
     errors = result.arrays.curve_rmse, result.digest.error, result.digest.persistence
     side = _Side(result.curve_archetypes, result.profiles, result.profile_weights, *errors)
-    return side.placed(new.panel.curves, new.curve_values(), new.alpha(), new.curve_gaps(), statuses(new, "curve"))
+    return side.placed(
+        new.panel.curves, new.curve_values(), new.alpha(), new.curve_gaps(), statuses(new, "curve")
+    )
 
 
 def _times(result: Result, new: NewData) -> Placed:
     errors = result.arrays.time_rmse, result.digest.error, 0
     side = _Side(result.time_archetypes, result.time_profiles, result.time_profile_weights, *errors)
-    return side.placed(new.panel.times, new.time_values(), new.gamma(), new.time_gaps(), statuses(new, "time"))
+    return side.placed(
+        new.panel.times, new.time_values(), new.gamma(), new.time_gaps(), statuses(new, "time")
+    )
 
 
 @dataclass(frozen=True)
@@ -159,7 +167,12 @@ class _Side:
     persistence: float
 
     def placed(
-        self, labels: pd.Index, values: Any, weights: np.ndarray, gaps: np.ndarray, status: np.ndarray
+        self,
+        labels: pd.Index,
+        values: Any,
+        weights: np.ndarray,
+        gaps: np.ndarray,
+        status: np.ndarray,
     ) -> Placed:
         profiles, length = self.profiles, self.profiles.shape[1]
         counts = length - gaps
@@ -167,8 +180,16 @@ class _Side:
         margin = np.zeros(weights.T.shape)
         if (counts < length).any():
             margin = margins(values, profiles, self.cell_weights, self.error, self.persistence)
-        rmse, empty, undecided = lines.root_mean(lines.rss), lines.mass == 0, is_open(weights.T, margin)
-        poor = POOR * np.nanquantile(self.usual_errors, 0.99) + 1e-6 * np.ptp(profiles) + 1e-12 * np.abs(profiles).max()
+        rmse, empty, undecided = (
+            lines.root_mean(lines.rss),
+            lines.mass == 0,
+            is_open(weights.T, margin),
+        )
+        poor = (
+            POOR * np.nanquantile(self.usual_errors, 0.99)
+            + 1e-6 * np.ptp(profiles)
+            + 1e-12 * np.abs(profiles).max()
+        )
         flags = {
             "no values": empty,
             "too few values": counts < min(len(self.names), length),
@@ -177,6 +198,9 @@ class _Side:
         }
         table = pd.DataFrame(np.where(empty, np.nan, weights).T, labels, pd.Index(self.names))
         summary = leading_weights(table.to_numpy(), undecided | empty, labels, self.names).assign(
-            rmse=rmse, observed=counts / length, flag=np.select(list(flags.values()), list(flags), ""), status=status
+            rmse=rmse,
+            observed=counts / length,
+            flag=np.select(list(flags.values()), list(flags), ""),
+            status=status,
         )
         return Placed(table, Interval.about(table, margin), summary)

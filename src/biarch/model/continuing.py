@@ -6,23 +6,32 @@ import pandas as pd
 from biarch.errors import InputError, option
 from biarch.model.result import Result
 from biarch.panel.matching import places_in, times_like
-from biarch.prepare.course import Prepared
-from biarch.solver.data import Shape, Solution
+from biarch.prepare.prepared import Prepared
+from biarch.solver.data import Size, Solution
 from biarch.solver.starts import inherited
 
 
-def start_from(earlier: Result, prepared: Prepared, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+def start_from(earlier: Result, prepared: Prepared, shape: Size) -> tuple[np.ndarray, np.ndarray]:
     """The earlier β and θ on this panel's curves and times."""
     if (earlier.k, earlier.c or 0) != shape[:2]:
-        raise InputError(f"{option('init')} is a fit of another size: it has k = {earlier.k} and c = {earlier.c}.")
-    if shape.real_rows > earlier.settings.real_curves or shape.real_columns > earlier.settings.real_times:
-        raise InputError(f"Archetypoids can only continue archetypoids, and {option('init')} has none.")
+        raise InputError(
+            f"{option('init')} is a fit of another size: it has k = {earlier.k} and c = {earlier.c}."
+        )
+    if (
+        shape.real_rows > earlier.settings.real_curves
+        or shape.real_columns > earlier.settings.real_times
+    ):
+        raise InputError(
+            f"Archetypoids can only continue archetypoids, and {option('init')} has none."
+        )
     alpha, beta, theta, gamma = _on_labels(earlier, prepared)
     rows, columns = prepared.data.row_weights > 0, prepared.data.time_weights > 0
     return inherited(beta, alpha, rows), inherited(theta, gamma, columns)
 
 
-def order_like(earlier: Result, prepared: Prepared, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+def order_like(
+    earlier: Result, prepared: Prepared, solution: Solution
+) -> tuple[np.ndarray, np.ndarray]:
     """The order of each side's archetypes in which their weights are most like the earlier ones."""
     alpha, _, _, gamma = _on_labels(earlier, prepared)
     return assignment(alpha @ solution.alpha.T), assignment(gamma @ solution.gamma.T)
@@ -48,7 +57,9 @@ def _on_labels(earlier: Result, prepared: Prepared) -> list[np.ndarray]:
         return factors + [np.zeros((0, prepared.data.shape[1]))] * 2
     times = times_like(panel.times, earlier.times)
     columns = _places(panel.times if times is None else times, earlier.times, "time")
-    return factors + [factor[:, columns] * (columns >= 0) for factor in (arrays.theta.T, arrays.gamma)]
+    return factors + [
+        factor[:, columns] * (columns >= 0) for factor in (arrays.theta.T, arrays.gamma)
+    ]
 
 
 def _places(labels: pd.Index, earlier: pd.Index, kind: str) -> np.ndarray:

@@ -10,8 +10,8 @@ from biarch.model.ranges import margins
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.matrices import fetch
 from biarch.prepare.completion import Completer, CurveScores, learn_completer
-from biarch.prepare.course import Prepared
 from biarch.prepare.factors import persistence_of
+from biarch.prepare.prepared import Prepared
 from biarch.solver.data import by_block_transposed
 
 
@@ -38,7 +38,9 @@ class LiveDigest:
     @cached_property
     def completer(self) -> Completer:
         panel = self.cells.panel
-        return self.cells.completer or learn_completer(panel.values, panel.positions, self.arrays.sample_weights, False)
+        return self.cells.completer or learn_completer(
+            panel.values, panel.positions, self.arrays.sample_weights, False
+        )
 
     @cached_property
     def curve_scores(self) -> CurveScores:
@@ -46,11 +48,19 @@ class LiveDigest:
 
     @cached_property
     def persistence(self) -> float:
-        panel, learnt, rows = self.cells.panel, self.cells.completer, np.flatnonzero(self.arrays.sample_weights)
-        if panel.positions is None or (learnt and learnt.smooth):  # sparse values lie too far apart to share errors
+        panel, learnt, rows = (
+            self.cells.panel,
+            self.cells.completer,
+            np.flatnonzero(self.arrays.sample_weights),
+        )
+        if panel.positions is None or (
+            learnt and learnt.smooth
+        ):  # sparse values lie too far apart to share errors
             return 0.0
         rows = rows[:: len(rows) * panel.values.shape[1] // 200_000 + 1]
-        return persistence_of(fetch(panel.values, rows) - self.arrays.alpha[rows] @ self.arrays.profiles)
+        return persistence_of(
+            fetch(panel.values, rows) - self.arrays.alpha[rows] @ self.arrays.profiles
+        )
 
     @cached_property
     def alpha_margin(self) -> np.ndarray:
@@ -59,7 +69,9 @@ class LiveDigest:
         if not self.cells.gaps.total:
             return np.broadcast_to(0.0, self.arrays.alpha.shape)
         weights = self.cells.data.column_weights
-        return margins(self.cells.panel.values, self.arrays.profiles, weights, self.error, self.persistence)
+        return margins(
+            self.cells.panel.values, self.arrays.profiles, weights, self.error, self.persistence
+        )
 
     @cached_property
     def gamma_margin(self) -> np.ndarray:
@@ -71,7 +83,13 @@ class LiveDigest:
         if not self.cells.gaps.total:
             return np.broadcast_to(0.0, gamma.T.shape)
         by_time = by_block_transposed(self.cells.panel.values, data.blocks)
-        return margins(by_time, self.arrays.time_profiles, np.tile(data.row_weights, data.blocks), self.error, 0)
+        return margins(
+            by_time,
+            self.arrays.time_profiles,
+            np.tile(data.row_weights, data.blocks),
+            self.error,
+            0,
+        )
 
     @cached_property
     def checksums(self) -> tuple[np.ndarray, np.ndarray]:
@@ -85,12 +103,16 @@ def checksums(values: Any) -> tuple[np.ndarray, np.ndarray]:
     """A number for each row, and for each column, that changes if any of its values changes in seven digits."""
     oriented, flipped = by_longer_side(values)
     tally = Rows(oriented).reduce(partial(_checksum_chunk, _keys(0, oriented.shape[1])))
-    along, across = ((sums >> np.uint64(11)).astype(float) for sums in (tally.per_row[0], tally.sums[0]))
+    along, across = (
+        (sums >> np.uint64(11)).astype(float) for sums in (tally.per_row[0], tally.sums[0])
+    )
     return (across, along) if flipped else (along, across)
 
 
 def _checksum_chunk(keys: np.ndarray, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
-    bits = (np.where(np.isnan(chunk), np.inf, chunk) + np.float64(0)).view(np.uint64)  # adding 0 turns -0 into 0
+    bits = (np.where(np.isnan(chunk), np.inf, chunk) + np.float64(0)).view(
+        np.uint64
+    )  # adding 0 turns -0 into 0
     bits += np.uint64(1 << 27)
     bits >>= np.uint64(28)
     return Tally((_keys(first, len(chunk)) @ bits,), (bits @ keys,))

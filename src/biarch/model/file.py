@@ -32,9 +32,31 @@ MOST_BYTES, MOST_HEADER_BYTES = 4 << 30, 512 << 20  # unpacked
 HEADER = "model.json"
 _PLAIN = {"rss": float, "tss": float, "converged": bool, "stop_reason": str, "n_iter": int}
 _TEXTS = ("curve_archetypes", "time_archetypes", "notes", "cautions")
-_COMPLETER = {"level": float, "width": float, "noise": float, "persistence": float, "leverage": float, "smooth": bool}
-_MAY_HOLD_NAN = {"curve_rmse", "time_rmse", "curve_spread", "curve_checksums", "time_checksums", "set_aside"}
-_PACKED = {"beta", "theta", "sample_weights", "curve_observed", "filled", "alpha_margin", "gamma_margin"}
+_COMPLETER = {
+    "level": float,
+    "width": float,
+    "noise": float,
+    "persistence": float,
+    "leverage": float,
+    "smooth": bool,
+}
+_MAY_HOLD_NAN = {
+    "curve_rmse",
+    "time_rmse",
+    "curve_spread",
+    "curve_checksums",
+    "time_checksums",
+    "set_aside",
+}
+_PACKED = {
+    "beta",
+    "theta",
+    "sample_weights",
+    "curve_observed",
+    "filled",
+    "alpha_margin",
+    "gamma_margin",
+}
 Stored = dict[str, Any]
 
 
@@ -60,9 +82,14 @@ def model_bytes(result: Result) -> bytes:
     header: Stored = {"format": FORMAT, "version": VERSION}
     with using_threads(None):
         if result.indicators:
-            header |= {"notes": result.notes, "error": result.digest.error, "persistence": result.digest.persistence}
+            header |= {
+                "notes": result.notes,
+                "error": result.digest.error,
+                "persistence": result.digest.persistence,
+            }
             parts = [
-                replace(part, settings=replace(result.settings, steps=part.settings.steps)) for part in result.parts
+                replace(part, settings=replace(result.settings, steps=part.settings.steps))
+                for part in result.parts
             ]
             header["indicators"] = dict(zip(result.indicators, map(_header_of, parts), strict=True))
         else:
@@ -71,12 +98,19 @@ def model_bytes(result: Result) -> bytes:
         for place, part in enumerate(result.parts):
             folder = f"{place}/" if result.indicators else ""
             arrays = {name: array for name, array in _arrays_of(part).items() if array is not None}
-            members |= {f"{folder}{name}.f64": array.astype("<f8").tobytes() for name, array in arrays.items()}
+            members |= {
+                f"{folder}{name}.f64": array.astype("<f8").tobytes()
+                for name, array in arrays.items()
+            }
     _check_sizes({name: len(content) for name, content in members.items()}, "The model")
     out = BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         for name, content in members.items():
-            packing = zipfile.ZIP_DEFLATED if name == HEADER or Path(name).stem in _PACKED else zipfile.ZIP_STORED
+            packing = (
+                zipfile.ZIP_DEFLATED
+                if name == HEADER or Path(name).stem in _PACKED
+                else zipfile.ZIP_STORED
+            )
             # A bare ZipInfo has a fixed date, so equal fits give equal files.
             archive.writestr(zipfile.ZipInfo(name), content, packing, 1)
     return out.getvalue()
@@ -92,13 +126,19 @@ def _header_of(result: Result) -> Stored:
         "has_positions": result.arrays.positions is not None,
         **{name: getattr(result, name) for name in [*_PLAIN, *_TEXTS]},
         "settings": {
-            name: getattr(result.settings, name) for name in ("real_curves", "real_times", "seed", "reading", "asked")
+            name: getattr(result.settings, name)
+            for name in ("real_curves", "real_times", "seed", "reading", "asked")
         },
         "transforms": [{"step": str(step), "memory": step.memory} for step in steps.transforms],
-        **{name: (step := getattr(steps, name)) and asdict(step) for name in ("screen", "taming", "smoother")},
+        **{
+            name: (step := getattr(steps, name)) and asdict(step)
+            for name in ("screen", "taming", "smoother")
+        },
         "binned": steps.binned,
         "standing": steps.standing,
-        "completer": {name: kind(getattr(digest.completer, name)) for name, kind in _COMPLETER.items()},
+        "completer": {
+            name: kind(getattr(digest.completer, name)) for name, kind in _COMPLETER.items()
+        },
         "rank": len(digest.curve_scores.scores.spread),
         "n_set_aside": len(result.faults.rows),
         "error": digest.error,
@@ -148,7 +188,10 @@ def load_model(path: str | Path) -> Result:
         with Path(path).open("rb") as file:
             try:
                 with zipfile.ZipFile(file) as archive:
-                    _check_sizes({member.filename: member.file_size for member in archive.infolist()}, str(path))
+                    _check_sizes(
+                        {member.filename: member.file_size for member in archive.infolist()},
+                        str(path),
+                    )
                     return _read(archive, path)
             except InputError:
                 raise
@@ -164,7 +207,9 @@ def load_model(path: str | Path) -> Result:
                 OverflowError,
                 RuntimeError,
             ) as error:
-                raise InputError(f"{path} is not a biarch model file, or it is damaged ({error}).") from None
+                raise InputError(
+                    f"{path} is not a biarch model file, or it is damaged ({error})."
+                ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -194,12 +239,25 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> Result:
         return _read_one(archive, header, "")
     stored = enumerate(header["indicators"].items())
     parts = {
-        name: _read_one(archive, own | {"version": header["version"]}, f"{place}/") for place, (name, own) in stored
+        name: _read_one(archive, own | {"version": header["version"]}, f"{place}/")
+        for place, (name, own) in stored
     }
-    if len({(len(part.curves), part.k, part.c, part.c and len(part.times)) for part in parts.values()}) != 1:
+    if (
+        len(
+            {
+                (len(part.curves), part.k, part.c, part.c and len(part.times))
+                for part in parts.values()
+            }
+        )
+        != 1
+    ):
         raise ValueError("the indicators do not belong together")
     return JointResult.of(
-        parts, tuple(map(str, header["notes"])), None, float(header["error"]), float(header["persistence"])
+        parts,
+        tuple(map(str, header["notes"])),
+        None,
+        float(header["error"]),
+        float(header["persistence"]),
     )
 
 
@@ -207,13 +265,17 @@ def _read_one(archive: zipfile.ZipFile, header: Stored, folder: str) -> Result:
     curves, times = times_from_json(header["curves"]), times_from_json(header["times"])
     arrays: Stored = dict.fromkeys(item.name for item in fields(Arrays))
     for name, shape in _shapes(len(curves), len(times), header).items():
-        if min(shape) < 0 or archive.getinfo(f"{folder}{name}.f64").file_size != 8 * np.prod(shape, dtype=float):
+        if min(shape) < 0 or archive.getinfo(f"{folder}{name}.f64").file_size != 8 * np.prod(
+            shape, dtype=float
+        ):
             raise ValueError(f"{name} has the wrong size")
         arrays[name] = np.frombuffer(_member(archive, f"{folder}{name}.f64"), "<f8").reshape(shape)
         if name not in _MAY_HOLD_NAN and not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} is not finite")
     for name, axis in (("alpha", 1), ("beta", 1), ("theta", 0), ("gamma", 0)):
-        if (weights := arrays[name]) is not None and (weights.min() < 0 or np.abs(weights.sum(axis) - 1).max() > 1e-6):
+        if (weights := arrays[name]) is not None and (
+            weights.min() < 0 or np.abs(weights.sum(axis) - 1).max() > 1e-6
+        ):
             raise ValueError(f"{name} does not hold mixtures")
     if header["version"] == 1:
         header, arrays = from_version_1(header, arrays, curves, times)
@@ -234,9 +296,17 @@ def _read_one(archive: zipfile.ZipFile, header: Stored, folder: str) -> Result:
 
 def _shapes(n: int, m: int, header: Stored) -> dict[str, tuple[int, ...]]:
     k, c = header["k"], header["c"]
-    shapes: dict[str, tuple[int, ...]] = {"alpha": (n, k), "beta": (k, n), "archetypes": (k, c or m)}
-    shapes |= {"archetype_curves": (k, m)} | dict.fromkeys(["sample_weights", "curve_rmse", "curve_observed"], (n,))
-    shapes |= dict.fromkeys(["time_weights", "time_rmse"] + ["positions"] * bool(header["has_positions"]), (m,))
+    shapes: dict[str, tuple[int, ...]] = {
+        "alpha": (n, k),
+        "beta": (k, n),
+        "archetypes": (k, c or m),
+    }
+    shapes |= {"archetype_curves": (k, m)} | dict.fromkeys(
+        ["sample_weights", "curve_rmse", "curve_observed"], (n,)
+    )
+    shapes |= dict.fromkeys(
+        ["time_weights", "time_rmse"] + ["positions"] * bool(header["has_positions"]), (m,)
+    )
     if c is not None:
         shapes |= {"theta": (m, c), "gamma": (c, m), "time_archetype_completed": (c,)}
     if header["version"] == 1:
@@ -268,7 +338,9 @@ def _digest(header: Stored, arrays: Stored) -> StoredDigest:
         raise ValueError("the completer is not valid")
     lines: Stored = {name: np.array(arrays[name]) for name in ("steps", "low", "high")}
     return StoredDigest(
-        Completer(loadings=Factors(arrays["loadings"], arrays["loading_spread"]), **numbers, **lines),
+        Completer(
+            loadings=Factors(arrays["loadings"], arrays["loading_spread"]), **numbers, **lines
+        ),
         CurveScores(Factors(arrays["scores"], arrays["score_spread"]), arrays["curve_noise"]),
         error,
         persistence,
@@ -287,7 +359,9 @@ def _faults(stored: np.ndarray, n: int, m: int) -> Cells:
 
 
 def _steps(header: Stored, m: int) -> Steps:
-    smoother = header["smoother"] and Smoother(**header["smoother"] | {"breaks": tuple(header["smoother"]["breaks"])})
+    smoother = header["smoother"] and Smoother(
+        **header["smoother"] | {"breaks": tuple(header["smoother"]["breaks"])}
+    )
     if smoother and not (
         smoother.kind in KINDS
         and (

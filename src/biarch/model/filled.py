@@ -9,8 +9,8 @@ from biarch.model.misfit import Misfit, measure
 from biarch.model.result import MOSTLY
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.matrices import fetch
-from biarch.prepare.course import Prepared
-from biarch.solver.data import Shape, Solution, by_block
+from biarch.prepare.prepared import Prepared
+from biarch.solver.data import Size, Solution, by_block
 from biarch.solver.problem import WorkingSet
 from biarch.solver.solve import Solver
 from biarch.solver.starts import inherited
@@ -28,32 +28,50 @@ class Measured(NamedTuple):
     @classmethod
     def of(cls, prepared: Prepared, solution: Solution) -> "Measured":
         observed, data, beta = prepared.panel.values, prepared.data, solution.beta
-        misfit = measure(observed, solution.alpha, solution.profiles, data.row_weights, data.column_weights)
+        misfit = measure(
+            observed, solution.alpha, solution.profiles, data.row_weights, data.column_weights
+        )
         used = np.flatnonzero(beta.any(axis=0) & (prepared.gaps.in_rows > 0))
-        filled = beta[:, used] @ np.isnan(fetch(observed, used)) if len(used) else np.zeros((len(beta), data.shape[1]))
+        filled = (
+            beta[:, used] @ np.isnan(fetch(observed, used))
+            if len(used)
+            else np.zeros((len(beta), data.shape[1]))
+        )
         return cls(solution, misfit, filled)
 
     def doubtful(self) -> np.ndarray:
         """Which values of Z rest mostly on filled cells. Times of no weight have no bearing on the fit."""
         theta = self.solution.theta
         return (
-            by_block(self.filled, theta.T) if len(theta) else self.filled * (self.misfit.column_weights > 0)
+            by_block(self.filled, theta.T)
+            if len(theta)
+            else self.filled * (self.misfit.column_weights > 0)
         ) > MOSTLY
 
 
-def off_filled_cells(prepared: Prepared, shape: Shape, solver: Solver, found: WorkingSet) -> Measured:
+def off_filled_cells(
+    prepared: Prepared, shape: Size, solver: Solver, found: WorkingSet
+) -> Measured:
     """Bar the curves, or the times, whose gaps a value rests on, and descend again, for as long as that helps."""
     best = Measured.of(prepared, solver.solution(found))
     if prepared.completer is None or prepared.completer.smooth:
         return best
-    allowed, limit = (prepared.data.row_weights > 0, prepared.data.time_weights > 0), ALMOST * best.misfit.rss
+    allowed, limit = (
+        (prepared.data.row_weights > 0, prepared.data.time_weights > 0),
+        ALMOST * best.misfit.rss,
+    )
     options = _options(prepared, best, allowed)
     for _ in range(MOST_STREAMED_TRIES if solver.streamed else MOST_TRIES):
         if (narrower := next(options, None)) is None:
             break
         old = best.solution
-        start = inherited(old.beta, old.alpha, narrower[0]), inherited(old.theta, old.gamma, narrower[1])
-        trial = Measured.of(prepared, solver.solution(solver.resume(shape, *start, narrower, nearby=True)))
+        start = (
+            inherited(old.beta, old.alpha, narrower[0]),
+            inherited(old.theta, old.gamma, narrower[1]),
+        )
+        trial = Measured.of(
+            prepared, solver.solution(solver.resume(shape, *start, narrower, nearby=True))
+        )
         if trial.misfit.rss <= limit and trial.doubtful().sum() < best.doubtful().sum():
             best, allowed = trial, narrower
             options = _options(prepared, best, allowed)
@@ -84,5 +102,14 @@ def _rest_on_gaps(prepared: Prepared, times: np.ndarray) -> np.ndarray:
     if flipped:
         missing = np.isnan(fetch(oriented, used)).T
     else:
-        missing = Rows(oriented).reduce(lambda chunk, *_: Tally(per_row=(np.isnan(chunk[:, used]).T,))).per_row[0].T
-    return missing.any(axis=1) if times.ndim == 1 else (missing @ times[:, used].T > MOSTLY).any(axis=1)
+        missing = (
+            Rows(oriented)
+            .reduce(lambda chunk, *_: Tally(per_row=(np.isnan(chunk[:, used]).T,)))
+            .per_row[0]
+            .T
+        )
+    return (
+        missing.any(axis=1)
+        if times.ndim == 1
+        else (missing @ times[:, used].T > MOSTLY).any(axis=1)
+    )

@@ -35,20 +35,29 @@ def remarks(result: "Result") -> list[str]:
     leads = result.archetype_summary["leads"].to_numpy()
     counts = ("no curve", "only one curve", "only two curves")
     few = [
-        f"{title} leads {counts[count]}" for title, count in zip(result.curve_titles, leads, strict=True) if count < 3
+        f"{title} leads {counts[count]}"
+        for title, count in zip(result.curve_titles, leads, strict=True)
+        if count < 3
     ]
     remarks = [f"Of the curve archetypes, {listing(few)}."] if few and result.k > 1 else []
-    for kind, labels in (("curve", result.curves[result.open_curves]), ("time", result.times[result.open_times])):
+    for kind, labels in (
+        ("curve", result.curves[result.open_curves]),
+        ("time", result.times[result.open_times]),
+    ):
         if len(labels):
             which = f"the {kind}" if len(labels) == 1 else f"{len(labels):,} {kind}s:"
-            remarks.append(f"Gaps leave it open which archetype leads in {which} {listing(format_times(labels), 5)}.")
+            remarks.append(
+                f"Gaps leave it open which archetype leads in {which} {listing(format_times(labels), 5)}."
+            )
     return remarks
 
 
 def screening(result: "Result") -> list[str]:
     columns = np.concatenate([part.faults.columns for part in result.parts])
     counts = {"cell": int((columns >= 0).sum()), "curve": int((columns < 0).sum())}
-    listed = " and ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count)
+    listed = " and ".join(
+        f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count
+    )
     return [f"Set aside: {listed}."] * bool(listed) + [
         "A few cells dominate, so the fit is on a tamed scale."
     ] * result.tamed
@@ -60,9 +69,14 @@ def as_html(result: "Result") -> str:
         tables["Time archetypes"] = result.time_archetype_summary.set_axis(result.time_titles)
     for name, part in (result.indicators or {"Values": result}).items() if result.c else ():
         marks, titles = part.archetypes_marks, (result.curve_titles, result.time_titles)
-        values = pd.DataFrame(part.archetypes.map("{:.3g}".format).to_numpy() + marks, *map(pd.Index, titles))
+        values = pd.DataFrame(
+            part.archetypes.map("{:.3g}".format).to_numpy() + marks, *map(pd.Index, titles)
+        )
         tables[f"{escape(name)} (Z)" + f": {FILLED_KEY}" * bool((marks != "").any())] = values
     parts = [f"<p><b>{escape(result.headline)}</b></p>"]
-    parts += [f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}" for title, table in tables.items()]
+    parts += [
+        f"<p>{title}</p>{table.to_html(float_format='{:.3g}'.format)}"
+        for title, table in tables.items()
+    ]
     parts += [f"<p>{escape(note)}</p>" for note in (*result.remarks, *result.notes)]
     return in_notebook(parts)

@@ -10,8 +10,8 @@ import pandas as pd
 from biarch.errors import listing
 from biarch.model.digest import Digest, LiveDigest
 from biarch.model.result import Result
-from biarch.prepare.course import Prepared
 from biarch.prepare.notes import by_indicator
+from biarch.prepare.prepared import Prepared
 from biarch.prepare.stacking import stacked
 from biarch.prepare.steps import NO_CELLS, Steps
 
@@ -41,7 +41,9 @@ class JointResult(Result):
 
         def pooled(name: str) -> np.ndarray:
             """The root mean square, over the indicators that have one."""
-            return np.sqrt(pd.DataFrame(np.square(gathered(name)).T * squares).mean(axis=1).to_numpy())
+            return np.sqrt(
+                pd.DataFrame(np.square(gathered(name)).T * squares).mean(axis=1).to_numpy()
+            )
 
         arrays = replace(
             first.arrays,
@@ -52,18 +54,28 @@ class JointResult(Result):
             curve_spread=pooled("curve_spread"),
             curve_observed=np.mean(gathered("curve_observed"), axis=0),
             time_rmse=pooled("time_rmse") if first.c else np.concatenate(gathered("time_rmse")),
-            time_weights=first.arrays.time_weights if first.c else np.concatenate(gathered("time_weights")),
-            time_archetype_completed=np.mean(gathered("time_archetype_completed"), axis=0) if first.c else None,
+            time_weights=first.arrays.time_weights
+            if first.c
+            else np.concatenate(gathered("time_weights")),
+            time_archetype_completed=np.mean(gathered("time_archetype_completed"), axis=0)
+            if first.c
+            else None,
         )
         digest: Digest
         if cells is None:
             digest = replace(first.digest, error=error, persistence=persistence)  # type: ignore[arg-type]
         else:
             digest = LiveDigest(cells, arrays, error)
-            parts = {name: replace(part, digest=replace(part.digest, joint=digest)) for name, part in parts.items()}  # type: ignore[arg-type]
+            parts = {
+                name: replace(part, digest=replace(part.digest, joint=digest))
+                for name, part in parts.items()
+            }  # type: ignore[arg-type]
         cautions = tuple(by_indicator({name: part.cautions for name, part in parts.items()}))
         return cls(
-            **{name: getattr(first, name) for name in ("curves", "times", "curve_archetypes", "time_archetypes")},
+            **{
+                name: getattr(first, name)
+                for name in ("curves", "times", "curve_archetypes", "time_archetypes")
+            },
             arrays=arrays,
             digest=digest,
             faults=NO_CELLS,
@@ -84,10 +96,14 @@ class JointResult(Result):
         return replace(super().rename(new_names), indicators=parts)
 
     def in_units(self, values: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
-        owners = np.repeat(range(len(self.parts)), [part.arrays.archetypes.shape[1] for part in self.parts])[columns]
+        owners = np.repeat(
+            range(len(self.parts)), [part.arrays.archetypes.shape[1] for part in self.parts]
+        )[columns]
         out = np.empty(values.shape)
         for place, part in enumerate(self.parts):
-            out[..., owners == place] = part.in_units(part.settings.steps.standing.undo(values[..., owners == place]))
+            out[..., owners == place] = part.in_units(
+                part.settings.steps.standing.undo(values[..., owners == place])
+            )
         return out
 
     @property
@@ -125,4 +141,8 @@ class JointResult(Result):
         return self._side_by_side(lambda part: part.completed(rows))
 
     def _side_by_side(self, table: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
-        return pd.concat({name: table(part) for name, part in self.indicators.items()}, axis=1, names=["indicator"])
+        return pd.concat(
+            {name: table(part) for name, part in self.indicators.items()},
+            axis=1,
+            names=["indicator"],
+        )

@@ -16,15 +16,17 @@ from biarch.model.joint import JointResult
 from biarch.model.misfit import Misfit
 from biarch.model.result import MOSTLY, Arrays, Result, Settings
 from biarch.parallel.matrices import fetch, sample_of
-from biarch.prepare.course import Prepared
+from biarch.prepare.prepared import Prepared
 from biarch.prepare.steps import Recipe
 from biarch.prepare.taming import median_and_deviation
-from biarch.solver.data import Shape, Solution, by_block
+from biarch.solver.data import Size, Solution, by_block
 
 COMPARED_CELLS = 1 << 22
 
 
-def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, earlier: Result | None) -> Result:
+def label(
+    prepared: Prepared, shape: Size, found: Measured, random_state: Any, earlier: Result | None
+) -> Result:
     found, seed = (
         _in_order(prepared, found, earlier),
         int(random_state) if isinstance(random_state, int | np.integer) else None,
@@ -35,7 +37,9 @@ def label(prepared: Prepared, shape: Shape, found: Measured, random_state: Any, 
     parts, solution = {}, found.solution
     for name, part in prepared.indicators.items():
         curves = part.data.mixed(solution.beta)
-        own = Measured.of(part, solution._replace(core=curves @ solution.theta.T if shape.c else curves))
+        own = Measured.of(
+            part, solution._replace(core=curves @ solution.theta.T if shape.c else curves)
+        )
         with about(name):
             parts[name] = _labelled(part, own, settings, earlier)
     return JointResult.of(parts, prepared.notes, prepared, found.misfit.rss / found.misfit.mass)
@@ -49,24 +53,43 @@ def _in_order(prepared: Prepared, found: Measured, earlier: Result | None) -> Me
     by_time = np.lexsort((theta @ np.arange(theta.shape[1]), theta.round(6).argmax(axis=1)))
     if earlier is not None:
         by_level, by_time = order_like(earlier, prepared, solution)
-    alpha[:], beta[:], core = alpha[by_level], beta[by_level], core[by_level]  # in place, since they can be large
+    alpha[:], beta[:], core = (
+        alpha[by_level],
+        beta[by_level],
+        core[by_level],
+    )  # in place, since they can be large
     if len(theta):
-        theta, gamma, core = theta[by_time], gamma[by_time], by_block(core, np.eye(len(theta))[:, by_time])
-        empty = (prepared.gaps.in_columns == len(data.row_weights)).reshape(data.blocks, -1).all(axis=0)
+        theta, gamma, core = (
+            theta[by_time],
+            gamma[by_time],
+            by_block(core, np.eye(len(theta))[:, by_time]),
+        )
+        empty = (
+            (prepared.gaps.in_columns == len(data.row_weights)).reshape(data.blocks, -1).all(axis=0)
+        )
         if empty.any() and positions is not None:
             for line in gamma:
                 line[empty] = np.interp(positions[empty], positions[~empty], line[~empty])
-    return Measured(solution._replace(theta=theta, gamma=gamma, core=core), found.misfit, found.filled[by_level])
+    return Measured(
+        solution._replace(theta=theta, gamma=gamma, core=core), found.misfit, found.filled[by_level]
+    )
 
 
 def _asked(recipe: Recipe) -> dict[str, Any]:
     """The keywords of `analyse` that repeat this recipe on newer data, as plain values."""
-    spans = recipe.exclude if isinstance(recipe.exclude, list) else [recipe.exclude] * (recipe.exclude is not None)
+    spans = (
+        recipe.exclude
+        if isinstance(recipe.exclude, list)
+        else [recipe.exclude] * (recipe.exclude is not None)
+    )
     asked = {
         "transforms": recipe.transforms,
         "smoothing": recipe.smoothing,
         "grid": recipe.grid if isinstance(recipe.grid, str) else None,
-        "exclude": ["..".join(map(str, span)) if isinstance(span, tuple) else str(span) for span in spans] or None,
+        "exclude": [
+            "..".join(map(str, span)) if isinstance(span, tuple) else str(span) for span in spans
+        ]
+        or None,
         "robust": bool(recipe.robust),
         "as_is": not (recipe.screen or recipe.robust),
         "min_coverage": recipe.min_coverage or 0,
@@ -75,10 +98,24 @@ def _asked(recipe: Recipe) -> dict[str, Any]:
     return json.loads(json.dumps(asked, default=lambda value: np.asarray(value).tolist()))
 
 
-def _labelled(prepared: Prepared, found: Measured, settings: Settings, earlier: Result | None) -> Result:
-    panel, data, gaps, (solution, misfit, filled) = prepared.panel, prepared.data, prepared.gaps, found
-    (n, m), (alpha, beta), core, two_sided = data.shape, solution[:2], solution.core, len(solution.theta) > 0
-    theta, gamma, curves = (solution.theta.T, solution.gamma, data.mixed(beta)) if two_sided else (None, None, core)
+def _labelled(
+    prepared: Prepared, found: Measured, settings: Settings, earlier: Result | None
+) -> Result:
+    panel, data, gaps, (solution, misfit, filled) = (
+        prepared.panel,
+        prepared.data,
+        prepared.gaps,
+        found,
+    )
+    (n, m), (alpha, beta), core, two_sided = (
+        data.shape,
+        solution[:2],
+        solution.core,
+        len(solution.theta) > 0,
+    )
+    theta, gamma, curves = (
+        (solution.theta.T, solution.gamma, data.mixed(beta)) if two_sided else (None, None, core)
+    )
     arrays = Arrays(
         alpha=alpha.T,
         beta=beta,
@@ -96,10 +133,15 @@ def _labelled(prepared: Prepared, found: Measured, settings: Settings, earlier: 
         time_archetype_completed=None if theta is None else gaps.in_columns / n @ theta,
         positions=None if panel.positions is None else np.array(panel.positions),
     )
-    curve_names = [text_of(panel.curves[row]) for row in names.namesakes(arrays.alpha, beta, panel.curves)]
+    curve_names = [
+        text_of(panel.curves[row]) for row in names.namesakes(arrays.alpha, beta, panel.curves)
+    ]
     time_names = [] if theta is None else names.time_names(theta, panel.times)
     if earlier is not None:
-        curve_names[: earlier.k], time_names[: earlier.c or 0] = earlier.curve_archetypes, earlier.time_archetypes
+        curve_names[: earlier.k], time_names[: earlier.c or 0] = (
+            earlier.curve_archetypes,
+            earlier.time_archetypes,
+        )
     rss, tss = misfit.rss, misfit.tss(misfit.centre(grand_mean=two_sided))
     _require_resolved(prepared, rss, tss, misfit)
     result = Result(
@@ -124,14 +166,23 @@ def _labelled(prepared: Prepared, found: Measured, settings: Settings, earlier: 
 
 def _require_resolved(prepared: Prepared, rss: float, tss: float, misfit: Misfit) -> None:
     """Refuse a fit in which a value lies so far out that the structure of the rest is lost in its rounding."""
-    lines = [side.squares[:: len(side.squares) // 1000 + 1] for side in (misfit.rows, misfit.columns)]
-    if all(np.median(squares) * np.prod(prepared.data.shape) > 1e-6 * tss for squares in lines) and rss > 1e-9 * tss:
+    lines = [
+        side.squares[:: len(side.squares) // 1000 + 1] for side in (misfit.rows, misfit.columns)
+    ]
+    if (
+        all(np.median(squares) * np.prod(prepared.data.shape) > 1e-6 * tss for squares in lines)
+        and rss > 1e-9 * tss
+    ):
         return
     panel, weights = prepared.panel, prepared.data.row_weights
     level, deviation = median_and_deviation(sample_of(panel.values, weights, 10_000))
     rest = misfit.mass * deviation**2
     if rest < 1e-6 * tss and rss > 1e-9 * rest and (rss < 4e-13 * tss or rest < 1e-12 * tss):
-        row = int((weights * (misfit.rows.squares + misfit.rows.mass * (misfit.rows.mean - level) ** 2)).argmax())
+        row = int(
+            (
+                weights * (misfit.rows.squares + misfit.rows.mass * (misfit.rows.mean - level) ** 2)
+            ).argmax()
+        )
         values = fetch(panel.values, [row])[0]
         column = int(np.nanargmax(np.abs(values - level) * misfit.column_weights))
         raise InputError(
@@ -152,7 +203,9 @@ def _cautions(result: Result) -> Iterator[str]:
         yield f"The fit did not converge: {result.stop_reason}."
     sides = [("curve", result.curve_archetypes, arrays.alpha.T, arrays.filled.mean(axis=1))]
     if arrays.gamma is not None and arrays.time_archetype_completed is not None:
-        sides.append(("time", result.time_archetypes, arrays.gamma, arrays.time_archetype_completed))
+        sides.append(
+            ("time", result.time_archetypes, arrays.gamma, arrays.time_archetype_completed)
+        )
     for side, labels, weights, completed in sides:
         if (distinct := _distinct_items(result, side, weights)) < len(labels):
             yield f"There are only {distinct} distinct {side}s, so some {side} archetypes are redundant."

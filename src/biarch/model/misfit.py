@@ -26,7 +26,9 @@ class Lines(NamedTuple):
         return cls(mass, reference + shift, np.maximum(second - shift * first, 0), rss)
 
     def root_mean(self, squares: Array) -> Array:
-        return np.sqrt(np.divide(squares, self.mass, out=np.full(len(squares), np.nan), where=self.mass > 0))
+        return np.sqrt(
+            np.divide(squares, self.mass, out=np.full(len(squares), np.nan), where=self.mass > 0)
+        )
 
 
 class Misfit(NamedTuple):
@@ -56,7 +58,9 @@ class Misfit(NamedTuple):
             (self.column_weights * self.columns.mass).reshape(blocks, -1),
             self.columns.mean.reshape(blocks, -1),
         )
-        return np.repeat(np.vecdot(mass, means) / np.maximum(mass.sum(axis=1), 1e-300), means.shape[1])
+        return np.repeat(
+            np.vecdot(mass, means) / np.maximum(mass.sum(axis=1), 1e-300), means.shape[1]
+        )
 
     def _above_rounding(self, squares: float) -> float:
         """0 if they are no more than the rounding of the values."""
@@ -64,32 +68,45 @@ class Misfit(NamedTuple):
         return float(squares) if squares > rounding else 0.0
 
 
-def measure(values: Any, alpha: Array, profiles: Array, row_weights: Array, column_weights: Array) -> Misfit:
+def measure(
+    values: Any, alpha: Array, profiles: Array, row_weights: Array, column_weights: Array
+) -> Misfit:
     """`values`, with NaN in the gaps, against `alpha.T @ profiles`."""
     oriented, flipped = by_longer_side(values)
     # Sums of squares are taken about the fitted means, so that a large level costs no precision.
     row_means = (profiles @ column_weights / column_weights.sum()) @ alpha
     column_means = (alpha @ row_weights / row_weights.sum()) @ profiles
-    sides = [(alpha, row_weights, row_means), (profiles, column_weights, column_means)][:: -1 if flipped else 1]
+    sides = [(alpha, row_weights, row_means), (profiles, column_weights, column_means)][
+        :: -1 if flipped else 1
+    ]
     tally = Rows(oriented, sides[0][1]).reduce(partial(_chunk, sides[0][0], sides[0][2], sides[1]))
     rows, columns = [tally.per_row[0], tally.sums[0]][:: -1 if flipped else 1]
     return Misfit(Lines.of(rows, row_means), Lines.of(columns, column_means), column_weights)
 
 
-def _chunk(factor: Array, means: Array, other: tuple[Array, ...], chunk: Array, weights: Array, first: int) -> Tally:
+def _chunk(
+    factor: Array, means: Array, other: tuple[Array, ...], chunk: Array, weights: Array, first: int
+) -> Tally:
     rows = slice(first, first + len(chunk))
     own = factor[:, rows], weights, means[rows]
     by_column = abs(chunk.strides[0]) < abs(chunk.strides[1])
     outer, inner = (other, own) if by_column else (own, other)
     values = np.require(chunk.T if by_column else chunk, np.float64, ["C", "A"])
-    sums = _sums(values, outer[0].T @ inner[0], *(np.array(part) for part in (*outer[1:], *inner[1:])))
+    sums = _sums(
+        values, outer[0].T @ inner[0], *(np.array(part) for part in (*outer[1:], *inner[1:]))
+    )
     along, across = sums[::-1] if by_column else sums
     return Tally((across,), (along,))
 
 
 @entry(Matrix.copy(readonly=True), Matrix, Vector, Vector, Vector, Vector)
 def _sums(
-    values: Array, fitted: Array, row_weights: Array, row_means: Array, column_weights: Array, column_means: Array
+    values: Array,
+    fitted: Array,
+    row_weights: Array,
+    row_means: Array,
+    column_weights: Array,
+    column_means: Array,
 ) -> tuple[Array, Array]:
     n, m = values.shape
     rows, columns = np.zeros((4, n)), np.zeros((4, m))

@@ -12,7 +12,9 @@ REAL_SHARE = 0.1  # of beta
 MOST_OF = 0.6  # of theta
 
 
-def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tuple[str, ...] = ()) -> tuple[int, ...]:
+def namesakes(
+    alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tuple[str, ...] = ()
+) -> tuple[int, ...]:
     """For each curve archetype, the row with the largest alpha among those that it is really built from.
 
     A curve whose name it has already comes first, and one that another archetype took comes last.
@@ -21,7 +23,10 @@ def namesakes(alpha: np.ndarray, beta: np.ndarray, curves: pd.Index, names: tupl
     for place, built in enumerate(beta):
         rows = np.flatnonzero(built >= min(REAL_SHARE, built.max()) - 1e-6).tolist()
         named = {row for row in rows if names and _is_named_for(names[place], text_of(curves[row]))}
-        ranks = [(row in named, row not in chosen, round(float(alpha[row, place]), 6), built[row], row) for row in rows]
+        ranks = [
+            (row in named, row not in chosen, round(float(alpha[row, place]), 6), built[row], row)
+            for row in rows
+        ]
         chosen.append(max(ranks)[-1])
     return tuple(chosen)
 
@@ -45,7 +50,11 @@ def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
     """The name, with a second time if no one time is most of the archetype."""
     parts = [texts[column] for column in _by_weight(built, min(REAL_SHARE, built.max()))]
     own = next((part for part in parts if _is_named_for(name, part)), parts[0])
-    rest = "".join(f" with {part}" for part in [part for part in parts if part != own][:1] if built.max() < MOST_OF)
+    rest = "".join(
+        f" with {part}"
+        for part in [part for part in parts if part != own][:1]
+        if built.max() < MOST_OF
+    )
     return name + rest if _is_named_for(name, own) else f"{name} ({own}{rest})"
 
 
@@ -61,7 +70,9 @@ def distinct(names: list[str]) -> tuple[str, ...]:
     """Number the repeats, since two archetypes can have the same namesake."""
     taken: list[str] = []
     for name in names:
-        candidates = (name if count == 1 else f"{name} ({count})" for count in range(1, len(names) + 2))
+        candidates = (
+            name if count == 1 else f"{name} ({count})" for count in range(1, len(names) + 2)
+        )
         taken.append(next(candidate for candidate in candidates if candidate not in taken))
     return tuple(taken)
 

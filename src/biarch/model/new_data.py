@@ -28,7 +28,12 @@ from biarch.solver.data import Data
 def read_new(result: Result, table: Any) -> Panel:
     """The table, with its times in the model's terms but in its own order."""
     positions, usual, grid = result.arrays.positions, time_positions(result.times), None
-    if positions is not None and usual is not None and (np.diff(positions) == 1).all() and (np.diff(usual) != 1).any():
+    if (
+        positions is not None
+        and usual is not None
+        and (np.diff(positions) == 1).all()
+        and (np.diff(usual) != 1).any()
+    ):
         grid = "even"
     return as_panel(table, grid, result.times, result.settings.steps.binned)
 
@@ -36,7 +41,9 @@ def read_new(result: Result, table: Any) -> Panel:
 def with_times(panel: Panel, times: pd.Index) -> Panel:
     """Unlabelled columns, given these labels."""
     if len(panel.times) != len(times):
-        raise InputError(f"The model has {len(times):,} times, but the new data have {len(panel.times):,}.")
+        raise InputError(
+            f"The model has {len(times):,} times, but the new data have {len(panel.times):,}."
+        )
     return replace(panel, times=times, positions=time_positions(times))
 
 
@@ -67,7 +74,11 @@ class Matched:
                 panel = replace(panel, curves=pd.Index(names, dtype=object))
             panel = replace(steps.transformed(panel, result.times), curves=given)
         panel, cells = steps.screened(panel)
-        times = places_in(panel.times, result.times, "time") if own_times else np.full(len(panel.times), -1)
+        times = (
+            places_in(panel.times, result.times, "time")
+            if own_times
+            else np.full(len(panel.times), -1)
+        )
         notes = *wording.set_aside(panel, cells), *(step.describe() for step in steps.transforms)
         return cls(result, panel, curves, times, not own_times, notes)
 
@@ -77,11 +88,17 @@ class Matched:
 
     def require_all(self, kind: str) -> None:
         """Refuse a table that lacks some of the model's curves, or times, or has others."""
-        places, given, wanted = (getattr(owner, f"{kind}s") for owner in (self, self.panel, self.result))
+        places, given, wanted = (
+            getattr(owner, f"{kind}s") for owner in (self, self.panel, self.result)
+        )
         absent = self._absent(kind) & (not self.panel.long or (places < 0).all())
         if absent.any() or (places < 0).any():
             lacks = f" They lack {listing(format_times(wanted[absent]))}." if absent.any() else ""
-            adds = f" The model has no {listing(format_times(given[places < 0]))}." if (places < 0).any() else ""
+            adds = (
+                f" The model has no {listing(format_times(given[places < 0]))}."
+                if (places < 0).any()
+                else ""
+            )
             raise InputError(f"The {kind}s of the new data do not match the model's.{lacks}{adds}")
 
     def _absent(self, kind: str) -> np.ndarray:
@@ -123,19 +140,25 @@ class Matched:
         values, digest = self.by_time.values.T, self.result.digest
         if not len(gappy := np.flatnonzero(self.time_gaps.in_columns)):
             return values
-        fill = partial(_filled_cells, digest.completer, digest.curve_scores, *self._nearest_times(gappy))
+        fill = partial(
+            _filled_cells, digest.completer, digest.curve_scores, *self._nearest_times(gappy)
+        )
         lines, columns, new = Rows(selected(values, gappy)).reduce(fill).per_row
         return patched(values, gappy[lines], columns, new)
 
     def on_times(self, panel: Panel) -> "Matched":
         """The same data, widened to the times of all the indicators."""
-        times = self.times if self.numbered_times else places_in(panel.times, self.result.times, "time")
+        times = (
+            self.times if self.numbered_times else places_in(panel.times, self.result.times, "time")
+        )
         return self if panel is self.panel else replace(self, panel=panel, times=times)
 
     @cached_property
     def same_curves(self) -> np.ndarray:
         """The model's curve that has each curve's label and values, or -1."""
-        return _same(checksums(self.by_curve.values)[0], self.result.digest.checksums[0], self.curves)
+        return _same(
+            checksums(self.by_curve.values)[0], self.result.digest.checksums[0], self.curves
+        )
 
     @cached_property
     def same_times(self) -> np.ndarray:
@@ -144,7 +167,9 @@ class Matched:
         if not self.numbered_times:
             return _same(found, known, self.times)
         order = np.argsort(known)
-        return _same(found, known, order[np.searchsorted(known[order], found).clip(max=len(known) - 1)])
+        return _same(
+            found, known, order[np.searchsorted(known[order], found).clip(max=len(known) - 1)]
+        )
 
     def _nearest_times(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model's time that is nearest to each of these, and how many steps away, from 1 to infinity."""
@@ -188,7 +213,11 @@ class NewData:
 
     @classmethod
     def of(
-        cls, result: Result, table: Any, read: Callable[[Result, Any], Panel], match: Callable[[Result, Panel], Matched]
+        cls,
+        result: Result,
+        table: Any,
+        read: Callable[[Result, Any], Panel],
+        match: Callable[[Result, Panel], Matched],
     ) -> "NewData":
         """`read` and `match` are called for each indicator, with its own result."""
         names: list[Any] = list(result.indicators) or [None]
@@ -198,7 +227,10 @@ class NewData:
             with about(name):
                 panels.append(read(part, each))
         for name, part, panel in zip(
-            names, result.parts, on_common_curves(panels) if len(panels) > 1 else panels, strict=True
+            names,
+            result.parts,
+            on_common_curves(panels) if len(panels) > 1 else panels,
+            strict=True,
         ):
             with about(name):
                 parts.append(match(part, panel))
@@ -215,7 +247,9 @@ class NewData:
     @property
     def notes(self) -> list[str]:
         names = self.result.indicators or [""]
-        return wording.by_indicator({name: part.notes for name, part in zip(names, self.parts, strict=True)})
+        return wording.by_indicator(
+            {name: part.notes for name, part in zip(names, self.parts, strict=True)}
+        )
 
     def agreed(self, name: str) -> np.ndarray:
         """One of the arrays of places in `Matched`, with -1 wherever an indicator has it."""
@@ -236,13 +270,21 @@ class NewData:
     def alpha(self) -> np.ndarray:
         """k x curves."""
         values = self._stacked([part.whole_curves() for part in self.parts])
-        return passes.place(Data(values, np.ones(values.shape[0]), self.result.profile_weights), self.result.profiles)
+        return passes.place(
+            Data(values, np.ones(values.shape[0]), self.result.profile_weights),
+            self.result.profiles,
+        )
 
     def gamma(self) -> np.ndarray:
         """c x times. The fit had the help of each time's neighbours, so a time that it saw keeps its gamma."""
         result, values = self.result, self._stacked([part.whole_times() for part in self.parts])
-        gamma = passes.place(Data(values, np.ones(values.shape[0]), result.time_profile_weights), result.time_profiles)
-        smoothed = any(part.settings.smoother or part.settings.steps.binned for part in result.parts)
+        gamma = passes.place(
+            Data(values, np.ones(values.shape[0]), result.time_profile_weights),
+            result.time_profiles,
+        )
+        smoothed = any(
+            part.settings.smoother or part.settings.steps.binned for part in result.parts
+        )
         if result.arrays.gamma is not None and (smoothed or self.time_gaps().any()):
             seen = self.agreed("same_times")
             gamma[:, seen >= 0] = result.arrays.gamma[:, seen[seen >= 0]]
@@ -261,5 +303,7 @@ def _tables(result: Result, table: Any) -> list[Any]:
         return list(tables.values())
     if tables and names and set(names) <= set(tables):
         return [tables[name] for name in names]
-    ours, theirs = (f"the indicators {listing(each)}" if each else "a single panel" for each in (names, tables))
+    ours, theirs = (
+        f"the indicators {listing(each)}" if each else "a single panel" for each in (names, tables)
+    )
     raise InputError(f"The model was fitted to {ours}, but the new data are {theirs}.")

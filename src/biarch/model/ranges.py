@@ -43,7 +43,9 @@ def is_open(weights: np.ndarray, margin: np.ndarray) -> np.ndarray:
     return rivals & ((high - low).max(axis=1) > WIDE)
 
 
-def margins(values: Any, profiles: np.ndarray, weights: np.ndarray, error: float, persistence: float) -> np.ndarray:
+def margins(
+    values: Any, profiles: np.ndarray, weights: np.ndarray, error: float, persistence: float
+) -> np.ndarray:
     """For each row of `values`, the margin of each weight on `profiles`.
 
     A cell's `error` is its mean square. With `persistence`, many neighbouring cells are worth one.
@@ -58,7 +60,12 @@ def margins(values: Any, profiles: np.ndarray, weights: np.ndarray, error: float
 
 
 def with_noise(
-    margin: np.ndarray, profiles: np.ndarray, weights: np.ndarray, errors: np.ndarray, error: float, persistence: float
+    margin: np.ndarray,
+    profiles: np.ndarray,
+    weights: np.ndarray,
+    errors: np.ndarray,
+    error: float,
+    persistence: float,
 ) -> np.ndarray:
     """Margins for the gaps, widened for the noise in the observed cells. `errors` are each row's mean squares."""
     if (terms := _terms(profiles, weights, error, persistence)) is None:
@@ -87,21 +94,40 @@ def _terms(
 
 
 def _chunk(
-    signal: np.ndarray, worth_one: float, flipped: bool, from_lost: Any, chunk: np.ndarray, _: np.ndarray, first: int
+    signal: np.ndarray,
+    worth_one: float,
+    flipped: bool,
+    from_lost: Any,
+    chunk: np.ndarray,
+    _: np.ndarray,
+    first: int,
 ) -> Tally:
     """What each item's gaps would have told. A short gap costs little where the errors persist across it."""
-    missing, signal = (np.isnan(chunk).T, signal[first : first + len(chunk)]) if flipped else (np.isnan(chunk), signal)
+    missing, signal = (
+        (np.isnan(chunk).T, signal[first : first + len(chunk)])
+        if flipped
+        else (np.isnan(chunk), signal)
+    )
     products = (signal[:, :, None] * signal[:, None]).reshape(len(signal), -1)
     if (block := int(np.ceil(worth_one / 8))) > 1:
         starts = np.arange(0, len(signal), block)
-        shares = np.add.reduceat(missing, starts, axis=1, dtype=float) / np.diff(starts, append=len(signal))
-        missing, products = np.where(shares < 1, shares / block, 1), np.add.reduceat(products, starts)
+        shares = np.add.reduceat(missing, starts, axis=1, dtype=float) / np.diff(
+            starts, append=len(signal)
+        )
+        missing, products = (
+            np.where(shares < 1, shares / block, 1),
+            np.add.reduceat(products, starts),
+        )
     lost = missing.astype(float) @ products
     return Tally((lost,)) if flipped else Tally(per_row=(from_lost(lost).T,))
 
 
 def _from_lost(precision: np.ndarray, axes: np.ndarray, lost: np.ndarray) -> np.ndarray:
     out, gappy = np.zeros((len(lost), len(axes))), lost.any(axis=1)
-    extra = np.linalg.inv(precision - lost[gappy].reshape(-1, *precision.shape)) - np.linalg.inv(precision)
-    out[gappy] = DEVIATIONS * np.sqrt(np.maximum(np.einsum("ja,iab,jb->ij", axes, extra, axes, optimize=True), 0))
+    extra = np.linalg.inv(precision - lost[gappy].reshape(-1, *precision.shape)) - np.linalg.inv(
+        precision
+    )
+    out[gappy] = DEVIATIONS * np.sqrt(
+        np.maximum(np.einsum("ja,iab,jb->ij", axes, extra, axes, optimize=True), 0)
+    )
     return out

@@ -16,7 +16,7 @@ from biarch.model.plain_tables import plain
 from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.times import format_times
 from biarch.parallel.matrices import fetch
-from biarch.prepare.course import Prepared
+from biarch.prepare.prepared import Prepared
 from biarch.prepare.screening import REASONS, Cells
 from biarch.prepare.smoothing import Smoother
 from biarch.prepare.steps import Steps
@@ -42,7 +42,9 @@ class Arrays:
     curve_spread: np.ndarray  # n, the root mean square about the curve's own mean
     time_rmse: np.ndarray  # m, over observed cells
     curve_observed: np.ndarray  # n, the share of each curve's cells that were observed
-    filled: np.ndarray  # k x m, the share of each archetype curve's value that is built from filled cells
+    filled: (
+        np.ndarray
+    )  # k x m, the share of each archetype curve's value that is built from filled cells
     time_archetype_completed: np.ndarray | None  # c, likewise, over all curves
     positions: np.ndarray | None  # m, the times as numbers; None if the columns are not times
 
@@ -55,7 +57,9 @@ class Arrays:
     def time_profiles(self) -> np.ndarray:
         """The cross-sections that gamma mixes to give the fitted values."""
         return cross_sections(
-            self.alpha.T, self.archetypes, len(self.gamma if self.gamma is not None else self.time_weights)
+            self.alpha.T,
+            self.archetypes,
+            len(self.gamma if self.gamma is not None else self.time_weights),
         )
 
     def __post_init__(self) -> None:
@@ -76,8 +80,12 @@ class Settings:
     real_times: bool = False
     seed: int | None = None
     steps: Steps = field(default_factory=Steps)
-    reading: dict[str, Any] = field(default_factory=dict)  # the options that chose the data from a file
-    asked: dict[str, Any] = field(default_factory=dict)  # the keywords of `analyse` that prepare newer data alike
+    reading: dict[str, Any] = field(
+        default_factory=dict
+    )  # the options that chose the data from a file
+    asked: dict[str, Any] = field(
+        default_factory=dict
+    )  # the keywords of `analyse` that prepare newer data alike
 
     @property
     def smoother(self) -> Smoother | None:
@@ -122,7 +130,9 @@ class Result:
     cautions: tuple[str, ...] = ()  # those of the notes that deserve a look
     settings: Settings = field(default_factory=Settings)
     cells: Prepared | None = None  # None in a result read from a model file
-    indicators: Mapping[str, "Result"] = field(default_factory=dict)  # of a fit to several, each in its own units
+    indicators: Mapping[str, "Result"] = field(
+        default_factory=dict
+    )  # of a fit to several, each in its own units
 
     @property
     def k(self) -> int:
@@ -143,8 +153,12 @@ class Result:
     def typical_explained(self) -> float | None:
         """The median, over the curves that vary, of the share explained about the curve's own mean."""
         spread, error = self.arrays.curve_spread, self.arrays.curve_rmse
-        counted = (spread > 1e-12 * np.abs(self.arrays.archetypes).min()) & (self.arrays.sample_weights > 0)
-        return float(np.median(1 - (error[counted] / spread[counted]) ** 2)) if counted.any() else None
+        counted = (spread > 1e-12 * np.abs(self.arrays.archetypes).min()) & (
+            self.arrays.sample_weights > 0
+        )
+        return (
+            float(np.median(1 - (error[counted] / spread[counted]) ** 2)) if counted.any() else None
+        )
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
@@ -154,7 +168,9 @@ class Result:
     @cached_property
     def namesakes(self) -> tuple[int, ...]:
         """The row of the curve that stands for each curve archetype."""
-        return names.namesakes(self.arrays.alpha, self.arrays.beta, self.curves, self.curve_archetypes)
+        return names.namesakes(
+            self.arrays.alpha, self.arrays.beta, self.curves, self.curve_archetypes
+        )
 
     @cached_property
     def curve_titles(self) -> tuple[str, ...]:
@@ -165,8 +181,13 @@ class Result:
     @cached_property
     def time_titles(self) -> tuple[str, ...]:
         """Likewise: a time archetype that was renamed keeps its date, as in "Crisis (2012-06)"."""
-        texts, built = format_times(self.times), () if self.arrays.theta is None else self.arrays.theta.T
-        return tuple(names.time_title(*each, texts) for each in zip(self.time_archetypes, built, strict=True))
+        texts, built = (
+            format_times(self.times),
+            () if self.arrays.theta is None else self.arrays.theta.T,
+        )
+        return tuple(
+            names.time_title(*each, texts) for each in zip(self.time_archetypes, built, strict=True)
+        )
 
     def rename(self, new_names: Mapping[str, str]) -> "Result":
         """The same fit with other names for some archetypes, as in `result.rename({"DE": "Core"})`.
@@ -184,11 +205,14 @@ class Result:
         for old in new.keys() - {*self.curve_archetypes, *self.time_archetypes}:
             raise unknown_name("archetype", old, self.curve_archetypes + self.time_archetypes)
         curves, times = (
-            tuple(new.get(old, old) for old in side) for side in (self.curve_archetypes, self.time_archetypes)
+            tuple(new.get(old, old) for old in side)
+            for side in (self.curve_archetypes, self.time_archetypes)
         )
         for side in (curves, times):
             if len(set(side)) < len(side) or not all(new.values()):
-                raise InputError(f"Each archetype needs a name of its own, which these are not: {listing(side)}.")
+                raise InputError(
+                    f"Each archetype needs a name of its own, which these are not: {listing(side)}."
+                )
         return replace(self, curve_archetypes=curves, time_archetypes=times)
 
     @property
@@ -225,7 +249,13 @@ class Result:
     def alpha_interval(self) -> Interval:
         """90% intervals for noise and gaps together, given the archetypes."""
         arrays, digest = self.arrays, self.digest
-        cells = self.profiles, self.profile_weights, arrays.curve_rmse**2, digest.error, digest.persistence
+        cells = (
+            self.profiles,
+            self.profile_weights,
+            arrays.curve_rmse**2,
+            digest.error,
+            digest.persistence,
+        )
         return Interval.about(self.alpha, with_noise(digest.alpha_margin, *cells))
 
     @property
@@ -244,17 +274,29 @@ class Result:
     def open_times(self) -> np.ndarray:
         """For each time, whether the gaps leave it open which archetype leads."""
         gamma = self.arrays.gamma
-        return np.zeros(len(self.times), bool) if gamma is None else is_open(gamma.T, self.digest.gamma_margin)
+        return (
+            np.zeros(len(self.times), bool)
+            if gamma is None
+            else is_open(gamma.T, self.digest.gamma_margin)
+        )
 
     @property
     def archetypes(self) -> pd.DataFrame:
         """Z: curve archetypes in rows, and time archetypes (or, without them, times) in columns."""
-        return _table(self.in_units(self.arrays.archetypes), self.curve_archetypes, self.time_archetypes or self.times)
+        return _table(
+            self.in_units(self.arrays.archetypes),
+            self.curve_archetypes,
+            self.time_archetypes or self.times,
+        )
 
     @property
     def archetypes_filled(self) -> pd.DataFrame:
         """The share of each value of Z that rests on filled cells."""
-        filled = self.arrays.filled if self.arrays.theta is None else self.arrays.filled @ self.arrays.theta
+        filled = (
+            self.arrays.filled
+            if self.arrays.theta is None
+            else self.arrays.filled @ self.arrays.theta
+        )
         return _table(filled, self.curve_archetypes, self.time_archetypes or self.times)
 
     @property
@@ -265,7 +307,9 @@ class Result:
     @property
     def archetype_curves(self) -> pd.DataFrame:
         """Each curve archetype at every time: its mixture of real curves."""
-        return _table(self.in_units(self.arrays.archetype_curves), self.curve_archetypes, self.times)
+        return _table(
+            self.in_units(self.arrays.archetype_curves), self.curve_archetypes, self.times
+        )
 
     @property
     def profiles(self) -> np.ndarray:
@@ -312,7 +356,12 @@ class Result:
         rows, columns, values, reasons = self.faults
         times = pd.Series(self.times[columns]).where(columns >= 0)
         return pd.DataFrame(
-            {"curve": self.curves[rows], "time": times, "value": values, "reason": np.array(REASONS)[reasons]}
+            {
+                "curve": self.curves[rows],
+                "time": times,
+                "value": values,
+                "reason": np.array(REASONS)[reasons],
+            }
         )
 
     def in_units(self, values: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
@@ -339,13 +388,19 @@ class Result:
     @property
     def curve_summary(self) -> pd.DataFrame:
         """For each curve: the leading archetype and its weight, the error, the share observed, whether it is open."""
-        summary = leading_weights(self.arrays.alpha, self.open_curves, self.curves, self.curve_archetypes)
-        return summary.assign(rmse=self.arrays.curve_rmse, observed=self.arrays.curve_observed, open=self.open_curves)
+        summary = leading_weights(
+            self.arrays.alpha, self.open_curves, self.curves, self.curve_archetypes
+        )
+        return summary.assign(
+            rmse=self.arrays.curve_rmse, observed=self.arrays.curve_observed, open=self.open_curves
+        )
 
     @property
     def time_summary(self) -> pd.DataFrame:
         """For each time: the leading archetype and its weight, the error, and whether it is open."""
-        summary = leading_weights(self.gamma.to_numpy().T, self.open_times, self.times, self.time_archetypes)
+        summary = leading_weights(
+            self.gamma.to_numpy().T, self.open_times, self.times, self.time_archetypes
+        )
         return summary.assign(rmse=self.arrays.time_rmse, open=self.open_times)
 
     @property
@@ -356,7 +411,9 @@ class Result:
                 "alpha": self.arrays.alpha[list(self.namesakes), range(self.k)],
                 "built_from": [names.recipe(row, self.curves) for row in self.arrays.beta],
                 "completed": self.arrays.filled.mean(axis=1),
-                "leads": np.bincount(self.arrays.alpha.argmax(axis=1)[~self.open_curves], minlength=self.k),
+                "leads": np.bincount(
+                    self.arrays.alpha.argmax(axis=1)[~self.open_curves], minlength=self.k
+                ),
             },
             index=self.curve_archetypes,
         )
@@ -452,13 +509,19 @@ class Result:
 
     def _cells(self) -> Prepared:
         if self.cells is None:
-            raise ValueError("This result was read from a model file, which does not hold the data.")
+            raise ValueError(
+                "This result was read from a model file, which does not hold the data."
+            )
         return self.cells
 
     def __repr__(self) -> str:
         size = f"k={self.k}" + (f", c={self.c}" if self.c else "")
         shape = f"{len(self.curves):,} curves x {len(self.times):,} times"
-        typical = "" if self.typical_explained is None else f", {self.typical_explained:.1%} of the typical curve"
+        typical = (
+            ""
+            if self.typical_explained is None
+            else f", {self.typical_explained:.1%} of the typical curve"
+        )
         return f"Result({size}, {shape}, {self.explained:.1%} explained{typical})"
 
     def _repr_html_(self) -> str:
@@ -470,7 +533,9 @@ def as_result(fit: Any) -> Result:
     result = getattr(fit, "result_", getattr(fit, "result", fit))
     if not isinstance(result, Result):
         cause = "has not been fitted" if hasattr(fit, "fit") else "is neither"
-        raise InputError(f"Expected a result or a fitted estimator, but this {type(fit).__name__} {cause}.")
+        raise InputError(
+            f"Expected a result or a fitted estimator, but this {type(fit).__name__} {cause}."
+        )
     return result
 
 
@@ -480,7 +545,9 @@ def _table(values: np.ndarray | None, rows: Any, columns: Any) -> pd.DataFrame:
     return pd.DataFrame(values, pd.Index(rows), pd.Index(columns), copy=True)
 
 
-def leading_weights(weights: np.ndarray, unled: np.ndarray, labels: pd.Index, names: tuple[str, ...]) -> pd.DataFrame:
+def leading_weights(
+    weights: np.ndarray, unled: np.ndarray, labels: pd.Index, names: tuple[str, ...]
+) -> pd.DataFrame:
     """The largest weight of each row, and its archetype unless the row is `unled`."""
     chosen = pd.Categorical.from_codes(np.where(unled, -1, weights.argmax(axis=1)), pd.Index(names))
     return pd.DataFrame({"archetype": chosen, "weight": weights.max(axis=1)}, index=labels)

@@ -41,7 +41,13 @@ def from_functional(curves: Any) -> pd.DataFrame:
     index = pd.RangeIndex(len(names)) if None in names else pd.Index(names)
     if hasattr(curves, "start_indices"):
         counts = np.diff(curves.start_indices, append=len(curves.points))
-        return pd.DataFrame({"curve": index.repeat(counts), "time": curves.points[:, 0], "value": curves.values[:, 0]})
+        return pd.DataFrame(
+            {
+                "curve": index.repeat(counts),
+                "time": curves.points[:, 0],
+                "value": curves.values[:, 0],
+            }
+        )
     if hasattr(curves, "data_matrix"):
         times, values = curves.grid_points[0], curves.data_matrix
     else:  # at the middles of equal cells, equal weights are the midpoint rule
@@ -57,7 +63,9 @@ def from_xarray(array: Any) -> tuple[Any, pd.Index, pd.Index]:
         [array] = array.data_vars.values()
     if array.ndim != 2:
         raise InputError(f"Expected two dimensions, curves and times, not {array.dims}.")
-    first, second = (array[dim].dtype.kind in "mM" or bool(TIME_NAME.fullmatch(str(dim))) for dim in array.dims)
+    first, second = (
+        array[dim].dtype.kind in "mM" or bool(TIME_NAME.fullmatch(str(dim))) for dim in array.dims
+    )
     array = array.transpose() if first and not second else array
     curves, times = (array.get_index(dim) for dim in array.dims)
     return array.data, curves, times

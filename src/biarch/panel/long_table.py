@@ -12,8 +12,12 @@ from biarch.panel.time_parsing import parse_times, read_times
 from biarch.panel.times import elapsed, format_times
 
 LONG_COLUMNS = ["curve", "time", "value"]
-TIME_NAME = re.compile(r"(.*[_ ])?(t|time|date|datetime|timestamp|period|year|quarter|month|week|day|hour|age)s?", re.I)
-ID_NAME = re.compile(r"(.*[_ ])?(id|index|key|code|name|curve|subject|patient|country|geo|meter|station)", re.I)
+TIME_NAME = re.compile(
+    r"(.*[_ ])?(t|time|date|datetime|timestamp|period|year|quarter|month|week|day|hour|age)s?", re.I
+)
+ID_NAME = re.compile(
+    r"(.*[_ ])?(id|index|key|code|name|curve|subject|patient|country|geo|meter|station)", re.I
+)
 MOST_LONG_COLUMNS = 20
 LEAST_BINS = 40
 MOST_CELLS_PER_VALUE = 20
@@ -35,7 +39,9 @@ def as_long_table(table: pd.DataFrame) -> pd.DataFrame | None:
     if parse_times(table.columns[1:]) is not None or (keys := _keys(table)) is None:
         return None
     curve, time = keys
-    values = [name for name in table.columns if name not in keys and table[name].dtype.kind in "fiu"]
+    values = [
+        name for name in table.columns if name not in keys and table[name].dtype.kind in "fiu"
+    ]
     if len(values) == 1 and _is_time(table[time]) and not _is_time(table[curve]):
         return table[[curve, time, *values]].set_axis(LONG_COLUMNS, axis=1)
     raise InputError(
@@ -53,12 +59,21 @@ def _keys(table: pd.DataFrame) -> tuple[str, str] | None:
         (curve, time)
         for curve in repeating
         for time in table.columns
-        if time != curve and _is_time(table[time]) and (ID_NAME.fullmatch(str(curve)) or table[curve].dtype.kind == "O")
+        if time != curve
+        and _is_time(table[time])
+        and (ID_NAME.fullmatch(str(curve)) or table[curve].dtype.kind == "O")
     ]
     # Whatever their names, two columns that fill most of a grid, once each, are keys.
-    pairs += [pair for pair in permutations(repeating, 2) if 0.7 <= len(table) / counts[list(pair)].prod() <= 1]
+    pairs += [
+        pair
+        for pair in permutations(repeating, 2)
+        if 0.7 <= len(table) / counts[list(pair)].prod() <= 1
+    ]
     pairs.sort(key=lambda pair: not _is_time(table[pair[1]]))
-    return next((pair for pair in pairs if len(table) > 8 and table.duplicated(list(pair)).mean() < 0.05), None)
+    return next(
+        (pair for pair in pairs if len(table) > 8 and table.duplicated(list(pair)).mean() < 0.05),
+        None,
+    )
 
 
 def _is_time(column: pd.Series) -> bool:
@@ -69,15 +84,21 @@ def _is_time(column: pd.Series) -> bool:
     )
 
 
-def on_grid(table: pd.DataFrame, like: pd.Index | None, binned: bool) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def on_grid(
+    table: pd.DataFrame, like: pd.Index | None, binned: bool
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """A wide table, and notes. Its size follows the number of values, however many times are distinct.
 
     If a model's times, `like`, were `binned`, the values among them move to the nearest.
     """
     values = pd.to_numeric(table["value"], errors="coerce")
-    unreadable = (values.isna() & table["value"].notna()) | table["curve"].isna() | table["time"].isna()
+    unreadable = (
+        (values.isna() & table["value"].notna()) | table["curve"].isna() | table["time"].isna()
+    )
     if unreadable.any():
-        raise InputError(f"This row needs a curve, a time and a number: {table[unreadable].iloc[0].tolist()}.")
+        raise InputError(
+            f"This row needs a curve, a time and a number: {table[unreadable].iloc[0].tolist()}."
+        )
     if (twice := table.duplicated(["curve", "time"])).any():
         curve, time = table.loc[twice, ["curve", "time"]].iloc[0]
         raise InputError(f"Curve {str(curve)!r} has more than one value at time {time}.")
@@ -87,10 +108,15 @@ def on_grid(table: pd.DataFrame, like: pd.Index | None, binned: bool) -> tuple[p
     codes, labels = pd.factorize(table["time"])
     times = read_times(pd.Index(labels)) if like is None else times_like(pd.Index(labels), like)
     if times is None:
-        raise InputError(f"The column 'time' does not hold times: it begins with {str(labels[0])!r}.")
+        raise InputError(
+            f"The column 'time' does not hold times: it begins with {str(labels[0])!r}."
+        )
 
     notes: tuple[str, ...] = ()
-    onto, scattered = times.sort_values(), len(curves) * len(times) > MOST_CELLS_PER_VALUE * len(table)
+    onto, scattered = (
+        times.sort_values(),
+        len(curves) * len(times) > MOST_CELLS_PER_VALUE * len(table),
+    )
     if like is None:
         refuse_strays(times, np.bincount(codes), len(curves))
         if scattered:
@@ -102,10 +128,14 @@ def on_grid(table: pd.DataFrame, like: pd.Index | None, binned: bool) -> tuple[p
     elif binned or scattered:
         onto = _with_later_times(like, onto, scattered)
     points = elapsed(onto)
-    cells = rows * len(onto) + np.searchsorted((points[1:] + points[:-1]) / 2, elapsed(times))[codes]
+    cells = (
+        rows * len(onto) + np.searchsorted((points[1:] + points[:-1]) / 2, elapsed(times))[codes]
+    )
     seen, size = values.notna().to_numpy(), len(curves) * len(onto)
     with np.errstate(invalid="ignore"):
-        means = np.bincount(cells[seen], values[seen].to_numpy(float), size) / np.bincount(cells[seen], None, size)
+        means = np.bincount(cells[seen], values[seen].to_numpy(float), size) / np.bincount(
+            cells[seen], None, size
+        )
     return pd.DataFrame(means.reshape(len(curves), -1), pd.Index(curves), onto, copy=False), notes
 
 
@@ -131,7 +161,9 @@ def _with_later_times(grid: pd.Index, times: pd.Index, scattered: bool) -> pd.In
     at, points = elapsed(times), elapsed(grid)
     reach = np.diff(points).max(initial=0) / 2
     before, after = times[at < points[0] - reach], times[at > points[-1] + reach]
-    before, after = (_even_grid(part, LEAST_BINS) if scattered else part for part in (before, after))
+    before, after = (
+        _even_grid(part, LEAST_BINS) if scattered else part for part in (before, after)
+    )
     return before.append(grid).append(after) if len(before) + len(after) else grid
 
 
@@ -141,12 +173,18 @@ def _even_grid(times: pd.Index, size: int) -> pd.Index:
         return ordered
     if isinstance(times, pd.PeriodIndex | pd.CategoricalIndex):  # nothing lies between their labels
         numbers = elapsed(ordered)
-        return ordered[np.unique(np.searchsorted(numbers, np.linspace(numbers[0], numbers[-1], size)))]
+        return ordered[
+            np.unique(np.searchsorted(numbers, np.linspace(numbers[0], numbers[-1], size)))
+        ]
     first, last = ordered[0], ordered[-1]
     if times.dtype.kind in "mM":
         grid = pd.Index([first + (last - first) * share for share in np.linspace(0, 1, size)])
         return next(
-            (grid.round(unit) for unit in ("D", "min", "s") if last - first > size * pd.Timedelta(1, unit) * 5),
+            (
+                grid.round(unit)
+                for unit in ("D", "min", "s")
+                if last - first > size * pd.Timedelta(1, unit) * 5
+            ),
             grid,
         )
     return pd.Index(np.linspace(first, last, size).round(3 - int(np.log10((last - first) / size))))

@@ -31,12 +31,19 @@ def times_like(labels: pd.Index, model: pd.Index) -> pd.Index | None:
         periods = parse_times(pd.Index(local)) if model.freq.n > 1 else local.to_period(model.freq)
         if _are_like(periods, model) and _stand_for(local, periods):
             return periods
-    if isinstance(times, pd.PeriodIndex) and times.freqstr.startswith("Y") and model.dtype.kind in "iuf":
+    if (
+        isinstance(times, pd.PeriodIndex)
+        and times.freqstr.startswith("Y")
+        and model.dtype.kind in "iuf"
+    ):
         return pd.Index(times.year.to_numpy(np.int64))
     if times.dtype.kind in "iuf" and isinstance(model, pd.PeriodIndex):
         times = parse_times(pd.Index(format_times(times)))
     if not _are_like(times, model):
-        ours, theirs = (f"{describe_frequency(each)}, such as {format_times(each)[0]}" for each in (model, times))
+        ours, theirs = (
+            f"{describe_frequency(each)}, such as {format_times(each)[0]}"
+            for each in (model, times)
+        )
         raise InputError(f"The model's times are {ours}, but those of the new data are {theirs}.")
     return times
 
@@ -45,7 +52,12 @@ def places_in(given: pd.Index, model: pd.Index, kind: str) -> np.ndarray:
     """Where each given label is among the model's, or -1. Times must have been through `times_like`."""
     if given.equals(model):
         return np.arange(len(model))
-    if kind == "time" and _are_like(given, model) and time_positions(model) is not None and not is_cycle(model):
+    if (
+        kind == "time"
+        and _are_like(given, model)
+        and time_positions(model) is not None
+        and not is_cycle(model)
+    ):
         at, known = elapsed(given), elapsed(model)
         places = np.searchsorted((known[1:] + known[:-1]) / 2, at)
         rounding = 1e-9 * np.abs(known).max() if "f" in (given.dtype.kind, model.dtype.kind) else 0
@@ -81,7 +93,9 @@ def _extent(times: pd.Index, text: str) -> np.ndarray:
             return elapsed(parsed.to_timestamp().append((parsed + 1).to_timestamp())) - [0, 1]
     elif parsed is not None and not is_cycle(times):
         return elapsed(times_like(pd.Index([text]), times)).repeat(2)
-    raise InputError(f"{text!r} is not a time like this panel's, which begin at {format_times(times)[0]}.")
+    raise InputError(
+        f"{text!r} is not a time like this panel's, which begin at {format_times(times)[0]}."
+    )
 
 
 def _as_dates(labels: pd.Index, periods: pd.PeriodIndex) -> pd.Index:
@@ -103,7 +117,9 @@ def _in_zone(times: pd.DatetimeIndex, model: pd.DatetimeIndex) -> pd.DatetimeInd
     try:
         return times.tz_localize(model.tz, ambiguous="infer")
     except Exception as error:  # pandas 2 raises pytz's own classes
-        raise InputError(f"The new times need a time zone, like the model's ({model.tz}): {error}") from None
+        raise InputError(
+            f"The new times need a time zone, like the model's ({model.tz}): {error}"
+        ) from None
 
 
 def _stand_for(dates: pd.DatetimeIndex, periods: pd.PeriodIndex) -> bool:

@@ -25,7 +25,9 @@ def times_to_json(times: pd.Index) -> dict[str, Any]:
         zone = getattr(times, "tz", None)
         if zone is not None:
             offset = zone.utcoffset(None)
-            named = getattr(zone, "_filename", str(zone)).split("zoneinfo/")[-1]  # dateutil's have no key
+            named = getattr(zone, "_filename", str(zone)).split("zoneinfo/")[
+                -1
+            ]  # dateutil's have no key
             stored["zone"] = named if offset is None else offset.total_seconds()
         dtype = f"{times.dtype.kind}8[{times.unit}]"
         return stored | {"kind": "ticks", "dtype": dtype, "values": times.asi8.tolist()}
@@ -37,7 +39,11 @@ def _label_to_json(label: Any) -> Any:
     if isinstance(label, pd.Timestamp | pd.Period | pd.Timedelta):
         return {"index": times_to_json(pd.Index([label]))}
     if isinstance(label, date):
-        return {"date": label.isoformat()} if type(label) is date else _label_to_json(pd.Timestamp(label))
+        return (
+            {"date": label.isoformat()}
+            if type(label) is date
+            else _label_to_json(pd.Timestamp(label))
+        )
     if isinstance(label, tuple):
         return [_label_to_json(part) for part in label]
     if isinstance(label, np.number | np.bool_):
@@ -69,7 +75,14 @@ def times_from_json(stored: dict[str, Any]) -> pd.Index:
         if kind == "levels":
             return pd.MultiIndex.from_arrays([times_from_json(level) for level in values])
         return _index_from_json(kind, values, stored).rename(_label_from_json(stored["name"]))
-    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError, OSError) as error:
+    except (
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        OSError,
+    ) as error:
         raise ValueError(f"not a stored index ({error!r})") from None
 
 

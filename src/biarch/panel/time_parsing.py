@@ -26,7 +26,9 @@ _MONTH_NAMES = [
     "nov november novembre noviembre",
     "dec december dez dezember déc décembre dic diciembre dicembre",
 ]
-_MONTH_NUMBER = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH_NUMBER = {
+    name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()
+}
 _PIECES = {
     "YEAR": r"(?P<year>1[5-9]\d\d|2[01]\d\d|2200)",
     "SHORT": r"(?P<year>\d{4}|\d\d)",
@@ -69,7 +71,10 @@ _SPELLINGS = [
         ("month and number", r"NAME~DAY"),
         ("month and number", r"DAY~NAME"),
         ("weekday", r"(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|(?:s|nes|rs|ur)?day)?"),
-        ("step", r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)"),
+        (
+            "step",
+            r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)",
+        ),
         (
             "maturity",
             r"(?P<number>\d+(?:\.\d+)?)[ -]?(?P<unit>d|day|w|wk|week|m|mo|month|y|yr|year)s?(?<!\dms)(?<! ms)",
@@ -102,7 +107,9 @@ def read_times(labels: pd.Index, dayfirst: bool | None = None) -> pd.Index | Non
         return None
     if isinstance(labels, pd.DatetimeIndex):
         return None if labels.hasnans else _coarsen(labels)
-    if isinstance(labels, pd.PeriodIndex | pd.TimedeltaIndex) or pd.api.types.is_numeric_dtype(labels):
+    if isinstance(labels, pd.PeriodIndex | pd.TimedeltaIndex) or pd.api.types.is_numeric_dtype(
+        labels
+    ):
         return None if labels.hasnans else labels
     if is_cycle(labels):
         return labels
@@ -114,7 +121,9 @@ def read_times(labels: pd.Index, dayfirst: bool | None = None) -> pd.Index | Non
     except InputError:
         raise
     except (ValueError, OverflowError) as error:
-        raise InputError(f"The times from {texts[0]!r} to {texts[-1]!r} cannot be read: {error}.") from None
+        raise InputError(
+            f"The times from {texts[0]!r} to {texts[-1]!r} cannot be read: {error}."
+        ) from None
     return None if times is None else times.rename(labels.name)
 
 
@@ -163,7 +172,9 @@ def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text) for text in texts):
         texts = [f"{text[:4]}-{text[4:6]}-{text[6:]}".rstrip("-") for text in texts]
     # 2001.5 alone is half way through a year, whereas 2001.05 among its like is May.
-    dotted_months = all(re.fullmatch(r"(19|20)\d\d\.(0[1-9]|1[0-2])|[01]\d\.(19|20)\d\d", t) for t in texts)
+    dotted_months = all(
+        re.fullmatch(r"(19|20)\d\d\.(0[1-9]|1[0-2])|[01]\d\.(19|20)\d\d", t) for t in texts
+    )
     if not dotted_months and (numbers := _from_numbers(texts)) is not None:
         return numbers
     matches = [_match(text) for text in texts]
@@ -172,7 +183,9 @@ def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
         kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
     if len(kinds) > 1 or kinds == {""}:
         return None
-    if all(re.fullmatch(r"\d{4}-T[1-3]", text) for text in texts):  # with a T4 they are French or Spanish quarters
+    if all(
+        re.fullmatch(r"\d{4}-T[1-3]", text) for text in texts
+    ):  # with a T4 they are French or Spanish quarters
         kinds = {"T"}
     return _from_fields(kinds.pop().removesuffix(" range"), fields, texts, dayfirst)
 
@@ -192,10 +205,16 @@ def _from_numbers(texts: list[str]) -> pd.Index | None:
     if (numbers % 1).any() or np.abs(numbers).max() > 2**53:
         return pd.Index(numbers)
     whole = numbers.astype(np.int64)
-    return _periods("A", whole * 12) if whole.min() >= 1500 and whole.max() <= 2200 else pd.Index(whole)
+    return (
+        _periods("A", whole * 12)
+        if whole.min() >= 1500 and whole.max() <= 2200
+        else pd.Index(whole)
+    )
 
 
-def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index | None:
+def _from_fields(
+    kind: str, fields: _Fields, texts: list[str], dayfirst: bool | None
+) -> pd.Index | None:
     if kind == "A":
         return _periods(kind, _years(fields) * 12)
     if kind in _PERIODS:
@@ -207,8 +226,15 @@ def _from_fields(kind: str, fields: _Fields, texts: list[str], dayfirst: bool | 
         return _from_dates(fields, texts, dayfirst)
     if kind == "clock":
         clock = _clock(fields)
-        if len(clock) > 2 and clock[-1] == _MIDNIGHT and clock[0] > _MIDNIGHT and clock[:-1].is_monotonic_increasing:
-            return clock[:-1].append(_clock([{"clock": "24:00"}]))  # meters label an interval by its end
+        if (
+            len(clock) > 2
+            and clock[-1] == _MIDNIGHT
+            and clock[0] > _MIDNIGHT
+            and clock[:-1].is_monotonic_increasing
+        ):
+            return clock[:-1].append(
+                _clock([{"clock": "24:00"}])
+            )  # meters label an interval by its end
         return clock
     if kind == "month name":
         return _cycle(_parts(fields) - 1, MONTHS)
@@ -273,7 +299,9 @@ def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.
     valid = [_coarsen(stamps) for stamps in readings if not stamps.hasnans]
     if not valid:
         wrong = min((stamps.isna() for stamps in readings), key=np.sum)
-        raise InputError(f"{texts[wrong.argmax()]!r} is not a date, if it is written like the others.")
+        raise InputError(
+            f"{texts[wrong.argmax()]!r} is not a date, if it is written like the others."
+        )
     if len(valid) == 1 or valid[0].equals(valid[1]):
         return valid[0]
     # The first of every month for years on end is not the first twelve days of every January.
@@ -292,13 +320,24 @@ def _stamps(fields: _Fields, dayfirst: bool) -> pd.DatetimeIndex:
     day, month = ("first", "second") if dayfirst else ("second", "first")
     fields = [f | {"day": f[day], "part": f[month]} if "first" in f else f for f in fields]
     numbers = zip(_years(fields), _parts(fields), _parts(fields, "day"), strict=True)
-    days = pd.to_datetime([f"{y}-{m}-{d}" for y, m, d in numbers], format="%Y-%m-%d", errors="coerce")
+    days = pd.to_datetime(
+        [f"{y}-{m}-{d}" for y, m, d in numbers], format="%Y-%m-%d", errors="coerce"
+    )
     stamps = days.as_unit("us") + _clock(fields)
     zones = [found.get("zone") or "" for found in fields]
-    if not any(zones) or stamps.is_normalized:  # daily data stamped at local midnight are plain days
+    if (
+        not any(zones) or stamps.is_normalized
+    ):  # daily data stamped at local midnight are plain days
         return stamps
-    offsets = {zone: pd.Timestamp(f"2000-01-01 00:00 {zone.upper() or 'UTC'}").utcoffset() for zone in set(zones)}
-    return (stamps - pd.to_timedelta([offsets[zone] for zone in zones])).as_unit("us").tz_localize("UTC")
+    offsets = {
+        zone: pd.Timestamp(f"2000-01-01 00:00 {zone.upper() or 'UTC'}").utcoffset()
+        for zone in set(zones)
+    }
+    return (
+        (stamps - pd.to_timedelta([offsets[zone] for zone in zones]))
+        .as_unit("us")
+        .tz_localize("UTC")
+    )
 
 
 def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
@@ -307,10 +346,15 @@ def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
         return stamps
     months = stamps.year.to_numpy(np.int64) * 12 + stamps.month.to_numpy() - 1
     slack = 3 if len(stamps) > 5 and (stamps.day_of_week < 5).all() else 0
-    starts, ends = (stamps.day <= 1 + slack).all(), (stamps.days_in_month - stamps.day <= slack).all()
+    starts, ends = (
+        (stamps.day <= 1 + slack).all(),
+        (stamps.days_in_month - stamps.day <= slack).all(),
+    )
     if not (starts or ends) or len(np.unique(months)) < stamps.nunique():
         return stamps
-    kind = next(kind for kind, (length, _) in _PERIODS.items() if not ((months + ends) % length).any())
+    kind = next(
+        kind for kind, (length, _) in _PERIODS.items() if not ((months + ends) % length).any()
+    )
     return _periods(kind, months).rename(stamps.name)
 
 
@@ -325,11 +369,16 @@ def _days_or_months(fields: _Fields) -> pd.Index:
     months = _years(fields, "day") * 12 + parts - 1
     year = 2000 if ((parts == 2) & (numbers == 29)).any() else 2001
     dates = pd.to_datetime(
-        [f"{year}-{m}-{d}" for m, d in zip(parts, numbers, strict=True)], format="%Y-%m-%d", errors="coerce"
+        [f"{year}-{m}-{d}" for m, d in zip(parts, numbers, strict=True)],
+        format="%Y-%m-%d",
+        errors="coerce",
     )
     if dates.hasnans or _unevenness(months) <= _unevenness(dates.day_of_year.to_numpy()):
         return _periods("M", months)
-    names = [f"{MONTHS[day.month - 1]} {day.day:02}" for day in pd.date_range(f"{year}-01-01", f"{year}-12-31")]
+    names = [
+        f"{MONTHS[day.month - 1]} {day.day:02}"
+        for day in pd.date_range(f"{year}-01-01", f"{year}-12-31")
+    ]
     return _cycle(dates.day_of_year.to_numpy() - 1, names)
 
 

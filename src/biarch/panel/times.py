@@ -21,7 +21,9 @@ def is_cycle(times: pd.Index) -> bool:
     if not isinstance(times, pd.CategoricalIndex) or not times.ordered or times.hasnans:
         return False
     names = times.categories
-    return len(names) in (7, 12, 365, 366) and all(str(name)[:3] in MONTHS + WEEKDAYS for name in names)
+    return len(names) in (7, 12, 365, 366) and all(
+        str(name)[:3] in MONTHS + WEEKDAYS for name in names
+    )
 
 
 def time_positions(times: pd.Index) -> np.ndarray | None:
@@ -60,7 +62,12 @@ def _date_positions(stamps: pd.DatetimeIndex) -> tuple[np.ndarray, str]:
     distinct, rank = np.unique(days, return_inverse=True)
     steps = np.diff(distinct).astype(int)
     # Markets close on the same two days of each week, which are not Saturday and Sunday everywhere.
-    if local.day_of_week.nunique() <= 5 and np.median(steps) <= 2 and steps.min() == 1 and steps.max() > 1:
+    if (
+        local.day_of_week.nunique() <= 5
+        and np.median(steps) <= 2
+        and steps.min() == 1
+        and steps.max() > 1
+    ):
         # A closure of up to ten days is a holiday. A longer one is a hole in the data.
         trading = np.where(steps <= 11, 1, np.round(steps * 5 / 7))
         return np.concatenate([[0.0], trading.cumsum()])[rank], "trading day"
@@ -76,16 +83,27 @@ def describe_frequency(times: pd.Index) -> str:
     step = float(np.median(steps)) if len(steps) else 1.0
     regular = np.isclose(steps, step, rtol=1e-3)
     if isinstance(times, pd.PeriodIndex):
-        units = {"Y": "year", "2Q": "half-year", "Q": "quarter", "M": "month", "W": "week", "D": "day"}
+        units = {
+            "Y": "year",
+            "2Q": "half-year",
+            "Q": "quarter",
+            "M": "month",
+            "W": "week",
+            "D": "day",
+        }
         units["4M"] = "four-month period"
         unit = units.get(times.freqstr.split("-")[0], f"{times.freqstr} period")
         step = step if regular.all() else 1.0
-    elif isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex) and 2 * regular.sum() >= len(steps):
+    elif isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex) and 2 * regular.sum() >= len(
+        steps
+    ):
         unit = _date_positions(times)[1] if isinstance(times, pd.DatetimeIndex) else "hour"
         lengths = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
         if unit in lengths:
             seconds = round(step * lengths[unit], 4)
-            unit = next((name for name, length in lengths.items() if seconds % length == 0), "second")
+            unit = next(
+                (name for name, length in lengths.items() if seconds % length == 0), "second"
+            )
             step = seconds / lengths[unit]
     elif is_cycle(times) and regular.all():
         unit = "month" if len(times.categories) == 12 else "day"
@@ -95,7 +113,9 @@ def describe_frequency(times: pd.Index) -> str:
         return f"every {step:g} {unit}s"
     if unit in ("half-year", "quarter", "month", "week", "hour"):
         return f"{unit}ly"
-    return {"year": "annual", "day": "daily", "trading day": "trading days"}.get(unit, f"every {unit}")
+    return {"year": "annual", "day": "daily", "trading day": "trading days"}.get(
+        unit, f"every {unit}"
+    )
 
 
 def format_times(times: pd.Index) -> list[str]:

@@ -39,7 +39,9 @@ def leading(scores: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def merge(tallies: Sequence[Tally]) -> Tally:
     if len(tallies) == 1:
         return tallies[0]
-    sums, per_row, leaders = (list(zip(*field, strict=True)) for field in zip(*tallies, strict=True))
+    sums, per_row, leaders = (
+        list(zip(*field, strict=True)) for field in zip(*tallies, strict=True)
+    )
     return Tally(
         tuple(sum(parts[1:], start=parts[0]) for parts in sums),
         tuple(np.concatenate(parts, axis=-1) for parts in per_row),
@@ -62,7 +64,13 @@ class Rows:
         step = _chunk_rows(n, m) * max(1, n // _chunk_rows(n, m) // TASKS)
 
         def task(first: int) -> Tally:
-            return _fold(function, self.values, self.weights, 0, range(first, min(first + step, n), _chunk_rows(n, m)))
+            return _fold(
+                function,
+                self.values,
+                self.weights,
+                0,
+                range(first, min(first + step, n), _chunk_rows(n, m)),
+            )
 
         return merge(run_all(task, range(0, n, step)))
 
@@ -82,7 +90,9 @@ class Rows:
 
         sizes = self.values.chunks[0]
         weights = da.ones(len(self.weights), chunks=(sizes,))
-        if (self.weights != 1).any():  # sent once, and on the workers for as long as this reference lives
+        if (
+            self.weights != 1
+        ).any():  # sent once, and on the workers for as long as this reference lives
             weights = self._sent_weights = da.from_array(self.weights, chunks=(sizes,)).persist()
         firsts = np.cumsum((0, *sizes[:-1])).tolist()
         blocks = zip(self.values.to_delayed().ravel(), weights.to_delayed(), firsts, strict=True)
@@ -94,12 +104,21 @@ def _chunk_rows(n: int, m: int) -> int:
     return max(min(n // 32 + 1, 12), min(CHUNK_CELLS // max(m, 1), 4096))
 
 
-def _fold(function: ChunkFunction, values: Any, weights: np.ndarray, offset: int, starts: range) -> Tally:
+def _fold(
+    function: ChunkFunction, values: Any, weights: np.ndarray, offset: int, starts: range
+) -> Tally:
     chunks = [slice(start, min(start + starts.step, starts.stop)) for start in starts]
-    return merge([function(np.asarray(values[rows]), np.array(weights[rows]), offset + rows.start) for rows in chunks])
+    return merge(
+        [
+            function(np.asarray(values[rows]), np.array(weights[rows]), offset + rows.start)
+            for rows in chunks
+        ]
+    )
 
 
-def _fold_block(function: ChunkFunction, block: Any, weights: np.ndarray, first: int, step: int) -> Tally:
+def _fold_block(
+    function: ChunkFunction, block: Any, weights: np.ndarray, first: int, step: int
+) -> Tally:
     return _fold(function, block, weights, first, range(0, len(block), step))
 
 
@@ -119,7 +138,9 @@ def first_cell(values: Any, test: Callable[[np.ndarray], np.ndarray]) -> tuple[i
     return (place, line) if flipped else (line, place)
 
 
-def _first_chunk(test: Callable[[np.ndarray], np.ndarray], chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+def _first_chunk(
+    test: Callable[[np.ndarray], np.ndarray], chunk: np.ndarray, _: np.ndarray, first: int
+) -> Tally:
     found = test(chunk)
     lines = np.flatnonzero(found.any(axis=1))[:1]
     return Tally(per_row=(first + lines, found[lines].argmax(axis=1)))
@@ -128,7 +149,9 @@ def _first_chunk(test: Callable[[np.ndarray], np.ndarray], chunk: np.ndarray, _:
 def map_rows(function: Callable[[np.ndarray], np.ndarray], values: Any) -> Any:
     """A float64 matrix of the same shape, made chunk by chunk. A Dask array stays lazy."""
     if is_dask(values):
-        return Rows(values).values.map_blocks(partial(map_rows, function), dtype=float, meta=np.zeros((0, 0)))
+        return Rows(values).values.map_blocks(
+            partial(map_rows, function), dtype=float, meta=np.zeros((0, 0))
+        )
     out, step = np.empty(values.shape), _chunk_rows(*values.shape)
 
     def task(first: int) -> None:

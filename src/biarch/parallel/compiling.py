@@ -27,7 +27,9 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said:
             self.said = True
-            logging.getLogger("biarch").warning("Compiling the solver. This happens once, and takes some seconds.")
+            logging.getLogger("biarch").warning(
+                "Compiling the solver. This happens once, and takes some seconds."
+            )
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -16,7 +16,9 @@ Scaling = tuple[float, float]  # a centre to subtract, and then a factor
 def selected(values: Any, rows: Any = ALL, columns: Any = ALL) -> Any:
     """These rows at these columns, each given as for `fetch`."""
     rows, columns = places_of(rows, values.shape[0]), places_of(columns, values.shape[1])
-    if is_dask(values) or (isinstance(values, np.ndarray) and isinstance(rows, slice) and isinstance(columns, slice)):
+    if is_dask(values) or (
+        isinstance(values, np.ndarray) and isinstance(rows, slice) and isinstance(columns, slice)
+    ):
         return values[rows][:, columns]
     return values if rows is columns is ALL else _held(_Selected(values, rows, columns))
 
@@ -36,7 +38,10 @@ def side_by_side(matrices: Sequence[Any], scalings: Sequence[Scaling]) -> Any:
         return _held(SideBySide(matrices, scalings))
     import dask.array as da
 
-    scaled = ((_on_dask(matrix) - centre) * scale for matrix, (centre, scale) in zip(matrices, scalings, strict=True))
+    scaled = (
+        (_on_dask(matrix) - centre) * scale
+        for matrix, (centre, scale) in zip(matrices, scalings, strict=True)
+    )
     return da.hstack(list(scaled))
 
 
@@ -45,13 +50,19 @@ def patched(values: Any, rows: np.ndarray, columns: np.ndarray, new: np.ndarray)
     if not len(rows):
         return values
     if is_dask(values):
-        return values.map_blocks(partial(_patched_block, rows, columns, new), dtype=float, meta=_META)
+        return values.map_blocks(
+            partial(_patched_block, rows, columns, new), dtype=float, meta=_META
+        )
     return _held(_Patched(values, rows, columns, new))
 
 
 def _held(matrix: Lazy) -> Any:
     # In one layout, since sums round differently in another.
-    return np.ascontiguousarray(matrix[:]) if matrix.shape[0] * matrix.shape[1] <= HELD_CELLS else matrix
+    return (
+        np.ascontiguousarray(matrix[:])
+        if matrix.shape[0] * matrix.shape[1] <= HELD_CELLS
+        else matrix
+    )
 
 
 def _on_dask(matrix: Any) -> Any:
@@ -62,12 +73,17 @@ def _on_dask(matrix: Any) -> Any:
 
 class _Selected(Lazy):
     def __init__(self, values: Any, rows: Places, columns: Places) -> None:
-        self.rows, self.columns = positions_of(rows, values.shape[0]), positions_of(columns, values.shape[1])
+        self.rows, self.columns = (
+            positions_of(rows, values.shape[0]),
+            positions_of(columns, values.shape[1]),
+        )
         super().__init__((len(self.rows), len(self.columns)), values)
 
     def block(self, rows: Places, columns: Places) -> np.ndarray:
         [values] = self.sources
-        return fetch(values, *map(places_of, (self.rows[rows], self.columns[columns]), values.shape))
+        return fetch(
+            values, *map(places_of, (self.rows[rows], self.columns[columns]), values.shape)
+        )
 
 
 class _Cellwise(Lazy):
@@ -79,7 +95,11 @@ class _Cellwise(Lazy):
         n, m = self.shape
         return self.function(
             *(
-                fetch(each, rows if each.shape[0] == n else ALL, columns if each.shape[1] == m else ALL)
+                fetch(
+                    each,
+                    rows if each.shape[0] == n else ALL,
+                    columns if each.shape[1] == m else ALL,
+                )
                 for each in self.sources
             )
         )
@@ -87,7 +107,10 @@ class _Cellwise(Lazy):
 
 class SideBySide(Lazy):
     def __init__(self, matrices: Sequence[Any], scalings: Sequence[Scaling]) -> None:
-        self.scalings, self.edges = scalings, np.cumsum([0, *(matrix.shape[1] for matrix in matrices)])
+        self.scalings, self.edges = (
+            scalings,
+            np.cumsum([0, *(matrix.shape[1] for matrix in matrices)]),
+        )
         super().__init__((matrices[0].shape[0], int(self.edges[-1])), *matrices)
 
     def each_transposed(self) -> "SideBySide":
@@ -95,7 +118,9 @@ class SideBySide(Lazy):
 
     def block(self, rows: Places, columns: Places) -> np.ndarray:
         wanted, out = positions_of(columns, self.shape[1]), None
-        for matrix, (centre, scale), left in zip(self.sources, self.scalings, self.edges, strict=False):
+        for matrix, (centre, scale), left in zip(
+            self.sources, self.scalings, self.edges, strict=False
+        ):
             inside = (wanted >= left) & (wanted < left + matrix.shape[1])
             part = fetch(matrix, rows, places_of(wanted[inside] - left, matrix.shape[1])) - centre
             part *= scale
@@ -118,7 +143,9 @@ class _Patched(Lazy):
     def block(self, rows: Places, columns: Places) -> np.ndarray:
         n, m = self.shape
         wanted = positions_of(rows, n)
-        if len(wanted) * m > len(positions_of(columns, m)) * n:  # whole lines are patched, so take the fewer cells
+        if (
+            len(wanted) * m > len(positions_of(columns, m)) * n
+        ):  # whole lines are patched, so take the fewer cells
             return self.T.block(columns, rows).T
         first = np.searchsorted(self.rows, wanted)
         counts = np.searchsorted(self.rows, wanted, side="right") - first
@@ -131,7 +158,11 @@ class _Patched(Lazy):
 
 
 def _patched_block(
-    rows: np.ndarray, columns: np.ndarray, new: np.ndarray, block: np.ndarray, block_info: Any = None
+    rows: np.ndarray,
+    columns: np.ndarray,
+    new: np.ndarray,
+    block: np.ndarray,
+    block_info: Any = None,
 ) -> np.ndarray:
     (top, bottom), (left, right) = block_info[0]["array-location"]
     here = (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)

@@ -52,7 +52,10 @@ def fetch(values: Any, rows: Any, columns: Any = ALL) -> np.ndarray:
         return values.block(places_of(rows, values.shape[0]), places_of(columns, values.shape[1]))
     if isinstance(columns, slice) or isinstance(rows, slice):
         return np.asarray(values[rows, columns], dtype=np.float64)
-    return np.asarray(values[rows][:, columns] if is_dask(values) else values[np.ix_(rows, columns)], dtype=np.float64)
+    return np.asarray(
+        values[rows][:, columns] if is_dask(values) else values[np.ix_(rows, columns)],
+        dtype=np.float64,
+    )
 
 
 def places_of(chosen: Any, count: int) -> Places:
@@ -61,9 +64,15 @@ def places_of(chosen: Any, count: int) -> Places:
         return chosen
     places = np.asarray(chosen)
     # Plain positions are taken as they are: numbering every row for each block would make a pass quadratic.
-    if not (places.dtype.kind == "i" and places.size and places.min() >= 0 and places.max() < count):
+    if not (
+        places.dtype.kind == "i" and places.size and places.min() >= 0 and places.max() < count
+    ):
         places = np.arange(count)[chosen]
-    return slice(int(places[0]), int(places[-1]) + 1) if len(places) and (np.diff(places) == 1).all() else places
+    return (
+        slice(int(places[0]), int(places[-1]) + 1)
+        if len(places) and (np.diff(places) == 1).all()
+        else places
+    )
 
 
 def positions_of(places: Places, count: int) -> np.ndarray:
@@ -75,4 +84,6 @@ def sample_of(values: Any, weights: np.ndarray, cells: int) -> np.ndarray:
     rows, m, rng = np.flatnonzero(weights), values.shape[1], np.random.default_rng(0)
     if len(rows) > (count := max(cells // m, 32)):
         rows = np.sort(rng.choice(rows, count, replace=False))
-    return fetch(values, rows, np.sort(rng.choice(m, min(m, max(cells // len(rows), 1)), replace=False)))
+    return fetch(
+        values, rows, np.sort(rng.choice(m, min(m, max(cells // len(rows), 1)), replace=False))
+    )

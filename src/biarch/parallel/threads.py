@@ -25,7 +25,9 @@ _blas_limit = ExitStack()
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
     """Let `run_all` use `n_jobs` threads (negative: counted from all cores), and hold BLAS to one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     asked = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
     n_jobs = n_jobs or (int(asked) if asked.isdecimal() else 0) or -1
     token = _count.set(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
@@ -66,7 +68,10 @@ def run_all(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[A
         finally:
             queue.clear()
 
-    helpers = [_pool(os.getpid(), _count.get()).submit(work) for _ in range(min(_count.get(), len(queue)) - 1)]
+    helpers = [
+        _pool(os.getpid(), _count.get()).submit(work)
+        for _ in range(min(_count.get(), len(queue)) - 1)
+    ]
     token = _count.set(1 if helpers else _count.get())  # a lone item may use the threads itself
     try:
         work()

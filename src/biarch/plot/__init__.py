@@ -1,7 +1,7 @@
 """Figures of a result. Each function draws on `ax`, or on a new figure, and returns the Axes."""
 
 from biarch.plot.curves import archetypes, fitted
-from biarch.plot.grids import heatmap, residuals, surface
+from biarch.plot.heatmaps import heatmap, residuals, surface
 from biarch.plot.level import episodes
 from biarch.plot.moving import paths, trajectories
 from biarch.plot.polygon import simplex

@@ -21,7 +21,9 @@ def spread(wanted: np.ndarray, gap: float) -> np.ndarray:
     return placed
 
 
-def beside(points: np.ndarray, sizes: np.ndarray, taken: Sequence[np.ndarray]) -> list[np.ndarray | None]:
+def beside(
+    points: np.ndarray, sizes: np.ndarray, taken: Sequence[np.ndarray]
+) -> list[np.ndarray | None]:
     """For each point, the nearest free centre for a label of that size; None where there is no room.
 
     All lengths are in points. `taken` holds boxes to keep clear, each as (x, y, width, height) by its centre.
@@ -30,7 +32,9 @@ def beside(points: np.ndarray, sizes: np.ndarray, taken: Sequence[np.ndarray]) -
     centres: list[np.ndarray | None] = []
     for point, size in zip(points, sizes, strict=True):
         clearance = _DIRECTIONS / np.abs(_DIRECTIONS).max(axis=1, keepdims=True) * size / 2
-        options = np.concatenate([point + distance * _DIRECTIONS + clearance for distance in _DISTANCES])
+        options = np.concatenate(
+            [point + distance * _DIRECTIONS + clearance for distance in _DISTANCES]
+        )
         overlaps = np.abs(options[:, None] - boxes[:, :2]) < (size + boxes[:, 2:]) / 2
         free = options[~overlaps.all(axis=2).any(axis=1)]
         centres.append(free[0] if len(free) else None)

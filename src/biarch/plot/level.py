@@ -9,10 +9,18 @@ from matplotlib.collections import PolyCollection
 from biarch.analysis import episodes as dating
 from biarch.analysis.episodes import main_episodes, mean_level
 from biarch.model.result import as_result
-from biarch.plot.panels import by_indicator
-from biarch.plot.sampling import MOST_TIMES, trace
-from biarch.plot.sizes import plot_size
-from biarch.plot.style import INK, legend_above, prepare, round_ticks, scale_like, swatches, time_colours
+from biarch.plot.dimensions import plot_size
+from biarch.plot.style import (
+    INK,
+    legend_above,
+    prepare,
+    round_ticks,
+    scale_like,
+    swatches,
+    time_colours,
+)
+from biarch.plot.subplots import by_indicator
+from biarch.plot.thinning import MOST_TIMES, trace
 from biarch.plot.timeline import Timeline
 
 _LEVELS = {"low": "#b9d3e8", "high": "#f5c9ad"}
@@ -42,18 +50,27 @@ def episodes(result: Any, ax: Axes | None = None, *, spans: Any = ()) -> Axes:
         prepare(ax, plot_size("episodes", result)),
         Timeline(result),
     )
-    ax.plot(*trace(timeline.x, result.in_units(mean_level(result))).line.T, color=INK, linewidth=1.1)
+    ax.plot(
+        *trace(timeline.x, result.in_units(mean_level(result))).line.T, color=INK, linewidth=1.1
+    )
     colours = dict(zip(result.time_archetypes, time_colours(result.c or 0), strict=True)) | _LEVELS
     kinds = [kind for kind in dict.fromkeys([*_LEVELS, *colours]) if (table["kind"] == kind).any()]
     for kind in kinds:
-        first, last = (result.times.get_indexer(table.loc[table["kind"] == kind, end]) for end in ("start", "end"))
+        first, last = (
+            result.times.get_indexer(table.loc[table["kind"] == kind, end])
+            for end in ("start", "end")
+        )
         bottom = 0 if kind in _LEVELS else 1 - _STRIP
         boxes = [
             np.array([(a, bottom), (a, 1), (b, 1), (b, bottom)])
             for a, b in zip(timeline.edges[first], timeline.edges[last + 1], strict=True)
         ]
         shades = PolyCollection(
-            boxes, color=colours[kind], linewidths=0.4, zorder=0.5 + bottom / 10, rasterized=len(boxes) > MOST_TIMES
+            boxes,
+            color=colours[kind],
+            linewidths=0.4,
+            zorder=0.5 + bottom / 10,
+            rasterized=len(boxes) > MOST_TIMES,
         )
         shades.set_transform(ax.get_xaxis_transform())
         ax.add_collection(shades, autolim=False)

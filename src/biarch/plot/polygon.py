@@ -10,11 +10,27 @@ from matplotlib.collections import LineCollection
 from biarch.analysis.groups import Groups
 from biarch.model.result import Result, as_result
 from biarch.panel.matching import rows_named
+from biarch.plot.dimensions import plot_size
 from biarch.plot.label_positions import beside
-from biarch.plot.sampling import sample
-from biarch.plot.sizes import plot_size
-from biarch.plot.style import GREY, INK, curve_colours, group_shades, legend_above, prepare, size_in_points, swatches
-from biarch.plot.text import FONT_SIZE, LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
+from biarch.plot.lettering import (
+    FONT_SIZE,
+    LINE_HEIGHT,
+    SMALL_FONT_SIZE,
+    literal,
+    shorten,
+    text_width,
+)
+from biarch.plot.style import (
+    GREY,
+    INK,
+    curve_colours,
+    group_shades,
+    legend_above,
+    prepare,
+    size_in_points,
+    swatches,
+)
+from biarch.plot.thinning import sample
 
 MOST_POINTS = 5_000
 MOST_NAMED_POINTS = 40
@@ -39,7 +55,15 @@ def frame(ax: Axes, result: Result) -> Frame:
     ax.add_collection(LineCollection(_grid(corners), colors="#e3e3e3", linewidths=0.5, zorder=0))
     ax.plot(*np.vstack([corners, corners[:1]]).T, color=GREY, linewidth=0.8, zorder=1)
     colours = curve_colours(result.k)
-    ax.scatter(corners[:, 0], corners[:, 1], s=110, facecolors="white", edgecolors=colours, linewidths=1.8, zorder=2)
+    ax.scatter(
+        corners[:, 0],
+        corners[:, 1],
+        s=110,
+        facecolors="white",
+        edgecolors=colours,
+        linewidths=1.8,
+        zorder=2,
+    )
     return Frame(corners, scale, _name_corners(ax, corners, result.curve_titles, scale))
 
 
@@ -98,11 +122,17 @@ def simplex(
     )
     if len(chosen) or (label is None and len(rows) <= MOST_NAMED_POINTS):
         # A namesake that sits on its corner is already named there.
-        named = list(chosen) or [row for row in rows if row not in result.namesakes or weights[row].max() < 0.97]
+        named = list(chosen) or [
+            row for row in rows if row not in result.namesakes or weights[row].max() < 0.97
+        ]
         outline = np.linspace(corners, np.roll(corners, 1, axis=0), 200 // result.k).reshape(-1, 2)
         taken += [np.r_[point * scale, 0, 0] for point in outline]
         _name_points(
-            ax, points[np.searchsorted(rows, named)], [shorten(result.curves[row]) for row in named], taken, scale
+            ax,
+            points[np.searchsorted(rows, named)],
+            [shorten(result.curves[row]) for row in named],
+            taken,
+            scale,
         )
     return ax
 
@@ -126,7 +156,9 @@ def _grid(corners: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _name_corners(ax: Axes, corners: np.ndarray, names: tuple[str, ...], scale: float) -> list[np.ndarray]:
+def _name_corners(
+    ax: Axes, corners: np.ndarray, names: tuple[str, ...], scale: float
+) -> list[np.ndarray]:
     """Name each corner from outside, and return the boxes that corners and names take up, in points."""
     taken = []
     for corner, name in zip(corners, map(shorten, names), strict=True):
@@ -137,12 +169,19 @@ def _name_corners(ax: Axes, corners: np.ndarray, names: tuple[str, ...], scale: 
         align = {-1: "right", 0: "center", 1: "left"}[int(side)]
         x, y = anchor / scale
         ax.text(x, y, name, ha=align, va="center", fontweight="bold", **literal([name], FONT_SIZE))
-        taken += [np.r_[anchor[0] + side * size[0] / 2, anchor[1], size], np.r_[corner * scale, 12, 12]]
+        taken += [
+            np.r_[anchor[0] + side * size[0] / 2, anchor[1], size],
+            np.r_[corner * scale, 12, 12],
+        ]
     return taken
 
 
-def _name_points(ax: Axes, points: np.ndarray, names: list[str], taken: list[np.ndarray], scale: float) -> None:
-    sizes = np.array([(text_width(name, SMALL_FONT_SIZE) + 2, SMALL_FONT_SIZE + 2) for name in names])
+def _name_points(
+    ax: Axes, points: np.ndarray, names: list[str], taken: list[np.ndarray], scale: float
+) -> None:
+    sizes = np.array(
+        [(text_width(name, SMALL_FONT_SIZE) + 2, SMALL_FONT_SIZE + 2) for name in names]
+    )
     joins = []
     for point, size, name, centre in zip(
         points * scale, sizes, names, beside(points * scale, sizes, taken), strict=True
@@ -154,4 +193,6 @@ def _name_points(ax: Axes, points: np.ndarray, names: list[str], taken: list[np.
         nearest = np.clip(point, centre - size / 2, centre + size / 2)
         if np.hypot(*(nearest - point)) > 6:
             joins.append(np.array([point, nearest]) / scale)
-    ax.add_collection(LineCollection(joins, colors=INK, linewidths=0.4, zorder=1, clip_on=False), autolim=False)
+    ax.add_collection(
+        LineCollection(joins, colors=INK, linewidths=0.4, zorder=1, clip_on=False), autolim=False
+    )

@@ -15,7 +15,7 @@ from matplotlib.transforms import ScaledTranslation
 from biarch.analysis.groups import Groups
 from biarch.errors import unknown_name
 from biarch.model.result import Result
-from biarch.plot.text import FONT_SIZE, literal, shorten, text_width
+from biarch.plot.lettering import FONT_SIZE, literal, shorten, text_width
 
 INK = "#222222"
 GREY = "#8c8c8c"
@@ -23,7 +23,16 @@ GREY = "#8c8c8c"
 # The two sides have separate palettes, so that a colour means one thing throughout a report.
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DARKER_HUES = ("#4b1d7a", "#6b3e0b", "#004949", "#a50f35")
-_OTHER_HUES = ("#222222", "#ee3377", "#8a5cd6", "#8c6d1f", "#33bbee", "#7fb800", "#994455", "#eecc00")
+_OTHER_HUES = (
+    "#222222",
+    "#ee3377",
+    "#8a5cd6",
+    "#8c6d1f",
+    "#33bbee",
+    "#7fb800",
+    "#994455",
+    "#eecc00",
+)
 _DASHES = (
     "-",
     (0, (4, 1.2)),
@@ -92,7 +101,9 @@ def group_shades(groups: Groups, by: str | None) -> tuple[np.ndarray, dict[str, 
         raise unknown_name("grouping", by, groups.members.columns)
     members = groups.members[by or groups.members.columns[0]].cat.remove_unused_categories().cat
     colours = group_colours(len(members.categories))
-    return np.array([*colours, GREY])[members.codes], dict(zip(members.categories, colours, strict=True))
+    return np.array([*colours, GREY])[members.codes], dict(
+        zip(members.categories, colours, strict=True)
+    )
 
 
 def _colours(palette: Sequence[str], count: int) -> list[str]:
@@ -101,16 +112,22 @@ def _colours(palette: Sequence[str], count: int) -> list[str]:
     for index in range(count):
         lap, hue = divmod(index, len(palette))
         blend = 0.58 / ((lap + 1) // 2) if lap else 0.0
-        colours.append(to_hex(tuple((1 - blend) * np.array(to_rgb(palette[hue])) + blend * (lap % 2))))
+        colours.append(
+            to_hex(tuple((1 - blend) * np.array(to_rgb(palette[hue])) + blend * (lap % 2)))
+        )
     return colours
 
 
-def prepare(ax: Axes | None, size: tuple[float, float], spines: Sequence[str] = ("left", "bottom")) -> Axes:
+def prepare(
+    ax: Axes | None, size: tuple[float, float], spines: Sequence[str] = ("left", "bottom")
+) -> Axes:
     """The Axes to draw on, with a quiet frame."""
     if ax is None:
         from matplotlib import pyplot  # only here, since it starts a backend
 
-        ax = pyplot.figure(figsize=(size[0] + 1.3, size[1] + 0.9), layout="constrained").add_subplot()
+        ax = pyplot.figure(
+            figsize=(size[0] + 1.3, size[1] + 0.9), layout="constrained"
+        ).add_subplot()
     quieten(ax, spines)
     return ax
 
@@ -154,7 +171,9 @@ def swatches(colours: Sequence[str]) -> list[Artist]:
     return [Patch(facecolor=colour, linewidth=0) for colour in colours]
 
 
-def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object], lift: float = 0) -> None:
+def legend_above(
+    ax: Axes, handles: Sequence[Artist], names: Sequence[object], lift: float = 0
+) -> None:
     """A legend over the plotting area, where it hides nothing, `lift` points higher than usual."""
     texts = [shorten(name) for name in names]
     column_width = max(map(text_width, texts)) + 3.2 * FONT_SIZE
@@ -165,7 +184,8 @@ def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object], l
         ["name"] * len(texts),
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        bbox_transform=ax.transAxes + ScaledTranslation(0, (4 + lift) / 72, ax.figure.dpi_scale_trans),
+        bbox_transform=ax.transAxes
+        + ScaledTranslation(0, (4 + lift) / 72, ax.figure.dpi_scale_trans),
         ncols=-(-len(texts) // rows),
         frameon=False,
         fontsize=FONT_SIZE,

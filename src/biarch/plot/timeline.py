@@ -11,8 +11,8 @@ from matplotlib.ticker import ScalarFormatter
 from biarch.model.result import Result
 from biarch.panel.matching import within
 from biarch.panel.times import format_times
+from biarch.plot.lettering import FONT_SIZE, shorten, text_width
 from biarch.plot.style import name_ticks, round_ticks, size_in_points
-from biarch.plot.text import FONT_SIZE, shorten, text_width
 
 
 class Timeline:
@@ -65,10 +65,18 @@ class Timeline:
     def shade(self, ax: Axes, spans: Any) -> None:
         """Grey bands over spans of time: one, a list of them, or a table with `start` and `end`."""
         if isinstance(spans, pd.DataFrame):
-            spans = list(zip(*(format_times(pd.Index(spans[end])) for end in ("start", "end")), strict=True))
+            spans = list(
+                zip(*(format_times(pd.Index(spans[end])) for end in ("start", "end")), strict=True)
+            )
         for span in [spans] if isinstance(spans, str) else spans:
             if len(inside := np.flatnonzero(within(self.times, span))):
-                ax.axvspan(*self.edges[[inside[0], inside[-1] + 1]], color="black", alpha=0.11, linewidth=0, zorder=1.5)
+                ax.axvspan(
+                    *self.edges[[inside[0], inside[-1] + 1]],
+                    color="black",
+                    alpha=0.11,
+                    linewidth=0,
+                    zorder=1.5,
+                )
 
     def _name_columns(self, ax: Axes, width: float) -> None:
         names = format_times(self.times)

@@ -15,9 +15,9 @@ from biarch.analysis.regimes import Spells, find_spells, has_regimes
 from biarch.errors import InputError
 from biarch.model.result import as_result
 from biarch.panel.times import format_times
+from biarch.plot.dimensions import plot_size
 from biarch.plot.label_positions import spread
-from biarch.plot.sampling import MOST_TIMES, MOST_VECTOR_POINTS, bin_bounds, bin_means, order_by_archetype
-from biarch.plot.sizes import plot_size
+from biarch.plot.lettering import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
 from biarch.plot.style import (
     GREY,
     INK,
@@ -31,7 +31,13 @@ from biarch.plot.style import (
     swatches,
     time_colours,
 )
-from biarch.plot.text import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
+from biarch.plot.thinning import (
+    MOST_TIMES,
+    MOST_VECTOR_POINTS,
+    bin_bounds,
+    bin_means,
+    order_by_archetype,
+)
 from biarch.plot.timeline import Timeline
 
 MOST_BARS = 300
@@ -128,10 +134,16 @@ def groups(groups: Groups, ax: Axes | None = None) -> Axes:
     weights, colours = groups.alpha.to_numpy().T, curve_colours(result.k)
     for layer, left, colour in zip(weights, weights.cumsum(axis=0) - weights, colours, strict=True):
         ax.barh(rows, layer, 0.85, left, color=colour, linewidth=0)
-    name_ticks(ax.yaxis, rows, [f"{name}: {group} ({size:,})" for (name, group), size in groups.sizes.items()])
+    name_ticks(
+        ax.yaxis,
+        rows,
+        [f"{name}: {group} ({size:,})" for (name, group), size in groups.sizes.items()],
+    )
     ax.tick_params(axis="y", length=0)
     ax.set_xticks(*_WEIGHT_TICKS)
-    ax.set(xlim=(0, 1), ylim=(rows[-1] + 0.5, -0.5), xlabel="Mean weight on each curve archetype (α)")
+    ax.set(
+        xlim=(0, 1), ylim=(rows[-1] + 0.5, -0.5), xlabel="Mean weight on each curve archetype (α)"
+    )
     legend_above(ax, swatches(colours), result.curve_titles)
     return ax
 
@@ -157,7 +169,9 @@ def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True, spans: An
     result = as_result(result)
     weights = result.arrays.gamma
     if weights is None:
-        raise InputError("There is no gamma to draw: plain archetype analysis has no time archetypes.")
+        raise InputError(
+            "There is no gamma to draw: plain archetype analysis has no time archetypes."
+        )
     ax = prepare(ax, plot_size("gamma", result), spines=[])
     timeline, colours = Timeline(result), time_colours(len(weights))
     bounds = bin_bounds(len(result.times))
@@ -171,19 +185,38 @@ def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True, spans: An
         if spells and has_regimes(result)
         else 0
     )
-    keys = _veil(ax, timeline.edges[bounds], bin_means(result.open_times[None], bounds)[0], upright=True)
-    legend_above(ax, swatches(colours) + keys, [*result.time_titles, *[_OPEN] * len(keys)], lift=dates_height + 2)
+    keys = _veil(
+        ax, timeline.edges[bounds], bin_means(result.open_times[None], bounds)[0], upright=True
+    )
+    legend_above(
+        ax,
+        swatches(colours) + keys,
+        [*result.time_titles, *[_OPEN] * len(keys)],
+        lift=dates_height + 2,
+    )
     return ax
 
 
 def _veil(ax: Axes, edges: np.ndarray, shares: np.ndarray, upright: bool) -> list[Any]:
     """Hatch the bars whose weights the gaps mostly leave open, and return the legend's key, if there are any."""
-    starts, ends = np.flatnonzero(np.diff(shares > 0.5, prepend=False, append=False)).reshape(-1, 2).T
-    boxes = [np.array([(a, 0), (a, 1), (b, 1), (b, 0)]) for a, b in zip(edges[starts], edges[ends], strict=True)]
-    style: dict[str, Any] = {"facecolor": (1, 1, 1, 0.55), "edgecolor": GREY, "hatch": "////", "linewidth": 0}
+    starts, ends = (
+        np.flatnonzero(np.diff(shares > 0.5, prepend=False, append=False)).reshape(-1, 2).T
+    )
+    boxes = [
+        np.array([(a, 0), (a, 1), (b, 1), (b, 0)])
+        for a, b in zip(edges[starts], edges[ends], strict=True)
+    ]
+    style: dict[str, Any] = {
+        "facecolor": (1, 1, 1, 0.55),
+        "edgecolor": GREY,
+        "hatch": "////",
+        "linewidth": 0,
+    }
     if not boxes:
         return []
-    ax.add_collection(PolyCollection([box if upright else box[:, ::-1] for box in boxes], **style), autolim=False)
+    ax.add_collection(
+        PolyCollection([box if upright else box[:, ::-1] for box in boxes], **style), autolim=False
+    )
     return [Patch(**style)]
 
 
@@ -195,14 +228,18 @@ def _stack(edges: np.ndarray, weights: np.ndarray, leader_first: bool = False) -
         bottoms = np.where(layers == leaders, 0, bottoms + (layers < leaders) * weights.max(axis=0))
     steps = np.repeat(edges, 2)[1:-1]
     return [
-        np.column_stack([np.r_[steps, steps[::-1]], np.repeat(np.r_[bottom + layer, bottom[::-1]], 2)])
+        np.column_stack(
+            [np.r_[steps, steps[::-1]], np.repeat(np.r_[bottom + layer, bottom[::-1]], 2)]
+        )
         for bottom, layer in zip(bottoms, weights, strict=True)
     ]
 
 
 def _fill(ax: Axes, outlines: list[np.ndarray], colours: list[str]) -> None:
     heavy = sum(map(len, outlines)) > MOST_VECTOR_POINTS
-    ax.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False)
+    ax.add_collection(
+        PolyCollection(outlines, facecolors=colours, linewidths=0, rasterized=heavy), autolim=False
+    )
 
 
 def _draw_spells(ax: Axes, spells: Spells, timeline: Timeline, colours: list[str]) -> float:
@@ -210,7 +247,9 @@ def _draw_spells(ax: Axes, spells: Spells, timeline: Timeline, colours: list[str
     edges = timeline.edges
     starts, ends = edges[spells.first], edges[spells.last + 1]
     bottom, top = _BAND
-    boxes = [[(a, bottom), (a, top), (b, top), (b, bottom)] for a, b in zip(starts, ends, strict=True)]
+    boxes = [
+        [(a, bottom), (a, top), (b, top), (b, bottom)] for a, b in zip(starts, ends, strict=True)
+    ]
     shades = [colours[index] for index in spells.archetype]
     ax.add_collection(
         PolyCollection(boxes, facecolors=shades, linewidths=0, rasterized=len(boxes) > MOST_TIMES),
@@ -236,7 +275,10 @@ def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> float:
     left, right = ax.get_xlim()
     wanted = (changes - left) / (right - left)
     placed = room / 2 + (1 - room) * spread((wanted - room / 2) / (1 - room), room / (1 - room))
-    joins = [[(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)] for at, x in zip(wanted, placed, strict=True)]
+    joins = [
+        [(at, 1), (at, 1 + 2 / height), (x, 1 + 8 / height)]
+        for at, x in zip(wanted, placed, strict=True)
+    ]
     ax.add_collection(
         LineCollection(joins, colors=INK, linewidths=0.5, transform=ax.transAxes, clip_on=False),
         autolim=False,

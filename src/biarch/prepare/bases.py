@@ -34,7 +34,9 @@ class Splines:
 
     def functions(self, at: np.ndarray) -> Any:
         """A sparse matrix of (times x size)."""
-        return BSpline.design_matrix(at.clip(self.knots[3], self.knots[-4]), np.array(self.knots), 3)
+        return BSpline.design_matrix(
+            at.clip(self.knots[3], self.knots[-4]), np.array(self.knots), 3
+        )
 
     def evaluate(self, coefficients: np.ndarray, at: np.ndarray, derivative: int) -> np.ndarray:
         return BSpline(np.array(self.knots), coefficients, 3, axis=1)(at, derivative)
@@ -48,7 +50,9 @@ class Splines:
         bends = sparse.eye_array(self.size, format="csr")
         for degree in (3, 2):
             knots = knots[1:-1]
-            bends = sparse.diags_array(degree / (knots[degree:] - knots[:-degree])) @ (bends[1:] - bends[:-1])
+            bends = sparse.diags_array(degree / (knots[degree:] - knots[:-degree])) @ (
+                bends[1:] - bends[:-1]
+            )
         return bends.T @ sparse.diags_array((knots[2:] - knots[:-2]) / 2) @ bends
 
 

@@ -39,7 +39,9 @@ class Completer:
     loadings: Factors  # led by the mean curve
     noise: float
     persistence: float  # of residuals, from one time to the next
-    leverage: float  # of a curve, for each unit of its squared scores; 0 if the columns are not times
+    leverage: (
+        float  # of a curve, for each unit of its squared scores; 0 if the columns are not times
+    )
     steps: np.ndarray  # the times, in typical steps
     low: np.ndarray  # the least value seen at each time
     high: np.ndarray
@@ -57,11 +59,22 @@ class Completer:
         values, observed = self._split(curves)
         scores = self._scores(values, observed).scores.mean
         # A curve with a leverage near 1 has a factor to itself, which the other curves say little about.
-        guess, alone = scores @ self._own.mean.T, np.minimum(np.vecdot(scores, scores) * self.leverage, 1) ** 2
+        guess, alone = (
+            scores @ self._own.mean.T,
+            np.minimum(np.vecdot(scores, scores) * self.leverage, 1) ** 2,
+        )
         if self.smooth:
             curves[:], observed[:] = self.level, 0
         gap_kernels.fill(
-            curves, values, observed, guess, self._centre, alone, self.steps, self.persistence, *self._bounds
+            curves,
+            values,
+            observed,
+            guess,
+            self._centre,
+            alone,
+            self.steps,
+            self.persistence,
+            *self._bounds,
         )
         if curves is not out:
             out[gappy] = curves
@@ -81,29 +94,47 @@ class Completer:
             return map_rows(self, values)
         gappy = np.flatnonzero(gaps.in_rows)
         patches = run_all(
-            lambda rows: self._patch(values, rows), np.array_split(gappy, len(gappy) * m // CHUNK_CELLS + 1)
+            lambda rows: self._patch(values, rows),
+            np.array_split(gappy, len(gappy) * m // CHUNK_CELLS + 1),
         )
         return patched(values, *map(np.concatenate, zip(*patches, strict=True)))
 
     def curve_scores(self, values: Any) -> CurveScores:
         tally = Rows(values).reduce(self._score_chunk)
-        return CurveScores(Factors(tally.per_row[0].T, tally.sums[0] / values.shape[0]), tally.per_row[1])
+        return CurveScores(
+            Factors(tally.per_row[0].T, tally.sums[0] / values.shape[0]), tally.per_row[1]
+        )
 
-    def times(self, chunk: np.ndarray, curves: CurveScores, nearest: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    def times(
+        self, chunk: np.ndarray, curves: CurveScores, nearest: np.ndarray, distance: np.ndarray
+    ) -> np.ndarray:
         """New times, in rows, completed. Each leans on the `nearest` of the model's, `distance` steps away."""
         from biarch.prepare import gap_kernels
 
         out, known = np.array(chunk, dtype=np.float64, order="C"), self.loadings.mean
         values, observed = _rescaled(out, self.level, self.width)
         usual, design = known.mean(axis=0), curves.scores.with_constant()
-        kept = np.array([factors.persistence_of(line[None]) for line in (known - usual).T]) ** distance[:, None]
-        precision = 1 / ((1 - kept**2) * known.var(axis=0) + self.loadings.spread.diagonal() + 1e-12)
-        linear = values / curves.noise @ design.mean + precision * (usual + kept * (known[nearest] - usual))
-        found = factors.posterior(observed / curves.noise @ design.squares(), linear, precision).factors
+        kept = (
+            np.array([factors.persistence_of(line[None]) for line in (known - usual).T])
+            ** distance[:, None]
+        )
+        precision = 1 / (
+            (1 - kept**2) * known.var(axis=0) + self.loadings.spread.diagonal() + 1e-12
+        )
+        linear = values / curves.noise @ design.mean + precision * (
+            usual + kept * (known[nearest] - usual)
+        )
+        found = factors.posterior(
+            observed / curves.noise @ design.squares(), linear, precision
+        ).factors
         # A fill is an extreme neither among this time's values nor among those that it leans on.
         dated = np.isfinite(distance)
-        low = np.fmin(np.fmin.reduce(out, axis=1), np.where(dated, self.low[nearest], self.low.min()))
-        high = np.fmax(np.fmax.reduce(out, axis=1), np.where(dated, self.high[nearest], self.high.max()))
+        low = np.fmin(
+            np.fmin.reduce(out, axis=1), np.where(dated, self.low[nearest], self.low.min())
+        )
+        high = np.fmax(
+            np.fmax.reduce(out, axis=1), np.where(dated, self.high[nearest], self.high.max())
+        )
         guess, free = found.mean @ design.mean.T, np.full(out.shape[1], np.inf)
         gap_kernels.fill(
             out,
@@ -143,14 +174,18 @@ class Completer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Arrays can arrive read-only, which the kernels do not take."""
-        self.__dict__.update(state, **{name: np.array(state[name]) for name in ("steps", "low", "high")})
+        self.__dict__.update(
+            state, **{name: np.array(state[name]) for name in ("steps", "low", "high")}
+        )
 
     def _split(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from biarch.prepare import gap_kernels
 
         return gap_kernels.rescale(curves, self.level, self.width, self._centre)
 
-    def _scores(self, values: np.ndarray, observed: np.ndarray, with_spread: bool = False) -> CurveScores:
+    def _scores(
+        self, values: np.ndarray, observed: np.ndarray, with_spread: bool = False
+    ) -> CurveScores:
         evidence, noise = (
             Evidence.of(values, observed, self._own.mean, self._products),
             np.full(len(values), self.noise),
@@ -160,7 +195,9 @@ class Completer:
         return CurveScores(evidence.scores(noise, with_spread)[0], noise)
 
     def _score_chunk(self, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
-        scores, noise = self._scores(*self._split(np.array(chunk, dtype=np.float64, order="C")), with_spread=True)
+        scores, noise = self._scores(
+            *self._split(np.array(chunk, dtype=np.float64, order="C")), with_spread=True
+        )
         return Tally((scores.spread * len(chunk),), (scores.mean.T, noise))
 
     def _patch(self, values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -172,10 +209,16 @@ class Completer:
 def is_sparse(gaps: Gaps, positions: np.ndarray | None) -> bool:
     n, used = len(gaps.in_rows), int((gaps.in_columns < len(gaps.in_rows)).sum())
     points = len(gaps.in_columns) - gaps.total / n
-    return positions is not None and used > 5 and bool(points <= min(SPARSE_POINTS, SPARSE_SHARE * used))
+    return (
+        positions is not None
+        and used > 5
+        and bool(points <= min(SPARSE_POINTS, SPARSE_SHARE * used))
+    )
 
 
-def learn_completer(values: Any, positions: np.ndarray | None, weights: np.ndarray, smooth: bool) -> Completer:
+def learn_completer(
+    values: Any, positions: np.ndarray | None, weights: np.ndarray, smooth: bool
+) -> Completer:
     """From the curves that have weight, or a sample of them."""
     rng, m = np.random.default_rng(0), values.shape[1]
     rows = np.flatnonzero(weights)[_some(int(np.count_nonzero(weights)), rng)]
@@ -190,7 +233,9 @@ def learn_completer(values: Any, positions: np.ndarray | None, weights: np.ndarr
     core, dated = fetch(sample, ALL, columns), None if positions is None else steps
     level, deviation = median_and_deviation(core[:: len(core) // 100 + 1])
     width = LINEAR_RANGE * deviation
-    learnt = factors.learn(*_rescaled(core, level, width), None if dated is None else dated[columns], smooth)
+    learnt = factors.learn(
+        *_rescaled(core, level, width), None if dated is None else dated[columns], smooth
+    )
     loadings = learnt.loadings
     if len(loadings.mean) < m:
         tally = Rows(sample.T).reduce(partial(_loading_chunk, learnt, level, width, dated))
@@ -203,23 +248,40 @@ def learn_completer(values: Any, positions: np.ndarray | None, weights: np.ndarr
         return completer
     few = slice(None, None, len(rows) * m // 50_000 + 1)
     residuals, observed = completer._split(np.array(fetch(sample, few), order="C"))
-    residuals = np.where(observed > 0, residuals - learnt.scores.mean[few] @ loadings.mean[:, 1:].T, np.nan)
+    residuals = np.where(
+        observed > 0, residuals - learnt.scores.mean[few] @ loadings.mean[:, 1:].T, np.nan
+    )
     persistence = factors.persistence_of(residuals)
-    return replace(completer, persistence=persistence if persistence > 0.05 else 0.0, leverage=1 / len(rows))
+    return replace(
+        completer, persistence=persistence if persistence > 0.05 else 0.0, leverage=1 / len(rows)
+    )
 
 
 def _rescaled(values: np.ndarray, level: float, width: float) -> tuple[np.ndarray, np.ndarray]:
     from biarch.prepare import gap_kernels
 
-    return gap_kernels.rescale(np.require(values, np.float64, ["C", "W"]), level, width, np.zeros(values.shape[1]))
+    return gap_kernels.rescale(
+        np.require(values, np.float64, ["C", "W"]), level, width, np.zeros(values.shape[1])
+    )
 
 
 def _range_chunk(times: np.ndarray, *_: Any) -> Tally:
-    return Tally(per_row=(np.fmin.reduce(times, axis=1).astype(float), np.fmax.reduce(times, axis=1).astype(float)))
+    return Tally(
+        per_row=(
+            np.fmin.reduce(times, axis=1).astype(float),
+            np.fmax.reduce(times, axis=1).astype(float),
+        )
+    )
 
 
 def _loading_chunk(
-    learnt: factors.Learnt, level: float, width: float, steps: np.ndarray | None, times: np.ndarray, _: Any, first: int
+    learnt: factors.Learnt,
+    level: float,
+    width: float,
+    steps: np.ndarray | None,
+    times: np.ndarray,
+    _: Any,
+    first: int,
 ) -> Tally:
     """The loadings of times that the factors were not learnt from, which come in rows."""
     own_steps = None if steps is None else steps[first : first + len(times)]

@@ -57,16 +57,27 @@ def triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
     return a, b
 
 
-def posterior(gram: np.ndarray, linear: np.ndarray, prior: np.ndarray, weights: np.ndarray | None = None) -> Posterior:
+def posterior(
+    gram: np.ndarray, linear: np.ndarray, prior: np.ndarray, weights: np.ndarray | None = None
+) -> Posterior:
     """Each line's mean. With `weights` also its variances, and the weighted mean of the covariances."""
     from biarch.prepare import gap_kernels
 
     size = linear.shape[1]
-    variances, covariance = np.zeros((0 if weights is None else len(linear), size)), np.zeros((size, size))
+    variances, covariance = (
+        np.zeros((0 if weights is None else len(linear), size)),
+        np.zeros((size, size)),
+    )
     if weights is not None:
         variances[:, 0] = weights / (weights.sum() or 1)
-    inputs = np.ascontiguousarray(gram), np.ascontiguousarray(linear), prior + np.zeros(linear.shape)
-    return Posterior(Factors(gap_kernels.posterior(*inputs, variances, covariance), covariance), variances)
+    inputs = (
+        np.ascontiguousarray(gram),
+        np.ascontiguousarray(linear),
+        prior + np.zeros(linear.shape),
+    )
+    return Posterior(
+        Factors(gap_kernels.posterior(*inputs, variances, covariance), covariance), variances
+    )
 
 
 class Evidence(NamedTuple):
@@ -78,29 +89,45 @@ class Evidence(NamedTuple):
     counts: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, observed: np.ndarray, loadings: np.ndarray, products: np.ndarray) -> "Evidence":
+    def of(
+        cls, values: np.ndarray, observed: np.ndarray, loadings: np.ndarray, products: np.ndarray
+    ) -> "Evidence":
         """`products` are the loadings' `Factors.squares`."""
-        return cls(observed @ products, values @ loadings, np.vecdot(values, values), observed.sum(axis=1))
+        return cls(
+            observed @ products, values @ loadings, np.vecdot(values, values), observed.sum(axis=1)
+        )
 
     def scores(self, noise: np.ndarray, with_spread: bool = False) -> tuple[Factors, np.ndarray]:
         """The scores at this noise, and the sum of squares that each curve is then expected to leave."""
         rank, weights = self.linear.shape[1], self.counts if with_spread else None
-        found = posterior(self.gram / noise[:, None], self.linear / noise[:, None], np.ones(rank), weights)
+        found = posterior(
+            self.gram / noise[:, None], self.linear / noise[:, None], np.ones(rank), weights
+        )
         mean = found.factors.mean
-        freedom = rank - found.variances.sum(axis=1) if with_spread else np.minimum(rank, self.counts / 2)
-        left = self.squares - np.vecdot(mean, self.linear) + noise * (freedom - np.vecdot(mean, mean))
+        freedom = (
+            rank - found.variances.sum(axis=1) if with_spread else np.minimum(rank, self.counts / 2)
+        )
+        left = (
+            self.squares - np.vecdot(mean, self.linear) + noise * (freedom - np.vecdot(mean, mean))
+        )
         return found.factors, np.maximum(left, 0)
 
     def own_noise(self, left: np.ndarray, pooled: float) -> np.ndarray:
         return OWN_NOISE * left / np.maximum(self.counts, 1) + (1 - OWN_NOISE) * pooled
 
 
-def learn(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, smooth: bool) -> Learnt:
+def learn(
+    values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, smooth: bool
+) -> Learnt:
     """`steps` are the times, if the columns are times. With `smooth`, the loadings are splines in them."""
     n, m = values.shape
     rank = min(SMOOTH_FACTORS, n // 2) if smooth else min(FACTORS, (min(n, m) + 2) // 3)
     scores, pooled = _first_guess(values, observed, steps, max(rank, 1))
-    noise, prior, counts = np.full(n, pooled), np.ones(scores.mean.shape[1] + 1), observed.sum(axis=0)
+    noise, prior, counts = (
+        np.full(n, pooled),
+        np.ones(scores.mean.shape[1] + 1),
+        observed.sum(axis=0),
+    )
     hinted, variance = hints(values, observed, None if smooth else steps)
     splines = _splines(steps) if smooth and steps is not None else None
     for _ in range(SMOOTH_ROUNDS if smooth else ROUNDS):
@@ -111,7 +138,9 @@ def learn(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, sm
         else:
             loadings, prior = _smooth_loadings(gram, linear, prior, splines, counts)
         own = loadings.without_constant()
-        evidence = Evidence.of(values - observed * loadings.mean[:, 0], observed, own.mean, own.squares())
+        evidence = Evidence.of(
+            values - observed * loadings.mean[:, 0], observed, own.mean, own.squares()
+        )
         scores, left = evidence.scores(noise, with_spread=True)
         before, pooled = pooled, max(float(left.sum() / counts.sum()), LEAST_NOISE)
         noise = np.full(n, pooled) if smooth else evidence.own_noise(left, pooled)
@@ -124,7 +153,9 @@ def learn(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None, sm
     return Learnt(scores.only(kept), loadings.only(with_mean), noise, pooled, prior[with_mean])
 
 
-def hints(values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def hints(
+    values: np.ndarray, observed: np.ndarray, steps: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The values with each gap interpolated, and the variance of each cell as evidence.
 
     A curve unlike all others has a factor to itself, about which its gaps would otherwise say nothing.
@@ -164,7 +195,9 @@ def _first_guess(
     reduced = left.T @ filled
     left = left @ np.linalg.eigh(reduced @ reduced.T)[1][:, ::-1][:, :rank]
     noise = (((filled - left @ (left.T @ filled)) * observed) ** 2).sum() / observed.sum()
-    return Factors(left * np.sqrt(len(left)), np.zeros((rank, rank))), max(float(noise), LEAST_NOISE)
+    return Factors(left * np.sqrt(len(left)), np.zeros((rank, rank))), max(
+        float(noise), LEAST_NOISE
+    )
 
 
 def _splines(steps: np.ndarray) -> np.ndarray:
@@ -174,7 +207,11 @@ def _splines(steps: np.ndarray) -> np.ndarray:
 
 
 def _smooth_loadings(
-    gram: np.ndarray, linear: np.ndarray, stiffness: np.ndarray, splines: np.ndarray, counts: np.ndarray
+    gram: np.ndarray,
+    linear: np.ndarray,
+    stiffness: np.ndarray,
+    splines: np.ndarray,
+    counts: np.ndarray,
 ) -> tuple[Factors, np.ndarray]:
     """Loadings that are penalised splines, and the stiffness that each then seems to have."""
     size, count = len(stiffness), splines.shape[1]
@@ -184,12 +221,17 @@ def _smooth_loadings(
     joint[a, :, b] = joint[b, :, a] = (splines.T * gram.T[:, None]) @ splines
     joint = joint.reshape(size * count, -1) + np.kron(np.diag(stiffness), penalty)
     found = posterior(
-        joint[triangle(len(joint))][None], (linear.T @ splines).reshape(1, -1), np.array(1e-9), np.ones(1)
+        joint[triangle(len(joint))][None],
+        (linear.T @ splines).reshape(1, -1),
+        np.array(1e-9),
+        np.ones(1),
     )
     coefficients, covariance = (
         found.factors.mean.reshape(size, count),
         found.factors.spread.reshape(size, count, size, -1),
     )
     spread = np.einsum("aibj,ij->ab", covariance, (splines.T * counts) @ splines / counts.sum())
-    roughness = np.einsum("aiaj,ij->a", covariance, penalty) + np.vecdot(coefficients @ penalty, coefficients)
+    roughness = np.einsum("aiaj,ij->a", covariance, penalty) + np.vecdot(
+        coefficients @ penalty, coefficients
+    )
     return Factors(splines @ coefficients.T, spread), count / (roughness + 1e-12)

@@ -62,17 +62,35 @@ def interpolate(values: Array, observed: Array, steps: Array) -> Array:
             near, weight = squares / (pairs + 1e-100) / 2, 0.5
             for t in (before - 1, before, after + 1, after + 2):
                 if 0 < t < m and observed[i, t] * observed[i, t - 1] > 0:
-                    near, weight = near + (values[i, t] - values[i, t - 1]) ** 2 / (steps[t] - steps[t - 1]), weight + 1
+                    near, weight = (
+                        near + (values[i, t] - values[i, t - 1]) ** 2 / (steps[t] - steps[t - 1]),
+                        weight + 1,
+                    )
             for t in range(before + 1, after):
                 left = 1 / (steps[t] - steps[before]) if before >= 0 else 0.0
                 right = 1 / (steps[after] - steps[t]) if after < m else 0.0
                 spread = 1 / (left + right + 1e-100)
-                values[i, t] = (left * values[i, max(before, 0)] + right * values[i, min(after, m - 1)]) * spread
+                values[i, t] = (
+                    left * values[i, max(before, 0)] + right * values[i, min(after, m - 1)]
+                ) * spread
                 variance[i, t] = near / weight * (after - before - 1) * spread
     return variance
 
 
-@entry(Matrix, Matrix, Matrix, Matrix, Vector, Vector, Vector, float64, float64, float64, Vector, Vector)
+@entry(
+    Matrix,
+    Matrix,
+    Matrix,
+    Matrix,
+    Vector,
+    Vector,
+    Vector,
+    float64,
+    float64,
+    float64,
+    Vector,
+    Vector,
+)
 def fill(
     chunk: Array,
     values: Array,
@@ -100,7 +118,10 @@ def fill(
             if columns[end + 1] == columns[end] + 1:
                 continue
             before, after, start = columns[start] - 1, columns[end] + 1, end + 1
-            first, last = before if before >= 0 else min(after, m - 1), after if after < m else max(before, 0)
+            first, last = (
+                before if before >= 0 else min(after, m - 1),
+                after if after < m else max(before, 0),
+            )
             one, other = chunk[i, first], chunk[i, last]
             for t in range(before + 1, after):
                 value = centre[t] + guess[i, t]
@@ -111,18 +132,25 @@ def fill(
                     pulls += right * (1 - left**2) * (values[i, last] - guess[i, last])
                     value += pulls / (1 - (left * right) ** 2)
                 if alone[i] > 0.01 and first < t < last:
-                    start_value, end_value = centre[first] + values[i, first], centre[last] + values[i, last]
+                    start_value, end_value = (
+                        centre[first] + values[i, first],
+                        centre[last] + values[i, last],
+                    )
                     line = start_value + (end_value - start_value) * (steps[t] - steps[first]) / (
                         steps[last] - steps[first]
                     )
                     value += alone[i] / np.sqrt(last - first - 1) * (line - value)
                 if abs(value) > 1:
                     value = np.copysign(np.exp(min(abs(value) - 1, 500.0)), value)
-                chunk[i, t] = min(max(level + width * value, min(low[t], one, other)), max(high[t], one, other))
+                chunk[i, t] = min(
+                    max(level + width * value, min(low[t], one, other)), max(high[t], one, other)
+                )
 
 
 @entry(Matrix, Matrix, Matrix, Matrix, Matrix)
-def posterior(gram: Array, linear: Array, prior: Array, variances: Array, covariance: Array) -> Array:
+def posterior(
+    gram: Array, linear: Array, prior: Array, variances: Array, covariance: Array
+) -> Array:
     """For each line, solve (G + diag(prior)) x = linear, where G's lower triangle is packed in `gram`.
 
     If `variances` has rows, it gets the diagonal of each inverse, and `covariance` their sum, weighted by the

@@ -23,13 +23,17 @@ def percentile(values: Any, weights: np.ndarray, percent: float) -> float:
     rows = Rows(by_longer_side(selected(values, weights > 0))[0])
     while True:
         ends = np.clip([percent / 100 - reach, percent / 100 + reach], 0, 1) * (len(ordered) - 1)
-        tally = rows.reduce(partial(_bracket_chunk, ordered[int(ends[0])], ordered[int(np.ceil(ends[1]))]))
+        tally = rows.reduce(
+            partial(_bracket_chunk, ordered[int(ends[0])], ordered[int(np.ceil(ends[1]))])
+        )
         (below, observed), (inside, counts) = tally.sums[0], tally.per_row
         if not observed:
             return np.nan
         rank, order = percent / 100 * (observed - 1), np.argsort(inside)
         if below <= np.floor(rank) and np.ceil(rank) < below + counts.sum():
-            places = np.searchsorted(below + counts[order].cumsum(), [np.floor(rank), np.ceil(rank)], side="right")
+            places = np.searchsorted(
+                below + counts[order].cumsum(), [np.floor(rank), np.ceil(rank)], side="right"
+            )
             low, high = inside[order[places]]
             return float(low + rank % 1 * (high - low))
         reach *= 4

@@ -13,11 +13,17 @@ def quadrature_weights(positions: np.ndarray | None, m: int) -> np.ndarray:
     if positions is None or m < 3:
         return np.ones(m)
     steps = np.diff(positions)
-    before, after = steps.copy(), steps.copy()  # each step, as the time before it and the time after it count it
+    before, after = (
+        steps.copy(),
+        steps.copy(),
+    )  # each step, as the time before it and the time after it count it
     if steps.max() >= (1 - ROUNDING) * HOLE * steps.min():
         left, right = _usual_before(steps), _usual_before(steps[::-1])[::-1]
         holes = _holes(steps, left, right)
-        before[holes], after[holes] = np.where(left > 0, left, right)[holes], np.where(right > 0, right, left)[holes]
+        before[holes], after[holes] = (
+            np.where(left > 0, left, right)[holes],
+            np.where(right > 0, right, left)[holes],
+        )
     widths = np.append(before, after[-1]) + np.append(before[0], after)
     widths /= widths.mean()
     return np.ones(m) if np.abs(widths - 1).max() <= ROUNDING else widths
@@ -25,7 +31,9 @@ def quadrature_weights(positions: np.ndarray | None, m: int) -> np.ndarray:
 
 def _usual_before(steps: np.ndarray) -> np.ndarray:
     """The lower median of the few steps before each one, and 0 for the first."""
-    windows = np.sort(sliding_window_view(np.append(np.full(AROUND, np.inf), steps[:-1]), AROUND), axis=1)
+    windows = np.sort(
+        sliding_window_view(np.append(np.full(AROUND, np.inf), steps[:-1]), AROUND), axis=1
+    )
     counts = np.minimum(np.arange(len(steps)), AROUND)
     return np.where(counts > 0, windows[np.arange(len(steps)), (counts - 1) // 2], 0)
 

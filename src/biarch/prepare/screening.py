@@ -13,11 +13,17 @@ TAIL = 0.05  # the bulk of some values leaves out this share at each end
 FENCE = 3  # a gross cell lies this many times the panel's bulk beyond it,
 GROSS = 10  # and this many times its own curve's bulk from that curve's median
 ORDINARY = 1.5  # bulks from the median, within which a neighbour is ordinary
-FAULTY, JUMP = 1.5, 8  # a lesser fault lies this many bulks from the median, and usual steps from its neighbours
+FAULTY, JUMP = (
+    1.5,
+    8,
+)  # a lesser fault lies this many bulks from the median, and usual steps from its neighbours
 SHOULDER = 0.25  # a real peak lifts a neighbour by at least this share of its height
 COMMON = 0.2  # a jump that this share of the curves make at once is an event
 REACH = 5  # neighbours on each side
-FAR_CURVE, APART = 20, 4  # times the distance of most curves from the median curve, and that of the next furthest
+FAR_CURVE, APART = (
+    20,
+    4,
+)  # times the distance of most curves from the median curve, and that of the next furthest
 NOISY_CURVE = 8  # times the steps of most curves
 JUDGED_TIMES = 256
 SAMPLED_CELLS = 100_000
@@ -56,21 +62,28 @@ class Screen:
         counts = np.bincount(columns, minlength=m)
         by_chance = 6 * (len(columns) - counts) / m
         # Curves that all show the very same far value show a code, not an event.
-        events = (counts >= max(3, COMMON * np.count_nonzero(weights)) + by_chance) & (highest > lowest)
+        events = (counts >= max(3, COMMON * np.count_nonzero(weights)) + by_chance) & (
+            highest > lowest
+        )
         return Cells(*(part[~events[found.columns]] for part in found)), bool(tally.sums[0])
 
     def _chunk(self, chunk: np.ndarray, weights: np.ndarray, first: int) -> Tally:
         reach = FENCE * (self.high - self.low)
         low, high, lines = self.low - reach, self.high + reach, np.arange(len(chunk))
         if not self.robust:
-            if not (np.fmin.reduce(chunk, axis=None) < low or np.fmax.reduce(chunk, axis=None) > high):
+            if not (
+                np.fmin.reduce(chunk, axis=None) < low or np.fmax.reduce(chunk, axis=None) > high
+            ):
                 return Tally((np.array(0),), (lines[:0], lines[:0], np.zeros(0), lines[:0]))
             lines = np.flatnonzero(((chunk < low) | (chunk > high)).any(axis=1))
         curves = fetch(chunk, lines)
         bottom, middle, top = _bulk(curves)
         # A curve with very few values has no bulk of its own.
         few = (~np.isnan(curves)).sum(axis=1) < 5
-        middle, bulk = np.where(few, (self.low + self.high) / 2, middle), np.where(few, reach / GROSS, top - bottom)
+        middle, bulk = (
+            np.where(few, (self.low + self.high) / 2, middle),
+            np.where(few, reach / GROSS, top - bottom),
+        )
         if self.robust:  # several faults can widen a short curve's bulk, but not its quartiles
             bulk = np.minimum(bulk, 3 * np.ptp(_bulk(curves, 0.25), axis=0) + 1e-3 * bulk)
         least = FAULTY * np.minimum(bulk, self.high - self.low) if self.robust else GROSS * bulk
@@ -80,11 +93,26 @@ class Screen:
 
         height, beside = np.abs(values - middle[rows]), np.abs(adjacent - middle[rows, None])
         alone = ~(
-            beside > np.maximum(ORDINARY * np.minimum(bulk[rows], self.high - self.low), height / 50)[:, None]
+            beside
+            > np.maximum(ORDINARY * np.minimum(bulk[rows], self.high - self.low), height / 50)[
+                :, None
+            ]
         ) | (adjacent == values[:, None])
-        gross = ((values < low) | (values > high)) & (height > GROSS * bulk[rows]) & alone.all(axis=1) & (reach > 0)
-        faulty = gross | _are_jumps(curves, rows, values, around) & (bulk[rows] > 0) if self.robust else gross
-        return Tally((np.array(1),), (first + lines[rows[faulty]], columns[faulty], values[faulty], 1 * ~gross[faulty]))
+        gross = (
+            ((values < low) | (values > high))
+            & (height > GROSS * bulk[rows])
+            & alone.all(axis=1)
+            & (reach > 0)
+        )
+        faulty = (
+            gross | _are_jumps(curves, rows, values, around) & (bulk[rows] > 0)
+            if self.robust
+            else gross
+        )
+        return Tally(
+            (np.array(1),),
+            (first + lines[rows[faulty]], columns[faulty], values[faulty], 1 * ~gross[faulty]),
+        )
 
 
 def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:
@@ -96,9 +124,16 @@ def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:
     median = _bulk(fetch(values, rows[:: len(rows) // 100 + 1], columns).T)[1]
     distance, step, spread = Rows(values).reduce(partial(_curve_chunk, columns, median)).per_row
     usual_distance, usual_step = np.quantile(distance[rows], 0.75), np.quantile(step[rows], 0.75)
-    noisy = (step > NOISY_CURVE * usual_step) & (step > spread) & (spread > 2 * usual_distance) & (usual_step > 0)
+    noisy = (
+        (step > NOISY_CURVE * usual_step)
+        & (step > spread)
+        & (spread > 2 * usual_distance)
+        & (usual_step > 0)
+    )
     ranked = np.sort(distance[rows])
-    beyond_a_leap = ranked[1:][(ranked[1:] > APART * ranked[:-1]) & (ranked[1:] > FAR_CURVE * usual_distance)]
+    beyond_a_leap = ranked[1:][
+        (ranked[1:] > APART * ranked[:-1]) & (ranked[1:] > FAR_CURVE * usual_distance)
+    ]
     far = (distance >= beyond_a_leap.min(initial=np.inf)) & (usual_distance > 0)
     return (far | noisy) & (weights > 0)
 
@@ -124,14 +159,22 @@ def _around(curves: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nda
     return np.where(inside, curves[rows[:, None], places * inside], np.nan)
 
 
-def _are_jumps(curves: np.ndarray, rows: np.ndarray, values: np.ndarray, around: np.ndarray) -> np.ndarray:
+def _are_jumps(
+    curves: np.ndarray, rows: np.ndarray, values: np.ndarray, around: np.ndarray
+) -> np.ndarray:
     """Whether each value is far from most of its neighbours, with none of them on the way there."""
     if curves.shape[1] < 2:
         return np.zeros(len(rows), bool)
-    low, _, high = _bulk(around, 0.25)  # not their median, from which the first value of a new level is far too
+    low, _, high = _bulk(
+        around, 0.25
+    )  # not their median, from which the first value of a new level is far too
     nearby, usual_step = values.clip(low, high), _bulk(np.abs(np.diff(curves, axis=1)))[1]
     with np.errstate(all="ignore"):
         foot = np.select([values > high], [low], high)[:, None]
         lifted = (around[:, REACH - 1 : REACH + 1] - foot) / (values[:, None] - foot)
     on_the_way = ((lifted > SHOULDER) & (lifted < 1 - SHOULDER)).any(axis=1)
-    return (np.abs(values - nearby) > JUMP * usual_step[rows]) & ~on_the_way & ~(lifted > SHOULDER).all(axis=1)
+    return (
+        (np.abs(values - nearby) > JUMP * usual_step[rows])
+        & ~on_the_way
+        & ~(lifted > SHOULDER).all(axis=1)
+    )

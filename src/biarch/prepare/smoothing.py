@@ -39,12 +39,18 @@ class Smoother:
 
     def smooth(self, values: Any, positions: np.ndarray) -> Any:
         """Complete curves, smoothed."""
-        return map_rows(partial(_smooth_chunk, _Regression(self.basis, positions), self.penalty), values)
+        return map_rows(
+            partial(_smooth_chunk, _Regression(self.basis, positions), self.penalty), values
+        )
 
-    def evaluate(self, curves: np.ndarray, positions: np.ndarray, at: np.ndarray, derivative: int) -> np.ndarray:
+    def evaluate(
+        self, curves: np.ndarray, positions: np.ndarray, at: np.ndarray, derivative: int
+    ) -> np.ndarray:
         """Curves that are smooth already, at other times. Where several in the basis fit, the least rough."""
         level = curves.mean(axis=1, keepdims=True)
-        coefficients = _Regression(self.basis, positions).coefficients(curves - level, 1e-7 * min(self.penalty, 1))
+        coefficients = _Regression(self.basis, positions).coefficients(
+            curves - level, 1e-7 * min(self.penalty, 1)
+        )
         return self.basis.evaluate(coefficients, at, derivative) + level * (derivative == 0)
 
     def describe(self) -> str:
@@ -77,7 +83,11 @@ def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
         return partial(np.matmul, np.linalg.inv(matrix + 1e-12 * np.diag(matrix.diagonal() + 1)))
     bands = np.array([np.pad(matrix.diagonal(-offset), (0, offset)) for offset in range(4)])
     bands[0] += 1e-15 * bands[0] + 1e-14
-    return partial(linalg.cho_solve_banded, (linalg.cholesky_banded(bands, lower=True), True), check_finite=False)
+    return partial(
+        linalg.cho_solve_banded,
+        (linalg.cholesky_banded(bands, lower=True), True),
+        check_finite=False,
+    )
 
 
 def _smooth_chunk(regression: _Regression, penalty: float, chunk: np.ndarray) -> np.ndarray:
@@ -95,7 +105,9 @@ def choose_smoother(
     m, low, high = len(positions), float(positions[0]), float(positions[-1])
     most = m + 2 if kind == "bspline" else min(m, MOST_FOURIER, MOST_FOURIER_CELLS // m)
     if size is not None and not 3 + (kind == "bspline") <= size <= most:
-        raise InputError(f"These times take a basis of {3 + (kind == 'bspline')} to {most:,} functions, not {size}.")
+        raise InputError(
+            f"These times take a basis of {3 + (kind == 'bspline')} to {most:,} functions, not {size}."
+        )
     size, breaks = size or most, np.zeros(0)
     if kind == "fourier":  # the cycle closes one mean step after the last time
         size, high = size - 1 + size % 2, high + (high - low) / (m - 1)
@@ -116,7 +128,10 @@ def _parse(asked: str) -> tuple[str, int | None, float | None]:
     if kind not in KINDS:
         raise InputError(f"Smoothing must be 'bspline' or 'fourier', not {asked!r}.")
     try:
-        given = {name.strip(): text for name, text in (item.split("=") for item in rest.split(",") if rest)}
+        given = {
+            name.strip(): text
+            for name, text in (item.split("=") for item in rest.split(",") if rest)
+        }
         size = int(given.pop("size")) if "size" in given else None
         penalty = float(given.pop("penalty")) if "penalty" in given else None
         if not given and (penalty is None or 0 <= penalty <= 1e12):
@@ -124,14 +139,18 @@ def _parse(asked: str) -> tuple[str, int | None, float | None]:
     except ValueError:
         pass
     example = option("smoothing", f"{kind}:size=20,penalty=0.5")
-    raise InputError(f"{asked!r} is not understood. Give a size, a penalty from 0 to 1e12, or both, as in {example}.")
+    raise InputError(
+        f"{asked!r} is not understood. Give a size, a penalty from 0 to 1e12, or both, as in {example}."
+    )
 
 
 def _best_penalty(regression: _Regression, curves: np.ndarray, observed: np.ndarray) -> float:
     """By decades, then by quarters of one."""
     m, curves = curves.shape[1], curves - curves.mean(axis=1, keepdims=True)
     probes = np.eye(m) if m <= MOST_PROBES else np.zeros(0)
-    if m > MOST_PROBES:  # Hutchinson's estimate of the trace, whose error is small beside so many times
+    if (
+        m > MOST_PROBES
+    ):  # Hutchinson's estimate of the trace, whose error is small beside so many times
         count = int(np.clip(JUDGED_CELLS // m, 2, 32))
         probes = np.random.default_rng(0).choice([-1, 1], (count, m)) / np.sqrt(count)
     both = np.vstack([curves, probes])
@@ -140,7 +159,11 @@ def _best_penalty(regression: _Regression, curves: np.ndarray, observed: np.ndar
         fitted = regression.fitted(both, 10.0**power)
         free = 1 - np.vdot(probes, fitted[len(curves) :]) / m
         # Near interpolation both terms are rounding, so such penalties are not judged.
-        return float(((curves - fitted[: len(curves)])[observed] ** 2).sum() / free**2) if free > 0.02 else np.inf
+        return (
+            float(((curves - fitted[: len(curves)])[observed] ** 2).sum() / free**2)
+            if free > 0.02
+            else np.inf
+        )
 
     best = min(np.arange(-8.0, 12), key=score)
     return float(10.0 ** min(best + np.arange(-0.75, 1, 0.25), key=score))

@@ -29,7 +29,9 @@ class Recipe:
     exclude: Any = None
     robust: bool = False
     screen: bool = False  # set gross cells aside, and tame a dominated panel
-    min_coverage: float | None = None  # curves with no more are left out; with None, an empty one is an error
+    min_coverage: float | None = (
+        None  # curves with no more are left out; with None, an empty one is an error
+    )
     indicator_weights: Mapping[str, float] | None = None
     two_sided: bool = True  # there will be time archetypes
 
@@ -53,15 +55,26 @@ class Steps:
 
     def screened(self, panel: Panel) -> tuple[Panel, Cells]:
         """New data, transformed already, without their faulty cells and on the scale that is fitted."""
-        cells = self.screen.scan(panel.values, np.ones(len(panel.curves)))[0] if self.screen else NO_CELLS
+        cells = (
+            self.screen.scan(panel.values, np.ones(len(panel.curves)))[0]
+            if self.screen
+            else NO_CELLS
+        )
         return tamed(without(panel, cells), self.taming), cells
 
     def smoothed(self, values: Any, positions: np.ndarray | None) -> Any:
-        return values if self.smoother is None or positions is None else self.smoother.smooth(values, positions)
+        return (
+            values
+            if self.smoother is None or positions is None
+            else self.smoother.smooth(values, positions)
+        )
 
 
 def without(panel: Panel, cells: Cells) -> Panel:
-    return replace(panel, values=patched(panel.values, cells.rows, cells.columns, np.full(len(cells.rows), np.nan)))
+    return replace(
+        panel,
+        values=patched(panel.values, cells.rows, cells.columns, np.full(len(cells.rows), np.nan)),
+    )
 
 
 def tamed(panel: Panel, taming: Taming | None) -> Panel:

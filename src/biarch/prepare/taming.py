@@ -49,13 +49,17 @@ def taming_for(values: Any, weights: np.ndarray, far_out: bool) -> tuple[Taming 
         oriented, flipped = by_longer_side(values)
         used = weights > 0
         rows = Rows(oriented, None if flipped else used)
-        sums = rows.reduce(partial(_squares_chunk, mean, used if flipped and not used.all() else None)).sums[0]
+        sums = rows.reduce(
+            partial(_squares_chunk, mean, used if flipped and not used.all() else None)
+        ).sums[0]
         total = sums[0] / sums[1]
     share = float(1 - rest / total) if total > 0 else 0.0
     return Taming(*median_and_deviation(known)) if share > DOMINANT else None, share
 
 
-def _squares_chunk(mean: float, columns: np.ndarray | None, chunk: np.ndarray, used: np.ndarray, _: int) -> Tally:
+def _squares_chunk(
+    mean: float, columns: np.ndarray | None, chunk: np.ndarray, used: np.ndarray, _: int
+) -> Tally:
     chunk = chunk if columns is None else chunk[:, columns]
     centred = ((chunk if used.all() else chunk[used]) - mean).ravel(order="K")
     if np.isnan(squares := centred @ centred):

@@ -18,7 +18,12 @@ from biarch.prepare.percentiles import percentile
 from biarch.prepare.taming import Taming
 
 USAGE = "log, asinh, asinh:SCALE, diff, diff:N, pct, pct:N, spread:CURVE, standardise, share, winsorise or winsorise:P"
-REMEMBERED = {"spread": 1, "standardise": 2, "share": 1, "winsorise": 2}  # numbers under each key of `memory`
+REMEMBERED = {
+    "spread": 1,
+    "standardise": 2,
+    "share": 1,
+    "winsorise": 2,
+}  # numbers under each key of `memory`
 Memory = dict[str, list[float]]
 
 
@@ -37,9 +42,15 @@ class Transform:
         if kind in ("diff", "pct") and (argument or "1").isdecimal() and int(argument or 1) > 0:
             return cls(kind, str(int(argument or 1)))
         if kind in ("asinh", "winsorise"):
-            if 0 < pd.to_numeric(argument or 1, errors="coerce") < (50 if kind == "winsorise" else np.inf):
+            if (
+                0
+                < pd.to_numeric(argument or 1, errors="coerce")
+                < (50 if kind == "winsorise" else np.inf)
+            ):
                 return cls(kind, argument)
-        elif (kind in ("log", "standardise", "share") and not argument) or (kind == "spread" and argument):
+        elif (kind in ("log", "standardise", "share") and not argument) or (
+            kind == "spread" and argument
+        ):
             return cls(kind, argument)
         raise InputError(f"{text!r} is not a transform. Use {USAGE}.")
 
@@ -58,7 +69,9 @@ class Transform:
     def scaled_over(self, panel: Panel, columns: np.ndarray) -> Panel:
         """This step by each curve's moments in these columns. A curve that they cannot scale becomes gaps."""
         moments = self._moments(selected(panel.values, columns=columns))
-        return replace(panel, values=self._scaled(panel.values, np.where(moments[:, -1:] > 0, moments, np.nan)))
+        return replace(
+            panel, values=self._scaled(panel.values, np.where(moments[:, -1:] > 0, moments, np.nan))
+        )
 
     def describe(self) -> str:
         periods = f"{self.argument} period{'' if self.argument == '1' else 's'}"
@@ -74,7 +87,11 @@ class Transform:
         }[self.kind]
 
     def apply(
-        self, panel: Panel, model: pd.Index | None = None, lead: int = 0, weights: np.ndarray | None = None
+        self,
+        panel: Panel,
+        model: pd.Index | None = None,
+        lead: int = 0,
+        weights: np.ndarray | None = None,
     ) -> tuple[Panel, "Transform"]:
         """The transformed panel, and this step with what it learnt from the curves that have `weights`.
 
@@ -89,9 +106,16 @@ class Transform:
         elif self.kind == "asinh":
             values = cellwise(Taming(0, float(self.argument or 1)), values)
         elif self.kind == "winsorise":
-            tail, counted = float(self.argument or 1), np.ones(len(panel.curves)) if weights is None else weights
-            memory = memory or {"limits": [percentile(values, counted, percent) for percent in (tail, 100 - tail)]}
-            values = cellwise(partial(np.clip, a_min=memory["limits"][0], a_max=memory["limits"][1]), values)
+            tail, counted = (
+                float(self.argument or 1),
+                np.ones(len(panel.curves)) if weights is None else weights,
+            )
+            memory = memory or {
+                "limits": [percentile(values, counted, percent) for percent in (tail, 100 - tail)]
+            }
+            values = cellwise(
+                partial(np.clip, a_min=memory["limits"][0], a_max=memory["limits"][1]), values
+            )
         elif self.kind == "spread":
             values, memory = self._spread(panel)
         else:
@@ -121,7 +145,11 @@ class Transform:
             if self.memory.keys().isdisjoint(keys):
                 raise unknown_name("curve", self.argument, names)
             reference = np.array([self.memory.get(time, [np.nan])[0] for time in keys])
-        memory = {time: [value] for time, value in zip(times, reference.tolist(), strict=True) if value == value}
+        memory = {
+            time: [value]
+            for time, value in zip(times, reference.tolist(), strict=True)
+            if value == value
+        }
         return cellwise(np.subtract, panel.values, reference[None]), memory
 
     def _by_curve(self, panel: Panel, window: slice) -> tuple[Any, Memory]:
@@ -131,7 +159,9 @@ class Transform:
             pd.Index([str(curve) for curve in panel.curves]),
         )
         if self.memory:
-            moments = np.array([self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)])
+            moments = np.array(
+                [self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)]
+            )
         mean, known = moments[:, :1], ~np.isnan(moments[:, 0])
         if self.kind == "share":
             bad, rule = known & ~(mean[:, 0] > 0), "A share needs a mean above 0, unlike that of"
@@ -141,7 +171,9 @@ class Transform:
         if bad.any():
             raise InputError(f"{rule} {listing(panel.curves[bad])}.")
         known &= ~names.duplicated(keep=False) & ~panel.curves.isna()
-        return self._scaled(panel.values, moments), dict(zip(names[known], moments[known].tolist(), strict=True))
+        return self._scaled(panel.values, moments), dict(
+            zip(names[known], moments[known].tolist(), strict=True)
+        )
 
     def _moments(self, values: Any) -> np.ndarray:
         return Rows(values).reduce(_moment_chunk).per_row[0].T[:, : REMEMBERED[self.kind]]
@@ -162,12 +194,20 @@ def _moment_chunk(chunk: np.ndarray, *_: Any) -> Tally:
     with np.errstate(all="ignore"):
         means = np.where(observed, chunk, np.float64(0)).sum(axis=1) / counts
         centred = np.where(observed, chunk - means[:, None], 0)
-        return Tally(per_row=(np.array([means, np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))]),))
+        return Tally(
+            per_row=(
+                np.array([means, np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))]),
+            )
+        )
 
 
 def _keys(times: pd.Index) -> list[str]:
     """A text for each time that does not depend on the others, and tells the repeated autumn hour apart."""
-    return [time.isoformat() for time in times] if isinstance(times, pd.DatetimeIndex) else format_times(times)
+    return (
+        [time.isoformat() for time in times]
+        if isinstance(times, pd.DatetimeIndex)
+        else format_times(times)
+    )
 
 
 def _window(panel: Panel, model: pd.Index | None, lead: int) -> slice:
@@ -175,7 +215,9 @@ def _window(panel: Panel, model: pd.Index | None, lead: int) -> slice:
     if model is None or panel.positions is None or is_numbering(panel.times):
         return slice(None)
     at, known = elapsed(panel.times), elapsed(model)
-    return slice(max(np.searchsorted(at, known[0]) - lead, 0), np.searchsorted(at, known[-1], side="right"))
+    return slice(
+        max(np.searchsorted(at, known[0]) - lead, 0), np.searchsorted(at, known[-1], side="right")
+    )
 
 
 def _earlier(panel: Panel, lag: int, model: pd.Index | None) -> np.ndarray:
@@ -187,10 +229,16 @@ def _earlier(panel: Panel, lag: int, model: pd.Index | None) -> np.ndarray:
     if isinstance(times, pd.PeriodIndex):
         return times.get_indexer(times - lag)
     at = known = np.asarray(panel.positions)
-    if model is not None and not is_numbering(times) and np.array_equal(at, np.asarray(time_positions(times))):
+    if (
+        model is not None
+        and not is_numbering(times)
+        and np.array_equal(at, np.asarray(time_positions(times)))
+    ):
         # Together, since the unit of a position depends on all the times.
         both = times.append(model).unique().sort_values()
-        at, known = (np.asarray(time_positions(both))[both.get_indexer(part)] for part in (times, model))
+        at, known = (
+            np.asarray(time_positions(both))[both.get_indexer(part)] for part in (times, model)
+        )
     steps = np.diff(known)
     step = np.sort(steps)[(len(steps) - 1) // 2] if len(steps) else 1.0
     if (np.abs(steps / step - np.maximum(np.round(steps / step), 1)) > 0.01).any():
@@ -201,4 +249,6 @@ def _earlier(panel: Panel, lag: int, model: pd.Index | None) -> np.ndarray:
 
 def _require_positive(panel: Panel, rule: str) -> None:
     if cell := first_cell(panel.values, partial(np.greater_equal, 0)):
-        raise InputError(f"{rule}, but {panel.place(*cell)} is {fetch(panel.values, [cell[0]], [cell[1]]).item():g}.")
+        raise InputError(
+            f"{rule}, but {panel.place(*cell)} is {fetch(panel.values, [cell[0]], [cell[1]]).item():g}."
+        )

@@ -10,8 +10,8 @@ import numpy as np
 from biarch.model.result import MOSTLY, Result
 from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
-from biarch.plot.sampling import order_by_archetype, rows_to_read, sample, worst_rows
-from biarch.plot.text import number, shorten
+from biarch.plot.lettering import number, shorten
+from biarch.plot.thinning import order_by_archetype, rows_to_read, sample, worst_rows
 from biarch.plot.timeline import Timeline
 from biarch.plot.weights import MOST_BARS
 from biarch.report.findings import in_brief
@@ -26,20 +26,33 @@ WORST_KEPT = 10
 
 
 def explorer_data(
-    result: Result, stability: "Stability | None", full_names: Mapping[str, str], units: Mapping[str, str]
+    result: Result,
+    stability: "Stability | None",
+    full_names: Mapping[str, str],
+    units: Mapping[str, str],
 ) -> dict[str, Any]:
     """As many curves and times as the page has room for, always with the namesakes and the worst-fitted."""
     parts = in_brief(result).named_parts
     room = ROOM / min(len(parts), 2)  # several indicators have more figures
-    per_time = len(parts) * (24 + PER_NUMBER * (4.25 * result.k + 1)) + PER_NUMBER * ((result.c or 0) + 1)
-    columns = {name: _spaced(len(part.times), int(room / 3 / per_time)) for name, part in parts.items()}
+    per_time = len(parts) * (24 + PER_NUMBER * (4.25 * result.k + 1)) + PER_NUMBER * (
+        (result.c or 0) + 1
+    )
+    columns = {
+        name: _spaced(len(part.times), int(room / 3 / per_time)) for name, part in parts.items()
+    }
     keep = [*result.namesakes, *worst_rows(result, WORST_KEPT)]
     some = _labels(result, sample(len(result.curves), 200))
-    per_curve = len(json.dumps([[label, full_names.get(label, "")] for label in some])) / len(some) + 10
-    per_curve += PER_NUMBER * (3 + result.k * (1 + 2 * (stability is not None) + result.open_curves.any()))
+    per_curve = (
+        len(json.dumps([[label, full_names.get(label, "")] for label in some])) / len(some) + 10
+    )
+    per_curve += PER_NUMBER * (
+        3 + result.k * (1 + 2 * (stability is not None) + result.open_curves.any())
+    )
     rows = sample(len(result.curves), int(room / 3 / per_curve), keep)
     left = room - per_curve * len(rows) - per_time * max(map(len, columns.values()))
-    most = min(left // (PER_NUMBER * sum(map(len, columns.values()))), len(rows_to_read(result, len(rows))))
+    most = min(
+        left // (PER_NUMBER * sum(map(len, columns.values()))), len(rows_to_read(result, len(rows)))
+    )
     valued = sample(len(rows), int(most), np.searchsorted(rows, keep)) if result.cells else rows[:0]
     arrays, labels, first = result.arrays, _labels(result, rows), next(iter(columns.values()))
     return {
@@ -55,7 +68,9 @@ def explorer_data(
         "observedShares": _packed(arrays.curve_observed[rows]),
         "valued": valued.tolist(),
         "worst": int(np.searchsorted(rows, keep[result.k])),
-        "barOrder": order_by_archetype(arrays.alpha).tolist() if len(result.curves) <= MOST_BARS else None,
+        "barOrder": order_by_archetype(arrays.alpha).tolist()
+        if len(result.curves) <= MOST_BARS
+        else None,
         "curveArchetypes": list(result.curve_titles),
         "curveColours": curve_colours(result.k),
         "timeArchetypes": list(result.time_titles),
@@ -99,8 +114,12 @@ def _panel(result: Result, rows: np.ndarray, columns: np.ndarray) -> dict[str, A
 
 def _resampled(result: Result, rows: np.ndarray, stability: "Stability | None") -> str:
     """The ends of each alpha's interval, or NaN for a curve that stability did not cover."""
-    if stability is None or not (len(stability.alpha.low) == len(result.curves) or result.curves.is_unique):
+    if stability is None or not (
+        len(stability.alpha.low) == len(result.curves) or result.curves.is_unique
+    ):
         return ""
     whole = len(stability.alpha.low) == len(result.curves)
-    ends = (end.iloc[rows] if whole else end.reindex(result.curves[rows]) for end in stability.alpha)
+    ends = (
+        end.iloc[rows] if whole else end.reindex(result.curves[rows]) for end in stability.alpha
+    )
     return _packed(np.stack(list(ends), axis=-1))

@@ -19,10 +19,10 @@ from biarch.analysis.dates import Dates
 from biarch.analysis.groups import Groups, as_dates
 from biarch.analysis.trajectories import Trajectories
 from biarch.model.result import Result
-from biarch.plot.grids import MOST_RESIDUAL_ROWS
+from biarch.plot.dimensions import MOST_NAMED_ROWS, plot_size
+from biarch.plot.heatmaps import MOST_RESIDUAL_ROWS
+from biarch.plot.lettering import literal, shorten
 from biarch.plot.polygon import corners_of
-from biarch.plot.sizes import MOST_NAMED_ROWS, plot_size
-from biarch.plot.text import literal, shorten
 from biarch.report.findings import in_brief
 
 if TYPE_CHECKING:
@@ -72,14 +72,22 @@ def draw_figures(
         plot.trajectories: paths,
         plot.paths: paths if has_map else None,
         plot.fitted: result,
-        _with(plot.residuals, most=max(MOST_RESIDUAL_ROWS // len(result.parts), MOST_NAMED_ROWS)): result,
+        _with(
+            plot.residuals, most=max(MOST_RESIDUAL_ROWS // len(result.parts), MOST_NAMED_ROWS)
+        ): result,
         plot.surface: choice,
     }
-    dpi = 170 if len(result.parts) < 3 else 110  # of dense layers, which are most of the page's bytes
+    dpi = (
+        170 if len(result.parts) < 3 else 110
+    )  # of dense layers, which are most of the page's bytes
     # The page looks the same whatever style the caller has set.
-    defaults = {key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
+    defaults = {
+        key: value for key, value in dict.items(matplotlib.rcParamsDefault) if key != "backend"
+    }
     with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+        warnings.filterwarnings(
+            "ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support"
+        )
         return {
             draw.__name__: _image(draw, subject, dpi, list(units.values()))
             for draw, subject in subjects.items()
@@ -99,22 +107,28 @@ def _image(draw: Callable[..., Any], subject: Any, dpi: int, units: list[str]) -
     canvas = FigureCanvasSVG(figure)
     figure.patch.set_visible(False)  # labels run past it
     ax = draw(subject, ax=figure.add_axes((*MARGIN / whole, *size / whole)))
-    for panel, unit in zip(ax.child_axes or [ax], units, strict=False) if draw.__name__ in _IN_UNITS else ():
+    for panel, unit in (
+        zip(ax.child_axes or [ax], units, strict=False) if draw.__name__ in _IN_UNITS else ()
+    ):
         text = "\n".join(filter(None, [panel.get_ylabel(), shorten(unit, 46)]))
         panel.set_ylabel(text, **literal([text]))
     extents: list[Bbox] = []
-    canvas.mpl_connect("draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen()))
+    canvas.mpl_connect(
+        "draw_event", lambda event: extents.append(figure.get_tightbbox(event.renderer).frozen())
+    )
     buffer = BytesIO()
-    figure.savefig(buffer, format="svg", dpi=dpi, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    figure.savefig(
+        buffer, format="svg", dpi=dpi, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    )
     left, bottom, width, height = (72 * inches for inches in extents[-1].padded(0.06).bounds)
     top = 72 * figure.get_figheight() - bottom - height
     box = f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}"
     view = f'width="{width:.1f}pt" height="{height:.1f}pt" viewBox="{box}"'
     svg = buffer.getvalue().decode()
-    svg = re.sub(r'width="[^"]*" height="[^"]*" viewBox="[^"]*"', view, svg[svg.index("<svg") :], count=1)
-    paper = (
-        f'<rect x="{left - 1:.1f}" y="{top - 1:.1f}" width="{width + 2:.1f}" height="{height + 2:.1f}" fill="#fff"/>'
+    svg = re.sub(
+        r'width="[^"]*" height="[^"]*" viewBox="[^"]*"', view, svg[svg.index("<svg") :], count=1
     )
+    paper = f'<rect x="{left - 1:.1f}" y="{top - 1:.1f}" width="{width + 2:.1f}" height="{height + 2:.1f}" fill="#fff"/>'
     svg = svg.replace(">", f">{paper}", 1)
 
     def shares(transform: Any, points: Any) -> list[list[float]]:
@@ -124,4 +138,10 @@ def _image(draw: Callable[..., Any], subject: Any, dpi: int, units: list[str]) -
     upper, lower = shares(ax.transAxes, [(0, 1), (1, 0)])
     corners = shares(ax.transData, corners_of(3)) if draw.__name__ == "simplex" else []
     address = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-    return Image(address, round(width * PIXELS_PER_POINT), round(height * PIXELS_PER_POINT), upper + lower, corners)
+    return Image(
+        address,
+        round(width * PIXELS_PER_POINT),
+        round(height * PIXELS_PER_POINT),
+        upper + lower,
+        corners,
+    )

@@ -14,8 +14,8 @@ from biarch.analysis.validation import Validation
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.parallel.blocks import Rows, Tally
-from biarch.plot.sampling import worst_rows
-from biarch.plot.text import decimals_for, number, shorten, value_texts
+from biarch.plot.lettering import decimals_for, number, shorten, value_texts
+from biarch.plot.thinning import worst_rows
 from biarch.prepare.taming import Taming
 
 if TYPE_CHECKING:
@@ -64,8 +64,13 @@ def in_brief(result: Result) -> Result:
 
 def fit_summary(result: Result) -> str:
     size = f"k = {result.k}" + (f", c = {result.c}" if result.c else "")
-    rss, tss = (f"{total:,.0f}" if 1e5 <= total < 1e15 else f"{total:,.6g}" for total in (result.rss, result.tss))
-    state = "converged" if result.converged else f"stopped without converging ({result.stop_reason})"
+    rss, tss = (
+        f"{total:,.0f}" if 1e5 <= total < 1e15 else f"{total:,.6g}"
+        for total in (result.rss, result.tss)
+    )
+    state = (
+        "converged" if result.converged else f"stopped without converging ({result.stop_reason})"
+    )
     return (
         f"{size}. Residual sum of squares {rss}, of a total of {tss}. "
         f"The fit {state} after {count(result.n_iter, 'iteration')}."
@@ -90,7 +95,9 @@ def _overview(result: Result) -> str:
     texts = format_times(result.times)
     panel = f"The data are {count(len(result.curves), 'curve')}, "
     if result.indicators:
-        panel = f"The data are {_names(result.indicators)} for {count(len(result.curves), 'curve')}, "
+        panel = (
+            f"The data are {_names(result.indicators)} for {count(len(result.curves), 'curve')}, "
+        )
     if not all(part.times.equals(result.times) for part in result.parts):
         panel += "each indicator on a grid of its own."
     elif result.arrays.positions is None:
@@ -100,7 +107,9 @@ def _overview(result: Result) -> str:
     if len(result.indicators) > MOST_INDICATORS:
         panel += f" This page shows the first {MOST_INDICATORS} indicators, and the tables beside it have all."
     if any(part.transforms for part in result.parts):
-        panel += " They were transformed first (see below), and all values here are on the new scale."
+        panel += (
+            " They were transformed first (see below), and all values here are on the new scale."
+        )
     if result.tss <= 0:
         return f"{panel} They do not vary, so there is nothing to explain."
     model = _blend("curve", result.k)
@@ -108,7 +117,9 @@ def _overview(result: Result) -> str:
         model += f", and {_blend(_column_noun(result), result.c)},"
     variation = "the variation in the data" if result.c else "the differences between the curves"
     share = f"{max(result.explained, 0):.1%}"
-    return f"{panel} Describing {model} accounts for {share} of {variation}. {result.typical}".strip()
+    return (
+        f"{panel} Describing {model} accounts for {share} of {variation}. {result.typical}".strip()
+    )
 
 
 def _blend(noun: str, archetypes: int) -> str:
@@ -123,13 +134,25 @@ def _curves(result: Result, full_names: Mapping[str, str]) -> str:
     names, members = result.curve_titles, result.archetype_summary["leads"].to_numpy()
     text = f"The extreme curves, or archetypes, are built from {_names(names)}. "
     namesakes = format_times(result.curves[list(result.namesakes)])[:MOST_NAMED]
-    if known := [f"{shorten(label)} is {shorten(full_names[label], 60)}" for label in namesakes if label in full_names]:
+    if known := [
+        f"{shorten(label)} is {shorten(full_names[label], 60)}"
+        for label in namesakes
+        if label in full_names
+    ]:
         text = f"{text[:-2]} ({_series(known)}). "
-    text += "".join(_curve_levels(name, part) for name, part in in_brief(result).named_parts.items())
-    groups = [f"{members[i]:,} to {_name(names[i])}" for i in np.argsort(-members, kind="stable") if members[i]]
+    text += "".join(
+        _curve_levels(name, part) for name, part in in_brief(result).named_parts.items()
+    )
+    groups = [
+        f"{members[i]:,} to {_name(names[i])}"
+        for i in np.argsort(-members, kind="stable")
+        if members[i]
+    ]
     if not groups:
         return text.strip()
-    groups[0] = groups[0].replace(" to ", f" {'leans' if members.max() == 1 else 'lean'} most to ", 1)
+    groups[0] = groups[0].replace(
+        " to ", f" {'leans' if members.max() == 1 else 'lean'} most to ", 1
+    )
     shown = groups if len(groups) <= MOST_NAMED else [*groups[:3], "the rest to the others"]
     return f"{text}Of the curves, {_series(shown)}."
 
@@ -152,10 +175,18 @@ def _curve_levels(indicator: str, result: Result) -> str:
 def _times(result: Result) -> str:
     if (result.c or 1) == 1 or result.tss <= 0:
         return ""
-    words = [""] * len(result.time_titles) if result.indicators else [f" ({mark})" for mark in marks(result)]
-    named = _series(_cut([_name(title) + mark for title, mark in zip(result.time_titles, words, strict=True)]))
+    words = (
+        [""] * len(result.time_titles)
+        if result.indicators
+        else [f" ({mark})" for mark in marks(result)]
+    )
+    named = _series(
+        _cut([_name(title) + mark for title, mark in zip(result.time_titles, words, strict=True)])
+    )
     text = f"The extreme {_column_noun(result)}s are typified by {named}."
-    return text + "".join(_time_levels(name, part) for name, part in in_brief(result).named_parts.items())
+    return text + "".join(
+        _time_levels(name, part) for name, part in in_brief(result).named_parts.items()
+    )
 
 
 def _time_levels(indicator: str, result: Result) -> str:
@@ -170,8 +201,12 @@ def _time_levels(indicator: str, result: Result) -> str:
     widest = np.ptp(values, axis=0).argmax()
     ends = [values[:, widest].argmin(), values[:, widest].argmax()]
     if ends[0] != ends[1]:
-        filled = np.where(result.archetypes_marks[:, widest] != "", ", mostly from filled gaps,", "")
-        first, last = (f"{texts[i, widest]}{filled[i]} for {_name(result.curve_titles[i])}" for i in ends)
+        filled = np.where(
+            result.archetypes_marks[:, widest] != "", ", mostly from filled gaps,", ""
+        )
+        first, last = (
+            f"{texts[i, widest]}{filled[i]} for {_name(result.curve_titles[i])}" for i in ends
+        )
         text += (
             f" In the model, the archetypes{whose} lie furthest apart in {_name(names[widest])}, "
             f"from {first} to {last}."
@@ -182,7 +217,11 @@ def _time_levels(indicator: str, result: Result) -> str:
 def _observed_means(result: Result) -> np.ndarray:
     """At each time, in the data's own units."""
     assert result.cells is not None
-    sums, counts = Rows(result.cells.panel.values).reduce(partial(_sums_chunk, result.settings.steps.taming)).sums
+    sums, counts = (
+        Rows(result.cells.panel.values)
+        .reduce(partial(_sums_chunk, result.settings.steps.taming))
+        .sums
+    )
     return sums / np.where(counts, counts, np.nan)
 
 
@@ -206,7 +245,9 @@ def _spells(result: Result, spells: pd.DataFrame, episodes: pd.DataFrame | None)
         text += f", with {'a change' if len(spells) == 2 else 'changes'} at {_series(starts[1:])}"
     elif (frequency := spells["archetype"].value_counts()).min() <= MOST_NAMED / 2:
         rare = spells["archetype"] == frequency.idxmin()
-        dated = _series(f"from {start} to {end}" for start, end in zip(starts[rare], ends[rare], strict=True))
+        dated = _series(
+            f"from {start} to {end}" for start, end in zip(starts[rare], ends[rare], strict=True)
+        )
         text += f". The kind that comes least often, {_name(frequency.idxmin())}, runs {dated}"
     text += f". The last spell, from {starts[-1]}, is most like {latest}."
     return text + _without_spell(result, spells)
@@ -215,11 +256,16 @@ def _spells(result: Result, spells: pd.DataFrame, episodes: pd.DataFrame | None)
 def _episodes(result: Result, episodes: pd.DataFrame) -> str:
     texts, sentences = np.array(format_times(result.times)), []
     whose = episodes.get("indicator", np.full(len(episodes), ""))
-    for (kind, indicator), some in episodes.groupby(["kind", whose], sort=False) if len(episodes) else ():
+    for (kind, indicator), some in (
+        episodes.groupby(["kind", whose], sort=False) if len(episodes) else ()
+    ):
         shown = some.loc[some["strength"].nlargest(MOST_NAMED).index.sort_values()]
-        starts, ends = (texts[result.times.get_indexer_for(shown[side])] for side in ("start", "end"))
+        starts, ends = (
+            texts[result.times.get_indexer_for(shown[side])] for side in ("start", "end")
+        )
         spans = _series(
-            f"in {start}" if start == end else f"from {start} to {end}" for start, end in zip(starts, ends, strict=True)
+            f"in {start}" if start == end else f"from {start} to {end}"
+            for start, end in zip(starts, ends, strict=True)
         )
         state = (
             f"The average fitted {_name(indicator) if indicator else 'curve'} is unusually {kind}"
@@ -227,7 +273,9 @@ def _episodes(result: Result, episodes: pd.DataFrame) -> str:
             else f"{_name(kind)} is unusually strong"
         )
         sentences.append(
-            f"{state} {spans}." if len(shown) == len(some) else f"{state} {len(some):,} times, most of all {spans}."
+            f"{state} {spans}."
+            if len(shown) == len(some)
+            else f"{state} {len(some):,} times, most of all {spans}."
         )
     return " ".join(sentences[:MOST_NAMED])
 
@@ -246,7 +294,13 @@ def _misfit(result: Result) -> str:
     return (
         f"The curve described least well is {_name(result.curves[worst])}, with a typical error of "
         f"{number(errors[worst])}, against {number(np.nanmedian(errors))} for the median curve"
-        + (", in standard deviations." if result.indicators else ", on the tamed scale." if result.tamed else ".")
+        + (
+            ", in standard deviations."
+            if result.indicators
+            else ", on the tamed scale."
+            if result.tamed
+            else "."
+        )
     )
 
 
@@ -256,7 +310,9 @@ def _recurrence(stability: "Stability") -> str:
     fragile = stability.fragile
     if fragile.empty:
         how_often = (
-            "every time" if shares.min() == 1 else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"
+            "every time"
+            if shares.min() == 1
+            else f"at least {np.floor(100 * shares.min() + 1e-9):.0f}% of the time"
         )
         return f"{trial}, every archetype came back {how_often}."
     listed = _series(_cut([f"{_name(name)} in {share:.0%}" for name, share in fragile.items()]))
@@ -279,7 +335,11 @@ def _names(labels: Iterable[object]) -> str:
 
 
 def _cut(items: list[str]) -> list[str]:
-    return items if len(items) <= MOST_NAMED + 2 else [*items[:MOST_NAMED], f"{len(items) - MOST_NAMED} others"]
+    return (
+        items
+        if len(items) <= MOST_NAMED + 2
+        else [*items[:MOST_NAMED], f"{len(items) - MOST_NAMED} others"]
+    )
 
 
 def _series(items: Iterable[str]) -> str:

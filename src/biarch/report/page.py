@@ -103,7 +103,9 @@ def render_report(
         indicators=list(findings.in_brief(result).indicators),
         result=result,
         findings=findings.main_findings(result, dates, validation, stability, full_names, cautions),
-        extra=[(heading, tables.from_frame(frame), paragraph) for heading, frame, paragraph in extra],
+        extra=[
+            (heading, tables.from_frame(frame), paragraph) for heading, frame, paragraph in extra
+        ],
         figures=draw_figures(result, choice, dates, trajectories, groups, units),
         units=units,
         files=files,
@@ -137,7 +139,10 @@ def _units(result: Result, given: str | Mapping[str, str]) -> dict[str, str]:
     """By indicator. A transform changes the unit, so it is named too."""
     units = {}
     for name, part in result.named_parts.items():
-        unit, steps = given if isinstance(given, str) else given.get(name, ""), ", ".join(map(str, part.transforms))
+        unit, steps = (
+            given if isinstance(given, str) else given.get(name, ""),
+            ", ".join(map(str, part.transforms)),
+        )
         units[name] = f"{steps} of {unit or 'the values'}" if steps else unit
     return units
 

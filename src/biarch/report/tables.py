@@ -10,7 +10,7 @@ from biarch.analysis.marks import marks
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
-from biarch.plot.text import decimals_for, number, shorten, value_texts
+from biarch.plot.lettering import decimals_for, number, shorten, value_texts
 
 if TYPE_CHECKING:
     from biarch.analysis.stability import Stability
@@ -39,13 +39,20 @@ def from_frame(frame: pd.DataFrame, colours: Mapping[str, list[str]] | None = No
     """A frame as text. Its index is shown unless it merely counts the rows."""
     shown = frame.iloc[:MOST_ROWS]
     if not isinstance(frame.index, pd.RangeIndex):
-        shown = shown.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
-    columns = [_column(str(name), values, (colours or {}).get(str(name))) for name, values in shown.items()]
+        shown = shown.reset_index(
+            names=[name or "" for name in frame.index.names], allow_duplicates=True
+        )
+    columns = [
+        _column(str(name), values, (colours or {}).get(str(name))) for name, values in shown.items()
+    ]
     return Table(columns, len(frame) - len(shown))
 
 
 def curve_archetypes(result: Result, full_names: Mapping[str, str]) -> Table:
-    summary, namesakes = result.archetype_summary.set_axis(result.curve_titles), result.curves[list(result.namesakes)]
+    summary, namesakes = (
+        result.archetype_summary.set_axis(result.curve_titles),
+        result.curves[list(result.namesakes)],
+    )
     names = [full_names.get(label, "") for label in format_times(namesakes)]
     columns = {"Stands for": np.array(names)} if any(names) else {}
     columns["Its own weight"] = summary["alpha"].to_numpy()
@@ -64,7 +71,9 @@ def spells(result: Result, dated: pd.DataFrame) -> Table:
     frame = pd.DataFrame(
         {
             "Most like": dated["archetype"],
-            "Marked by": dated["archetype"].map(dict(zip(result.time_archetypes, marks(result), strict=True))),
+            "Marked by": dated["archetype"].map(
+                dict(zip(result.time_archetypes, marks(result), strict=True))
+            ),
             "From": texts[first],
             "To": texts[last],
             "Times": last - first + 1,
@@ -76,10 +85,20 @@ def spells(result: Result, dated: pd.DataFrame) -> Table:
 
 
 def episodes(dated: pd.DataFrame) -> Table:
-    headings = {"kind": "Kind", "start": "From", "end": "To", "peak": "Peak", "strength": "Strength"}
+    headings = {
+        "kind": "Kind",
+        "start": "From",
+        "end": "To",
+        "peak": "Peak",
+        "strength": "Strength",
+    }
     headings = {"indicator": "Indicator"} | headings if "indicator" in dated else headings
     texts = {name: format_times(pd.Index(dated[name])) for name in ("start", "end", "peak")}
-    return from_frame(dated.assign(**texts)[list(headings)].rename(columns=headings)) if len(dated) else Table([])
+    return (
+        from_frame(dated.assign(**texts)[list(headings)].rename(columns=headings))
+        if len(dated)
+        else Table([])
+    )
 
 
 def movers(paths: "Trajectories") -> Table:
@@ -87,22 +106,30 @@ def movers(paths: "Trajectories") -> Table:
     ends = {
         heading: [
             f"{weight:z.2f} in {time}"
-            for weight, time in zip(moved[end], format_times(pd.Index(moved[f"{end}_at"])), strict=True)
+            for weight, time in zip(
+                moved[end], format_times(pd.Index(moved[f"{end}_at"])), strict=True
+            )
         ]
         for heading, end in (("Lowest", "lowest"), ("Highest", "highest"))
     }
     return from_frame(
-        pd.DataFrame({"Curve": format_times(moved.index), "Weight on": moved["archetype"].to_numpy(), **ends})
+        pd.DataFrame(
+            {"Curve": format_times(moved.index), "Weight on": moved["archetype"].to_numpy(), **ends}
+        )
     )
 
 
 def baselines(validation: "Validation") -> Table:
     table = validation.baselines.dropna()
     shares = Column(
-        "Explained in held-out cells", [f"{share:z.1%}".replace("-", "−") for share in table["held_out"]], True
+        "Explained in held-out cells",
+        [f"{share:z.1%}".replace("-", "−") for share in table["held_out"]],
+        True,
     )
     return Table(
-        [Column("Model", list(table.index)), Column("Size", list(table["size"])), shares] if len(table) else []
+        [Column("Model", list(table.index)), Column("Size", list(table["size"])), shares]
+        if len(table)
+        else []
     )
 
 
@@ -128,8 +155,12 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
         return None
     rows, titles = [], []
     for indicator, part in result.named_parts.items():
-        ends = (value_texts(part, end[indicator] if indicator else end) for end in stability.archetypes)
-        rows.append(np.stack([value_texts(part) + part.archetypes_marks.astype(object), *ends], axis=-1))
+        ends = (
+            value_texts(part, end[indicator] if indicator else end) for end in stability.archetypes
+        )
+        rows.append(
+            np.stack([value_texts(part) + part.archetypes_marks.astype(object), *ends], axis=-1)
+        )
         titles += [f"{indicator}: {title}" if indicator else title for title in result.curve_titles]
     values, low, high = np.vstack(rows).reshape(-1, 3).T
     columns = [
@@ -145,12 +176,17 @@ def value_intervals(result: Result, stability: "Stability") -> Table | None:
         ),
     ]
     return Table(
-        [column._replace(texts=column.texts[:MOST_ROWS]) for column in columns], max(len(values) - MOST_ROWS, 0)
+        [column._replace(texts=column.texts[:MOST_ROWS]) for column in columns],
+        max(len(values) - MOST_ROWS, 0),
     )
 
 
-def _archetypes(summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]) -> Table:
-    frame = pd.DataFrame({"Name": summary.index, **columns, recipe: summary["built_from"].to_numpy()})
+def _archetypes(
+    summary: pd.DataFrame, columns: dict[str, np.ndarray], recipe: str, colours: list[str]
+) -> Table:
+    frame = pd.DataFrame(
+        {"Name": summary.index, **columns, recipe: summary["built_from"].to_numpy()}
+    )
     if summary["completed"].max() >= 0.005:
         frame["Share from filled gaps"] = [f"{share:.0%}" for share in summary["completed"]]
     return from_frame(frame, {"Name": colours})

@@ -33,14 +33,24 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
     if sizes[0]:
         starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
     if sizes[1]:
-        starts.theta[0] = one_hot(_nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2])
-    starts = search.race(problem, problem.restart(starts), search.Budget(starts=0, patience=0, finalists=3))
+        starts.theta[0] = one_hot(
+            _nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2]
+        )
+    starts = search.race(
+        problem, problem.restart(starts), search.Budget(starts=0, patience=0, finalists=3)
+    )
     starts = search.finalists(problem, starts, 3)
 
     work = problem.step_work(k, c) * (1 if budget.patience else 30)
-    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(MOST_ENUMERATED, ENUMERATION_WORK / work):
+    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(
+        MOST_ENUMERATED, ENUMERATION_WORK / work
+    ):
         every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
-        best = _best_of(problem, _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng), every)
+        best = _best_of(
+            problem,
+            _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng),
+            every,
+        )
         return search.finalists(problem, best, budget.finalists)
     reach = SWAP_WORK / work / sum(sizes)
     # Where even one exchange for each item is beyond the budget, only the best start is followed.
@@ -49,7 +59,9 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
     return search.finalists(problem, Fits.joined(ends), budget.finalists)
 
 
-def _exchange(geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator) -> Fits:
+def _exchange(
+    geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator
+) -> Fits:
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
     problem = geometry.problem
     loose = best.beta.shape[1] + best.theta.shape[1] - sum(sizes)
@@ -72,7 +84,9 @@ def _exchange(geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int
 def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
     """Try each pair of subsets, with the free side, if any, starting from `best`."""
     trials, n, m = iter(trials), len(problem.allowed_rows), len(problem.allowed_columns)
-    while batch := list(islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))):
+    while batch := list(
+        islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))
+    ):
         rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
         beta, theta, profiles = copies(best, len(batch))
         if rows.size:
@@ -87,17 +101,23 @@ def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
     # With alpha as the only free block, the first step is exact.
     steps = MOST_SEARCH_STEPS if best.theta.size else 1
     search.run(problem, trials, ROUGH / 10, steps, best.rss[0])
-    return search.finalists(problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1)
+    return search.finalists(
+        problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1
+    )
 
 
-def _candidates(side: Side, chosen: list[int], slot: int, reach: int, rng: np.random.Generator) -> list[int]:
+def _candidates(
+    side: Side, chosen: list[int], slot: int, reach: int, rng: np.random.Generator
+) -> list[int]:
     """The items nearest to the one in `slot`, and as many again drawn from those far from the centre."""
     others = np.setdiff1d(np.flatnonzero(side.weights > 0), chosen)
     if len(others) <= reach:
         return others.tolist()
     points = side.points[others]
     near = np.argsort(_squares(points - side.points[chosen[slot]]), kind="stable")[: reach // 2]
-    far = np.argsort(rng.exponential(size=len(others)) / (_squares(points - points.mean(axis=0)) + 1e-300))
+    far = np.argsort(
+        rng.exponential(size=len(others)) / (_squares(points - points.mean(axis=0)) + 1e-300)
+    )
     return others[np.union1d(near, far[: reach // 2])].tolist()
 
 

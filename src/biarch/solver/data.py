@@ -51,7 +51,12 @@ class Data:
 
     def subset(self, rows: np.ndarray, counts: np.ndarray | int = 1) -> "Data":
         """These rows, in memory, each standing for `counts` like it."""
-        return Data(fetch(self.values, rows), self.row_weights[rows] * counts, self.column_weights, self.blocks)
+        return Data(
+            fetch(self.values, rows),
+            self.row_weights[rows] * counts,
+            self.column_weights,
+            self.blocks,
+        )
 
     def mixed(self, beta: np.ndarray) -> np.ndarray:
         """βX, reading only the rows that it needs."""
@@ -61,10 +66,14 @@ class Data:
     def centre(self, per_column: bool) -> np.ndarray:
         """The weighted mean of data in memory: by column, or the grand mean in every column."""
         means = self.row_weights @ self.values / self.row_weights.sum()
-        return means if per_column else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
+        return (
+            means
+            if per_column
+            else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
+        )
 
 
-class Shape(NamedTuple):
+class Size(NamedTuple):
     """What is asked for. `c` is 0 in plain archetype analysis. A real side is made of single items."""
 
     k: int

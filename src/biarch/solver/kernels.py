@@ -25,7 +25,9 @@ from biarch.solver.problem import (
 
 Array = np.ndarray
 TargetsType = types.NamedTuple((Matrix, boolean, Matrix, Vector, Vector), Targets)
-ProblemType = types.NamedTuple((TargetsType, Matrix, Matrix, boolean[::1], boolean[::1], float64), Problem)
+ProblemType = types.NamedTuple(
+    (TargetsType, Matrix, Matrix, boolean[::1], boolean[::1], float64), Problem
+)
 FitsType = types.NamedTuple((*[float64[:, :, ::1]] * 8, Matrix), Fits)
 
 # The ridge picks the least-norm weights among equally good ones, but only when the slack is below it.
@@ -34,7 +36,9 @@ TIES_BROKEN = 1e-15
 TIES_LEFT = 1e-9
 DEPENDENT = 1e-7  # a face whose corners are this close to dependent is left to the careful solver
 MOST_TABULATED = 10  # archetypes, whose 2ᵏ faces still fit the cache
-MOST_INVERTED = 64  # archetypes, beyond which a mixture has few of them, and the whole face's map does not pay
+MOST_INVERTED = (
+    64  # archetypes, beyond which a mixture has few of them, and the whole face's map does not pay
+)
 ADDITIONS = 3  # points that may join one archetype in one step
 
 
@@ -54,7 +58,10 @@ def mix(weights: Array, rows: Array) -> Array:
     for a in range(0, last + 1, 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for i in range(0, k - 1, 2):
-            (ua, ub, uc, ud), (va, vb, vc, vd) = four_from(weights, i, a), four_from(weights, i + 1, a)
+            (ua, ub, uc, ud), (va, vb, vc, vd) = (
+                four_from(weights, i, a),
+                four_from(weights, i + 1, a),
+            )
             for t in range(rows.shape[1]):
                 xa, xb, xc, xd = rows[a, t], rows[b, t], rows[c, t], rows[d, t]
                 out[i, t] += ua * xa + ub * xb + uc * xc + ud * xd
@@ -89,7 +96,14 @@ def dots(left: Array, rows: Array) -> Array:
             j = min(i + 1, k - 1)
             ua = ub = uc = ud = va = vb = vc = vd = 0.0
             for t in range(left.shape[1]):
-                u, v, xa, xb, xc, xd = left[i, t], left[j, t], rows[a, t], rows[b, t], rows[c, t], rows[d, t]
+                u, v, xa, xb, xc, xd = (
+                    left[i, t],
+                    left[j, t],
+                    rows[a, t],
+                    rows[b, t],
+                    rows[c, t],
+                    rows[d, t],
+                )
                 ua, ub, uc, ud = ua + u * xa, ub + u * xb, uc + u * xc, ud + u * xd
                 va, vb, vc, vd = va + v * xa, vb + v * xb, vc + v * xc, vd + v * xd
             out[i, a], out[i, b], out[i, c], out[i, d] = ua, ub, uc, ud
@@ -125,7 +139,9 @@ def repeated(matrix: Array, blocks: int, interleaved: bool) -> Array:
     for v in range(blocks):
         for i in range(n):
             for t in range(m):
-                row, column = (i * blocks + v, t * blocks + v) if interleaved else (v * n + i, v * m + t)
+                row, column = (
+                    (i * blocks + v, t * blocks + v) if interleaved else (v * n + i, v * m + t)
+                )
                 out[row, column] = matrix[i, t]
     return out
 
@@ -142,7 +158,9 @@ def unit_of(gram: Array, size: int) -> float:
         for b in range(size):
             total += gram[a, b]
             apart = gram[a, a] + gram[b, b] - 2 * gram[a, b]
-            if apart > 1e-13 * (gram[a, a] + gram[b, b]):  # or it is rounding, and they are one point
+            if apart > 1e-13 * (
+                gram[a, a] + gram[b, b]
+            ):  # or it is rounding, and they are one point
                 closest = min(closest, apart)
     spread = (1.0001 * trace - total / size) / size
     spread = min(spread, max(1e5 * closest, 1e-9 * spread))
@@ -150,7 +168,9 @@ def unit_of(gram: Array, size: int) -> float:
 
 
 @in_place
-def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Array, order: Array) -> None:
+def nearest_in_hull(
+    gram: Array, size: int, unit: float, slack: float, work: Array, order: Array
+) -> None:
     """Wolfe's method: minimise x'Gx - 2q'x on the simplex. `work[0]` is q, and `work[1]` is x, in and out.
 
     The other rows of `work` are scratch: two forward solutions, the face's optimum, a Cholesky factor.
@@ -201,7 +221,11 @@ def nearest_in_hull(gram: Array, size: int, unit: float, slack: float, work: Arr
         total = 0.0
         for i in range(count):
             a = order[i]
-            work[x, a] = 0.0 if i == leaving else max(work[x, a] + stride * (work[y, i] - work[x, a]), 1e-300)
+            work[x, a] = (
+                0.0
+                if i == leaving
+                else max(work[x, a] + stride * (work[y, i] - work[x, a]), 1e-300)
+            )
             total += work[x, a]
         for i in range(count):
             work[x, order[i]] /= total
@@ -296,7 +320,10 @@ def walk_faces(
                 if value < lowest:
                     lowest, flip = value, a
             if flip < 0:
-                faces[i], found[k, i] = face if total > 0 else 0, 1 / total  # the test is false for NaN
+                faces[i], found[k, i] = (
+                    face if total > 0 else 0,
+                    1 / total,
+                )  # the test is false for NaN
                 break
             face ^= 1 << flip
     for a in range(k):
@@ -362,7 +389,11 @@ def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
     """
     k, n = linear.shape
     unit, few = unit_of(gram, k), k <= MOST_TABULATED
-    work, order, done = np.zeros((k + 5, k)), np.zeros(k, np.int64), np.zeros(1 << k if few else 0, np.int64)
+    work, order, done = (
+        np.zeros((k + 5, k)),
+        np.zeros(k, np.int64),
+        np.zeros(1 << k if few else 0, np.int64),
+    )
     # First the map of the whole face, corner by corner. `k - k` is 0, which as a literal would compile callees twice.
     maps, here = np.empty(((1 << k if few else 3) * k, k + 1)), k - k
     for new in range(k if k <= MOST_INVERTED else 0):
@@ -398,7 +429,9 @@ def row_terms(targets: Targets, profiles: Array) -> tuple[Array, Array]:
     """What `place` needs to find alpha for these profiles (Z gamma)."""
     weighted = weigh(profiles, targets.column_weights)
     probe = dots(weighted, targets.basis) if targets.basis.shape[0] else weighted
-    return dots(weighted, profiles), mix(probe, targets.values) if targets.by_column else dots(probe, targets.values)
+    return dots(weighted, profiles), mix(probe, targets.values) if targets.by_column else dots(
+        probe, targets.values
+    )
 
 
 @entry(TargetsType, Matrix)
@@ -418,7 +451,13 @@ def column_terms(core: Array, alpha_gram: Array, sums: Array) -> tuple[Array, Ar
 
 @inner
 def move_archetypes(
-    points: Array, allowed: Array, metric: Array, coupling: Array, descent: Array, weights: Array, places: Array
+    points: Array,
+    allowed: Array,
+    metric: Array,
+    coupling: Array,
+    descent: Array,
+    weights: Array,
+    places: Array,
 ) -> None:
     """Move each archetype in turn to its best place in the hull of the `allowed` points (d x n).
 
@@ -442,9 +481,15 @@ def move_archetypes(
         np.empty((room, room)),
         np.empty((1, d)),
     )
-    work, order, members = np.empty((room + 5, room)), np.zeros(room, np.int64), np.zeros(room, np.int64)
+    work, order, members = (
+        np.empty((room + 5, room)),
+        np.zeros(room, np.int64),
+        np.zeros(room, np.int64),
+    )
     for j in range(k):
-        mass = max(coupling[j, j], 1e-100)  # one that nothing uses must return to the hull all the same
+        mass = max(
+            coupling[j, j], 1e-100
+        )  # one that nothing uses must return to the hull all the same
         size = known = room - room  # a literal 0 would compile the callees twice
         for i in range(n):
             if weights[j, i] > 0:
@@ -556,7 +601,10 @@ def step_both_sides(
     k, (c, m), weights = beta.shape[0], theta.shape, problem.targets.column_weights
     blocks = weights.shape[0] // m
     # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
-    gram_by_block, sums_by_block = repeated(alpha_gram, blocks, np.bool_(True)), sums.reshape((k * blocks, m))
+    gram_by_block, sums_by_block = (
+        repeated(alpha_gram, blocks, np.bool_(True)),
+        sums.reshape((k * blocks, m)),
+    )
     points = mix_few(repeated(theta, blocks, np.bool_(False)), problem.columns)
     core = dots(beta, points)
     core_by_block = core.reshape((k * blocks, c))
@@ -565,25 +613,39 @@ def step_both_sides(
 
     weighted = weigh(gamma, weights)
     gamma_gram, pull = dots(weighted, gamma), dots(sums_by_block, weighted)
-    descent, metric = mix(gram_by_block, mix(core_by_block, gamma_gram)), repeated(gamma_gram, blocks, np.bool_(False))
+    descent, metric = (
+        mix(gram_by_block, mix(core_by_block, gamma_gram)),
+        repeated(gamma_gram, blocks, np.bool_(False)),
+    )
     subtract_from(pull, descent)
-    move_archetypes(points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core)
+    move_archetypes(
+        points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core
+    )
 
     descent, core = transposed(descent), transposed(core_by_block)
     points = mix_few(beta, problem.rows).reshape((k * blocks, m))
-    move_archetypes(points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core)
+    move_archetypes(
+        points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core
+    )
     descent, core = transposed(descent), transposed(core)
     return mix(core, gamma).reshape(sums.shape), descent, explained_by(core, pull, descent)
 
 
 @spliced
-def step_rows(problem: Problem, alpha_gram: Array, sums: Array, beta: Array) -> tuple[Array, Array, float]:
+def step_rows(
+    problem: Problem, alpha_gram: Array, sums: Array, beta: Array
+) -> tuple[Array, Array, float]:
     """The same in plain archetype analysis."""
     weights = problem.targets.column_weights
     profiles, pull = mix_few(beta, problem.rows), weigh(sums, weights)
-    descent, metric = weigh(mix(alpha_gram, profiles), weights), weights.reshape((1, weights.shape[0]))
+    descent, metric = (
+        weigh(mix(alpha_gram, profiles), weights),
+        weights.reshape((1, weights.shape[0])),
+    )
     subtract_from(pull, descent)
-    move_archetypes(problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles)
+    move_archetypes(
+        problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles
+    )
     return profiles, descent, explained_by(profiles, pull, descent)
 
 
@@ -603,7 +665,12 @@ def descend(
 
     If `sums` has rows, alpha was summarised elsewhere, for one step. Return the last `descent`.
     """
-    record, ahead, beta, theta = fits.record[s], fits.next_profiles[s], fits.next_beta[s], fits.next_theta[s]
+    record, ahead, beta, theta = (
+        fits.record[s],
+        fits.next_profiles[s],
+        fits.next_beta[s],
+        fits.next_theta[s],
+    )
     summarised, descent = sums.shape[0] > 0, sums
     for _ in range(steps):
         if not summarised:
@@ -611,7 +678,9 @@ def descend(
             place(gram, linear, fits.alpha[s], TIES_LEFT)
             alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[s])
         if theta.shape[0]:
-            profiles, descent, explained = step_both_sides(problem, alpha_gram, sums, beta, theta, fits.gamma[s])
+            profiles, descent, explained = step_both_sides(
+                problem, alpha_gram, sums, beta, theta, fits.gamma[s]
+            )
         else:
             profiles, descent, explained = step_rows(problem, alpha_gram, sums, beta)
         pace = record[GAIN]

@@ -13,7 +13,9 @@ from biarch.solver.problem import Targets
 def place(data: Data, profiles: np.ndarray) -> np.ndarray:
     """The best weights (k x n) of every row on `profiles`, of least norm where there are several."""
     centre = profiles.mean(axis=0)  # any centre will do, since the weights sum to 1
-    return data.rows.reduce(partial(_place_chunk, centre, profiles - centre, data.column_weights)).per_row[0]
+    return data.rows.reduce(
+        partial(_place_chunk, centre, profiles - centre, data.column_weights)
+    ).per_row[0]
 
 
 def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -23,11 +25,17 @@ def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.
 
 
 def nominate(
-    data: Data, centre: np.ndarray, profiles: np.ndarray, directions: np.ndarray, allowed: np.ndarray
+    data: Data,
+    centre: np.ndarray,
+    profiles: np.ndarray,
+    directions: np.ndarray,
+    allowed: np.ndarray,
 ) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     """`kernels.summarise_rows` for these centred profiles, and the allowed rows furthest along each direction."""
     barred = np.flatnonzero(~allowed)
-    tally = data.rows.reduce(partial(_nominate_chunk, centre, profiles, data.column_weights, directions, barred))
+    tally = data.rows.reduce(
+        partial(_nominate_chunk, centre, profiles, data.column_weights, directions, barred)
+    )
     return tally.sums, _nominees(tally)
 
 
@@ -36,9 +44,13 @@ def furthest(data: Data, directions: np.ndarray) -> np.ndarray:
     return _nominees(data.rows.reduce(partial(_furthest_chunk, directions, np.zeros(0, int))))
 
 
-def survey(data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, ...]:
+def survey(
+    data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """For each centred row: alpha, its squared length, the part of that left unexplained, and the part along `axes`."""
-    return data.rows.reduce(partial(_survey_chunk, centre, profiles, data.column_weights, axes)).per_row
+    return data.rows.reduce(
+        partial(_survey_chunk, centre, profiles, data.column_weights, axes)
+    ).per_row
 
 
 def _nominees(tally: Tally) -> np.ndarray:
@@ -46,7 +58,9 @@ def _nominees(tally: Tally) -> np.ndarray:
     return np.unique(rows[np.isfinite(scores)])
 
 
-def _placed(targets: Targets, profiles: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _placed(
+    targets: Targets, profiles: np.ndarray, slack: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     gram, linear = kernels.row_terms(targets, np.array(profiles, order="C"))
     alpha = np.zeros(linear.shape)
     kernels.place(gram, linear, alpha, slack)
@@ -59,13 +73,27 @@ def _placed(targets: Targets, profiles: np.ndarray, slack: float) -> tuple[np.nd
 
 
 def _place_chunk(
-    centre: np.ndarray, profiles: np.ndarray, widths: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int
+    centre: np.ndarray,
+    profiles: np.ndarray,
+    widths: np.ndarray,
+    chunk: np.ndarray,
+    weights: np.ndarray,
+    _: int,
 ) -> Tally:
-    return Tally(per_row=_placed(Targets.of(chunk, centre, weights, widths), profiles, kernels.TIES_BROKEN)[:1])
+    return Tally(
+        per_row=_placed(Targets.of(chunk, centre, weights, widths), profiles, kernels.TIES_BROKEN)[
+            :1
+        ]
+    )
 
 
 def _summarise_chunk(
-    centre: np.ndarray, profiles: np.ndarray, widths: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int
+    centre: np.ndarray,
+    profiles: np.ndarray,
+    widths: np.ndarray,
+    chunk: np.ndarray,
+    weights: np.ndarray,
+    _: int,
 ) -> Tally:
     targets = Targets.of(chunk, centre, weights, widths)
     alpha = _placed(targets, profiles, kernels.TIES_BROKEN)[0]
@@ -94,7 +122,9 @@ def _furthest_chunk(
     used = slice(None) if felt.all() else np.flatnonzero(felt)
     scores = directions[:, used] @ chunk[:, used].T
     scores[:, weights == 0] = -np.inf
-    scores[:, barred[slice(*np.searchsorted(barred, [first, first + len(chunk)]))] - first] = -np.inf
+    scores[
+        :, barred[slice(*np.searchsorted(barred, [first, first + len(chunk)]))] - first
+    ] = -np.inf
     return Tally(leaders=leading(scores, first + np.arange(len(chunk))))
 
 

@@ -23,12 +23,22 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(
-        cls, chunk: np.ndarray, centre: np.ndarray, row_weights: np.ndarray, column_weights: np.ndarray
+        cls,
+        chunk: np.ndarray,
+        centre: np.ndarray,
+        row_weights: np.ndarray,
+        column_weights: np.ndarray,
     ) -> "Targets":
         """A float64 copy of a chunk, in the layout that is quickest to read it into."""
         by_column = abs(chunk.strides[0]) < abs(chunk.strides[1])
         values = np.subtract(chunk, centre, order="F" if by_column else "C", dtype=np.float64)
-        return cls(values.T if by_column else values, by_column, NO_BASIS, row_weights, np.array(column_weights))
+        return cls(
+            values.T if by_column else values,
+            by_column,
+            NO_BASIS,
+            row_weights,
+            np.array(column_weights),
+        )
 
     @property
     def by_row(self) -> np.ndarray:
@@ -51,23 +61,36 @@ class Problem(NamedTuple):
     @classmethod
     def of(cls, data: Data, centre: np.ndarray) -> "Problem":
         rows = np.subtract(data.values, centre, order="C")
-        rows[data.row_weights == 0] = rows[:, data.column_weights == 0] = 0  # whatever they hold, it has no effect
+        rows[data.row_weights == 0] = rows[:, data.column_weights == 0] = (
+            0  # whatever they hold, it has no effect
+        )
         columns, tall = np.array(rows.T, order="C"), rows.shape[0] > rows.shape[1]
         weights = np.array(data.row_weights), np.array(data.column_weights)
-        targets = Targets(columns if tall else rows, tall, NO_BASIS, *weights)  # products run along the longer axis
+        targets = Targets(
+            columns if tall else rows, tall, NO_BASIS, *weights
+        )  # products run along the longer axis
         return cls(
-            targets, rows, columns, weights[0] > 0, data.time_weights > 0, float(weights[0] @ targets.row_squares())
+            targets,
+            rows,
+            columns,
+            weights[0] > 0,
+            data.time_weights > 0,
+            float(weights[0] @ targets.row_squares()),
         )
 
     def allowing(self, rows: np.ndarray | bool, columns: np.ndarray | bool) -> "Problem":
-        return self._replace(allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns)
+        return self._replace(
+            allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns
+        )
 
     def begin(self, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray) -> "Fits":
         """Fits to this problem that have taken no step yet."""
         record = np.zeros((len(beta), STATUS + 1))
         record[:, [RSS, GAIN]] = np.inf
         theta = theta if theta.shape[1] else np.zeros((len(beta), 0, profiles.shape[2]))
-        kept, ahead = ([np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2))
+        kept, ahead = (
+            [np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2)
+        )
         alpha = np.zeros((*beta.shape[:2], len(self.targets.row_weights)))
         return Fits._make([*kept, alpha, np.zeros(theta.shape), *ahead, record])
 
@@ -78,7 +101,9 @@ class Problem(NamedTuple):
     def step_work(self, k: int, c: int) -> float:
         """Roughly the multiplications in one step of one fit."""
         n, m = len(self.targets.row_weights), self.rows.shape[1]
-        return n * m * k + sum(items * (size + 2) ** 2 * max(10, 2 * size) for items, size in ((n, k), (m, c)))
+        return n * m * k + sum(
+            items * (size + 2) ** 2 * max(10, 2 * size) for items, size in ((n, k), (m, c))
+        )
 
 
 class Fits(NamedTuple):
@@ -126,7 +151,10 @@ class WorkingSet(NamedTuple):
         beta, ahead = np.zeros((2, *self.fits.beta.shape[:2], len(rows)))
         order = np.argsort(rows, kind="stable")
         places = order[np.searchsorted(rows, self.rows[used], sorter=order)]
-        beta[:, :, places], ahead[:, :, places] = self.fits.beta[:, :, used], self.fits.next_beta[:, :, used]
+        beta[:, :, places], ahead[:, :, places] = (
+            self.fits.beta[:, :, used],
+            self.fits.next_beta[:, :, used],
+        )
         return WorkingSet(rows, self.fits._replace(beta=beta, next_beta=ahead))
 
     def trimmed(self) -> "WorkingSet":

@@ -21,7 +21,9 @@ def highest(scores: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else rows[np.argpartition(-scores[rows], count)[:count]]
 
 
-def priority_sample(importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def priority_sample(
+    importance: np.ndarray, size: int, luck: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows drawn in proportion to `importance`, and how many rows each stands for.
 
     `luck` is uniform on (0, 1]. With the same luck, a smaller sample lies within a larger one.
@@ -44,9 +46,13 @@ def importance_of(
     for share in alpha:
         nearness = weights * np.square(np.square(np.square(share)))
         total += nearness / (len(alpha) * nearness.sum() or 1)
-    if leverage is not None:  # such rows span the hull, wherever a better fit would put its archetypes
+    if (
+        leverage is not None
+    ):  # such rows span the hull, wherever a better fit would put its archetypes
         leverage = leverage * (weights > 0)
-        outlying = np.minimum(leverage / (np.partition(leverage, -OUTLYING)[-OUTLYING] or 1), 1) ** 12
+        outlying = (
+            np.minimum(leverage / (np.partition(leverage, -OUTLYING)[-OUTLYING] or 1), 1) ** 12
+        )
         total += outlying / (outlying.sum() or 1)
     return total
 

@@ -17,8 +17,12 @@ class Budget(NamedTuple):
 
     starts: int  # fresh starts in the first race. With none, the search stays near the known ones.
     patience: int  # trials in a row that may find nothing better
-    returns: int = tuning.MOST_STARTS  # once this many descents have ended at the best minimum, the search stops
-    horizon: int = SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
+    returns: int = (
+        tuning.MOST_STARTS
+    )  # once this many descents have ended at the best minimum, the search stops
+    horizon: int = (
+        SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
+    )
     finalists: int = tuning.FINALISTS  # minima of a stand-in that go on to the real problem
     tol: float = tuning.TIGHT  # of the last descent
     passes: int = tuning.MOST_PASSES  # over data that are streamed
@@ -55,7 +59,12 @@ class Budget(NamedTuple):
 
 
 def run(
-    problem: Problem, fits: Fits, tol: float, steps: int, bar: float = np.inf, horizon: int = SHORT_HORIZON
+    problem: Problem,
+    fits: Fits,
+    tol: float,
+    steps: int,
+    bar: float = np.inf,
+    horizon: int = SHORT_HORIZON,
 ) -> Fits:
     """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
     assert fits.alpha.shape[2] == len(problem.targets.row_weights)  # the kernels check no bounds
@@ -66,7 +75,12 @@ def run(
         running = np.flatnonzero(status == RUNNING).tolist()
         if not running:
             break
-        run_all(lambda member: kernels.descend(problem, fits, member, at_once, tol, bar, horizon, *NO_SUMMARY), running)
+        run_all(
+            lambda member: kernels.descend(
+                problem, fits, member, at_once, tol, bar, horizon, *NO_SUMMARY
+            ),
+            running,
+        )
     return fits
 
 
@@ -81,7 +95,9 @@ def race(problem: Problem, fits: Fits, budget: Budget) -> Fits:
     return fits
 
 
-def search(geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits]) -> Fits:
+def search(
+    geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits]
+) -> Fits:
     """The best minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
     problem, keep = geometry.problem, budget.finalists
     trials = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), budget)
@@ -95,13 +111,24 @@ def search(geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Ge
         few = count // tuning.OTHERWISE
         moved = shaken(geometry, best, count - few, rng)
         trials = Fits.joined(
-            [moved, fresh(geometry, k, c, few, rng) if budget.starts else nudged(geometry, best, few, rng)]
+            [
+                moved,
+                fresh(geometry, k, c, few, rng)
+                if budget.starts
+                else nudged(geometry, best, few, rng),
+            ]
         )
         run(problem, trials, budget.rough, MOST_SEARCH_STEPS, budget.bar(best), budget.horizon)
-        best, ends = finalists(problem, Fits.joined([best, trials]), keep), np.append(ends, trials.rss)
+        best, ends = (
+            finalists(problem, Fits.joined([best, trials]), keep),
+            np.append(ends, trials.rss),
+        )
         failures += count
         if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
-            patience, horizon = max(budget.patience, 2 * budget.starts), max(budget.horizon, LONG_HORIZON)
+            patience, horizon = (
+                max(budget.patience, 2 * budget.starts),
+                max(budget.horizon, LONG_HORIZON),
+            )
             budget, failures = budget._replace(patience=patience, horizon=horizon), 0
         if _returns(ends, best) >= budget.returns:
             break
@@ -129,4 +156,6 @@ def finalists(problem: Problem, fits: Fits, keep: int) -> Fits:
 def worth_refining(problem: Problem, fits: Fits) -> Fits:
     """Of a stand-in's finalists, those near the best, and no more than are affordable on this larger problem."""
     close = int(np.count_nonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * problem.total))
-    return fits.first(min(max(close, 1), max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size)))))
+    return fits.first(
+        min(max(close, 1), max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size))))
+    )

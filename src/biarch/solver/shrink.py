@@ -33,17 +33,23 @@ def rotated(data: Data) -> tuple[Data, Back]:
     shares = data.row_weights / data.row_weights.sum()
     gram = Rows(data.values.T, data.column_weights).reduce(partial(_gram_chunk, shares)).sums[0]
     squares, directions = np.linalg.eigh(gram)
-    if len(gram) > 2 and squares[-2] < 1e-6 * squares[-1]:  # one row is so far out that the others' products are lost
+    if (
+        len(gram) > 2 and squares[-2] < 1e-6 * squares[-1]
+    ):  # one row is so far out that the others' products are lost
         return data, lambda solution: solution
 
     def back(small: Solution) -> Solution:
         core, none = data.mixed(small.beta), np.zeros((0, data.shape[1]))
         return small._replace(alpha=passes.place(data, core), theta=none, gamma=none, core=core)
 
-    return Data(directions * np.sqrt(np.maximum(squares, 0)), data.row_weights, np.ones(len(gram))), back
+    return Data(
+        directions * np.sqrt(np.maximum(squares, 0)), data.row_weights, np.ones(len(gram))
+    ), back
 
 
-def sampled(data: Data, importance: np.ndarray, size: int, luck: np.ndarray) -> tuple[Data, np.ndarray]:
+def sampled(
+    data: Data, importance: np.ndarray, size: int, luck: np.ndarray
+) -> tuple[Data, np.ndarray]:
     """Up to `size` rows in memory, weighted to stand for all. The way back is their positions."""
     rows, counts = priority_sample(importance, size, luck)
     return data.subset(rows, counts), rows
@@ -69,7 +75,9 @@ def sketched(
     drawn, rank = row_weights * problem.allowed_rows, _rank_for(size)
 
     def back(fits: Fits) -> Fits:
-        return problem.begin(fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows)
+        return problem.begin(
+            fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows
+        )
 
     if n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank:
         rows = Side(problem.rows * column_roots, drawn)
@@ -78,9 +86,13 @@ def sketched(
     columns, rank = column_points(problem, size, rng), min(rank, n)
     right, triangle = np.linalg.qr(columns * column_roots[:, None])
     rows = Side(problem.rows @ (right * column_roots[:, None]), drawn)
-    if not two_sided:  # archetypes lie in the same space as the targets, so all of it can be rotated
+    if (
+        not two_sided
+    ):  # archetypes lie in the same space as the targets, so all of it can be rotated
         small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), np.zeros(rank))
-        return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)), back
+        return Geometry(
+            small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)
+        ), back
     basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ columns.T, order="C")
     targets = Targets(np.array(rows.points.T, order="C"), True, basis, row_weights, column_weights)
     return Geometry(problem._replace(targets=targets), rows, side_of_times(columns, problem)), back

@@ -5,13 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.solver import archetypoids, kernels, passes, relay, search, shrink, starts, streaming, tuning
-from biarch.solver.data import Data, Shape, Solution, by_block
+from biarch.solver import (
+    archetypoids,
+    kernels,
+    passes,
+    relay,
+    search,
+    shrink,
+    starts,
+    streaming,
+    tuning,
+)
+from biarch.solver.data import Data, Size, Solution, by_block
 from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, WorkingSet
 from biarch.solver.search import Budget
 from biarch.solver.stand_ins import stand_ins_for
 
-NO_SEARCH, NEARBY = Budget(starts=0, patience=0, finalists=1), Budget(starts=0, patience=8, finalists=1)
+NO_SEARCH, NEARBY = (
+    Budget(starts=0, patience=0, finalists=1),
+    Budget(starts=0, patience=8, finalists=1),
+)
 
 
 class Minimum(NamedTuple):
@@ -24,7 +37,9 @@ class Minimum(NamedTuple):
 class Solver:
     """Data made ready for fits up to the size `largest`. `effort` scales the search, its samples and its patience."""
 
-    def __init__(self, data: Data, largest: Shape, rng: np.random.Generator, effort: float = 1) -> None:
+    def __init__(
+        self, data: Data, largest: Size, rng: np.random.Generator, effort: float = 1
+    ) -> None:
         n, m = data.shape[0], len(data.time_weights)
         self.effort, self.two_sided = effort, largest.c > 0
         self.flipped = self.two_sided and m > max(n, 2 * tuning.SEARCH_ROWS)
@@ -35,18 +50,23 @@ class Solver:
             data, self.back = shrink.rotated(data)
         self.data, self.stand_ins = data, stand_ins_for(data, self._oriented(largest), effort, rng)
         self.centre = self.stand_ins.centre
-        self.streamed = bool(self.stand_ins.outline) or len(self.stand_ins.refine_rows) < data.usable[0]
+        self.streamed = (
+            bool(self.stand_ins.outline) or len(self.stand_ins.refine_rows) < data.usable[0]
+        )
 
     def minimise(
         self,
-        shape: Shape,
+        shape: Size,
         rng: np.random.Generator,
         budget: Budget | None = None,
         known: Sequence[Fits] = (),
     ) -> Minimum:
         """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
         shape, small = self._oriented(shape), self.stand_ins
-        free, exact = (not shape.real_rows, not shape.real_columns), small.geometry.problem is small.refined
+        free, exact = (
+            (not shape.real_rows, not shape.real_columns),
+            small.geometry.problem is small.refined,
+        )
         budget = (budget or Budget.of(small.geometry.problem, shape.k, shape.c)).times(self.effort)
         budget = budget._replace(finalists=1) if exact else budget
         problem = small.refined.allowing(*free)
@@ -59,14 +79,16 @@ class Solver:
             promising = small.unsketch(search.worth_refining(problem, fits))
             found = WorkingSet(small.search_rows, promising).over(small.refine_rows)
         if not exact:
-            raced = search.race(problem, problem.restart(found.fits), NO_SEARCH._replace(tol=budget.rough))
+            raced = search.race(
+                problem, problem.restart(found.fits), NO_SEARCH._replace(tol=budget.rough)
+            )
             found = found._replace(fits=search.finalists(problem, raced, 1))
         allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
         return Minimum(self._finish(problem, found, allowed, budget), fits.take([0]))
 
     def resume(
         self,
-        shape: Shape,
+        shape: Size,
         beta: np.ndarray,
         theta: np.ndarray,
         allowed: tuple[np.ndarray, np.ndarray],
@@ -83,9 +105,13 @@ class Solver:
         columns = columns if self.two_sided else refined.allowed_columns
         fit = refined.begin(beta[None], theta[None], (self.data.mixed(beta) - self.centre)[None])
         start = WorkingSet(np.arange(len(rows)), fit)
-        if self.streamed:  # most of the way is made on the sample, joined by the archetypes' own rows
+        if (
+            self.streamed
+        ):  # most of the way is made on the sample, joined by the archetypes' own rows
             start = start.over(np.union1d(refine_rows, start.trimmed().rows))
-            problem = Problem.of(self.data.subset(start.rows), self.centre).allowing(rows[start.rows], columns)
+            problem = Problem.of(self.data.subset(start.rows), self.centre).allowing(
+                rows[start.rows], columns
+            )
             problem = problem._replace(targets=refined.targets, total=refined.total)
             search.run(problem, start.fits, tuning.ROUGH * 10, tuning.MOST_SEARCH_STEPS)
         else:
@@ -112,23 +138,34 @@ class Solver:
         if self.two_sided:
             core, blocks = by_block(core, theta.T), data.blocks
             alpha, alpha_gram, sums = passes.summarise(data, self.centre, fit.profiles[0])
-            terms = (core - self.centre[0]).reshape(-1, len(theta)), np.kron(alpha_gram, np.eye(blocks))
-            kernels.place(
-                *kernels.column_terms(*terms, sums.reshape(len(core) * blocks, -1)), gamma, kernels.TIES_BROKEN
+            terms = (
+                (core - self.centre[0]).reshape(-1, len(theta)),
+                np.kron(alpha_gram, np.eye(blocks)),
             )
-        if not self.flipped:  # the curves are placed last, whichever side they are, so that `transform` agrees
+            kernels.place(
+                *kernels.column_terms(*terms, sums.reshape(len(core) * blocks, -1)),
+                gamma,
+                kernels.TIES_BROKEN,
+            )
+        if (
+            not self.flipped
+        ):  # the curves are placed last, whichever side they are, so that `transform` agrees
             alpha = passes.place(data, by_block(core, gamma) if self.two_sided else core)
         ending = int(fit.record[0, ITERATIONS]), bool(fit.record[0, STATUS] == SETTLED)
         return self.back(Solution(alpha, beta, theta, gamma, core, *ending))
 
-    def _search(self, shape: Shape, budget: Budget, known: Sequence[Fits], rng: np.random.Generator) -> Fits:
+    def _search(
+        self, shape: Size, budget: Budget, known: Sequence[Fits], rng: np.random.Generator
+    ) -> Fits:
         geometry, searched = self.stand_ins.geometry, self.stand_ins.searched
         resized = [starts.grown(geometry, seed, shape.k, shape.c, rng) for seed in known]
         fits = search.search(geometry, shape.k, shape.c, budget, rng, resized)
         if not (shape.real_rows or shape.real_columns):
             return fits
         # Single items carry their own noise, which a sketch leaves out, so they are tried on the sample itself.
-        held = geometry._replace(problem=searched.allowing(not shape.real_rows, not shape.real_columns))
+        held = geometry._replace(
+            problem=searched.allowing(not shape.real_rows, not shape.real_columns)
+        )
         return archetypoids.pin(held, self.stand_ins.unsketch(fits), budget, rng)
 
     def _search_near(self, problem: Problem, fit: Fits) -> Fits:
@@ -137,15 +174,25 @@ class Solver:
         known = [starts.grown(geometry, fit, *fit.size, rng)]
         return unsketch(search.search(geometry, *fit.size, NEARBY, rng, known))
 
-    def _oriented(self, shape: Shape) -> Shape:
-        return Shape(shape.c, shape.k, shape.real_columns, shape.real_rows) if self.flipped else shape
+    def _oriented(self, shape: Size) -> Size:
+        return (
+            Size(shape.c, shape.k, shape.real_columns, shape.real_rows) if self.flipped else shape
+        )
 
     def _finish(
-        self, problem: Problem, start: WorkingSet, allowed: tuple[np.ndarray, np.ndarray], budget: Budget
+        self,
+        problem: Problem,
+        start: WorkingSet,
+        allowed: tuple[np.ndarray, np.ndarray],
+        budget: Budget,
     ) -> WorkingSet:
         if not self.streamed:
-            return WorkingSet(start.rows, search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS))
+            return WorkingSet(
+                start.rows, search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS)
+            )
         directions = streaming.directions_of(problem, start.fits)
         tol = max(budget.tol, tuning.STREAMED / self.effort**2)
         start, total = start._replace(fits=problem.restart(start.fits)), self.stand_ins.total
-        return streaming.descend(self.data, self.centre, total, start, directions, allowed, tol, budget.passes)
+        return streaming.descend(
+            self.data, self.centre, total, start, directions, allowed, tol, budget.passes
+        )

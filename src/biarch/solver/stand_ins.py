@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.solver import passes, sampling, search, shrink, starts, tuning
-from biarch.solver.data import Data, Shape
+from biarch.solver.data import Data, Size
 from biarch.solver.outline import Outline
 from biarch.solver.problem import Fits, Problem
 from biarch.solver.starts import Geometry
@@ -26,7 +26,7 @@ class StandIns(NamedTuple):
     outline: Outline | None = None  # of a streamed panel with time archetypes
 
 
-def stand_ins_for(data: Data, largest: Shape, effort: float, rng: np.random.Generator) -> StandIns:
+def stand_ins_for(data: Data, largest: Size, effort: float, rng: np.random.Generator) -> StandIns:
     (n, m), two_sided, size = data.shape, largest.c > 0, max(largest.k, largest.c)
     few = max(round(tuning.SEARCH_ROWS * effort), tuning.ROWS_EACH * largest.k)
     if n <= (3 if two_sided else 2) * few:
@@ -44,7 +44,9 @@ def stand_ins_for(data: Data, largest: Shape, effort: float, rng: np.random.Gene
         rows, refined = outline.extremes, outline.judging(outline.extremes)
         geometry = outline.searching(refined, rng)
         searched = geometry.problem
-        return StandIns(centre, total, rows, searched, rows, refined, geometry, searched.restart, outline)
+        return StandIns(
+            centre, total, rows, searched, rows, refined, geometry, searched.restart, outline
+        )
 
     if two_sided:  # time archetypes would follow the noise of a small sample
         few = max(few, round(tuning.TWO_SIDED_SEARCH_ROWS * effort))
@@ -57,15 +59,21 @@ def stand_ins_for(data: Data, largest: Shape, effort: float, rng: np.random.Gene
     return StandIns(centre, total, search_rows, searched, refine_rows, refined, *sketch)
 
 
-def _survey(data: Data, largest: Shape, rng: np.random.Generator) -> sampling.Survey:
+def _survey(data: Data, largest: Size, rng: np.random.Generator) -> sampling.Survey:
     """Fit a plain sample roughly, and ask how much each row matters to such a fit."""
     weights, size, two_sided = data.row_weights, max(largest.k, largest.c), largest.c > 0
-    pilot, _ = shrink.sampled(data, weights, max(tuning.PILOT_ROWS, 2 * largest.k), 1 - rng.random(len(weights)))
+    pilot, _ = shrink.sampled(
+        data, weights, max(tuning.PILOT_ROWS, 2 * largest.k), 1 - rng.random(len(weights))
+    )
     centre = pilot.centre(per_column=not two_sided)
     problem = Problem.of(pilot, centre)
     geometry, _ = shrink.sketched(problem, size, two_sided, rng)
-    fits = search.run(geometry.problem, starts.fresh(geometry, largest.k, largest.c, 2, rng), tuning.ROUGH, 12)
+    fits = search.run(
+        geometry.problem, starts.fresh(geometry, largest.k, largest.c, 2, rng), tuning.ROUGH, 12
+    )
     axes = sampling.whitening_axes(geometry.rows.points, problem.rows, size + 1)
     profiles = fits.beta[fits.rss.argmin()] @ problem.rows
     alpha, squares, misfit, leverage = passes.survey(data, centre, profiles, axes)
-    return sampling.Survey(centre, float(weights @ squares), sampling.importance_of(weights, alpha, misfit, leverage))
+    return sampling.Survey(
+        centre, float(weights @ squares), sampling.importance_of(weights, alpha, misfit, leverage)
+    )

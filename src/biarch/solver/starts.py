@@ -38,7 +38,9 @@ def side_of_times(points: np.ndarray, problem: Problem) -> Side:
 
 def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
     beta = one_hot(_spread_out(geometry.rows, k, count, rng), len(geometry.rows.points))
-    theta = one_hot(_spread_out(geometry.columns, c, count, rng), len(geometry.problem.allowed_columns))
+    theta = one_hot(
+        _spread_out(geometry.columns, c, count, rng), len(geometry.problem.allowed_columns)
+    )
     return geometry.problem.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
 
 
@@ -51,7 +53,10 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
             _each_in_turn(beta.shape[1], count, rng),
             _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng),
         )
-        beta[trials, slots], profiles[trials, slots] = one_hot(rows, beta.shape[2]), problem.rows[rows]
+        beta[trials, slots], profiles[trials, slots] = (
+            one_hot(rows, beta.shape[2]),
+            problem.rows[rows],
+        )
     if theta.size and problem.allowed_columns.any():
         columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
         theta[trials, _each_in_turn(theta.shape[1], count, rng)] = one_hot(columns, theta.shape[2])
@@ -77,7 +82,9 @@ def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generato
     count = GROWN if more_rows or more_columns else 1
     beta, theta, _ = copies(fit, count)
     if more_rows:
-        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(count, -1)
+        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(
+            count, -1
+        )
         beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
     if more_columns:
         columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count * more_columns, rng)
@@ -133,10 +140,14 @@ def _badly_fitted(
     archetypes = weights @ side.points
     if not side.fitted:
         mixtures = np.zeros(weights.shape)
-        kernels.place(archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT)
+        kernels.place(
+            archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT
+        )
     residuals = side.points - mixtures.T @ archetypes
     squares = np.einsum("ij,ij->i", residuals, residuals) * (side.weights > 0)
-    chances = side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]
+    chances = (
+        side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]
+    )
     return _draw(chances[np.arange(count) % len(chances)], rng)
 
 

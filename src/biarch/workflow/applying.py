@@ -9,11 +9,11 @@ from biarch.model.apply import Placed, apply
 from biarch.model.file import load_model
 from biarch.model.result import Result
 from biarch.output import check_folder, write_folder
+from biarch.workflow.csv_files import side_by_side
 from biarch.workflow.files import OF_APPLY
-from biarch.workflow.records import records
+from biarch.workflow.json_values import records
 from biarch.workflow.source import model_file, read_as_before
 from biarch.workflow.spreadsheet import csv_bytes
-from biarch.workflow.tables import side_by_side
 
 # Not `only`, since new curves are there to be placed, nor how the file is laid out, since it may be another.
 REPEATED = ("start", "drop", "where", "value", "indicator")
@@ -47,16 +47,25 @@ def apply_to_file(model: Path, file: str, folder: Path | None, **options: Any) -
     if folder:
         check_folder(folder, OF_APPLY, inputs)
     result = load_model(model)
-    remembered = {name: value for name, value in result.settings.reading.items() if name in REPEATED}
+    remembered = {
+        name: value for name, value in result.settings.reading.items() if name in REPEATED
+    }
     source = read_as_before(file, remembered, **options)
     applied = apply(result, source.table)
-    sides = {side: placed for side, placed in (("curve", applied.curves), ("time", applied.times)) if placed}
+    sides = {
+        side: placed
+        for side, placed in (("curve", applied.curves), ("time", applied.times))
+        if placed
+    }
     if folder:
         tables = {
             side: pd.concat([placed.weights, placed.summary, side_by_side(placed.range)], axis=1)
             for side, placed in sides.items()
         }
         write_folder(
-            folder, {f"placed_{side}s.csv": csv_bytes(table, side) for side, table in tables.items()}, OF_APPLY, inputs
+            folder,
+            {f"placed_{side}s.csv": csv_bytes(table, side) for side, table in tables.items()},
+            OF_APPLY,
+            inputs,
         )
     return AppliedFile(result, sides, (*source.notes, *applied.notes))

@@ -4,15 +4,18 @@ from dataclasses import replace
 
 from biarch.analysis.regimes import regimes
 from biarch.datasets import demo, paper
-from biarch.io.panel import Legend
+from biarch.io.reading import Legend
 from biarch.io.sources.arrays import sha256_of
 from biarch.model.result import Result
-from biarch.workflow.course import Analysis, Section, analyse
+from biarch.workflow.analysing import Analysis, Section, analyse
 from biarch.workflow.source import Source
 
 
 def analyse_demo(seed: int) -> Analysis:
-    notes = "Year-on-year growth of employment, in per cent: 17 US industries, 1985-01 to 2019-09.", demo.CREDIT
+    notes = (
+        "Year-on-year growth of employment, in per cent: 17 US industries, 1985-01 to 2019-09.",
+        demo.CREDIT,
+    )
     source = Source(
         demo.employment(),
         str(demo.FILE),
@@ -27,9 +30,12 @@ def analyse_demo(seed: int) -> Analysis:
 def analyse_paper(file: str | None, seed: int) -> Analysis:
     source = Source.of(paper.load_paper_panel(file or paper.SOURCE))
     source = source._replace(
-        notes=(*source.notes, "Source: Eurostat, irt_lt_mcby_m."), legend=Legend(units={"": "% a year"})
+        notes=(*source.notes, "Source: Eurostat, irt_lt_mcby_m."),
+        legend=Legend(units={"": "% a year"}),
     )
-    analysis = analyse(source, 3, 3, title="European 10-year government bond yields", random_state=seed)
+    analysis = analyse(
+        source, 3, 3, title="European 10-year government bond yields", random_state=seed
+    )
     return replace(analysis, sections=(_conclusions(analysis.result),))
 
 

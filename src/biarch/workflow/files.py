@@ -36,16 +36,41 @@ OF_STABILITY = {
 }
 OF_WINDOW = {"trajectories.csv": "time", "trajectories_moved.csv": "curve"}
 OF_GROUPS = {"groups_alpha.csv": "group", "groups_tests.csv": "grouping"}
-OF_UPDATE = {"changed_archetypes.csv": "side", "changed_curves.csv": "curve", "changed_dates.csv": "what"}
+OF_UPDATE = {
+    "changed_archetypes.csv": "side",
+    "changed_curves.csv": "curve",
+    "changed_dates.csv": "what",
+}
 OF_APPLY = {"placed_curves.csv": "curve", "placed_times.csv": "time"}
-HEADINGS = OF_ANY_FIT | OF_GAPS | OF_TIMES | OF_CHOICE | OF_STABILITY | OF_WINDOW | OF_GROUPS | OF_UPDATE | OF_APPLY
+HEADINGS = (
+    OF_ANY_FIT
+    | OF_GAPS
+    | OF_TIMES
+    | OF_CHOICE
+    | OF_STABILITY
+    | OF_WINDOW
+    | OF_GROUPS
+    | OF_UPDATE
+    | OF_APPLY
+)
 ALL_FILES = (MODEL, REPORT, *HEADINGS)
 
 
 def files_of_fit(
-    two_sided: bool, choosing: bool, resampling: bool, window: bool = False, groups: bool = False, update: bool = False
+    two_sided: bool,
+    choosing: bool,
+    resampling: bool,
+    window: bool = False,
+    groups: bool = False,
+    update: bool = False,
 ) -> list[str]:
     """Those that a fit may write."""
     optional = [(two_sided, OF_TIMES), (choosing, OF_CHOICE), (resampling, OF_STABILITY)]
     optional += [(window, OF_WINDOW), (groups, OF_GROUPS), (update, OF_UPDATE)]
-    return [MODEL, REPORT, *OF_ANY_FIT, *OF_GAPS, *(name for wanted, names in optional if wanted for name in names)]
+    return [
+        MODEL,
+        REPORT,
+        *OF_ANY_FIT,
+        *OF_GAPS,
+        *(name for wanted, names in optional if wanted for name in names),
+    ]

@@ -17,13 +17,18 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 def csv_bytes(table: pd.DataFrame, label: str) -> bytes:
     """The table, with its index under `label`. The byte order mark tells Excel that it is UTF-8."""
     levels = [table.index.get_level_values(level) for level in range(table.index.nlevels)]
-    columns, labels = [_inert(format_times(level)) for level in levels], [*table.index.names[:-1], label]
+    columns, labels = (
+        [_inert(format_times(level)) for level in levels],
+        [*table.index.names[:-1], label],
+    )
     for _, column in table.items():
         numeric = column.dtype.kind in "fiub"
         columns.append(pa.array(column) if numeric else _inert(texts_of(column)))
     out = BytesIO()
     out.write("\ufeff".encode())
-    csv.write_csv(pa.table(columns, names=_inert([*labels, *headings_of(table.columns)]).to_pylist()), out)
+    csv.write_csv(
+        pa.table(columns, names=_inert([*labels, *headings_of(table.columns)]).to_pylist()), out
+    )
     return out.getvalue()
 
 
@@ -42,5 +47,7 @@ def texts_of(column: pd.Series) -> list[str | None]:
 def _inert(texts: Sequence[str | None]) -> pa.Array:
     """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
     array = pa.array(texts, pa.string())
-    risky = pc.and_not(pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER))
+    risky = pc.and_not(
+        pc.match_substring_regex(array, _FORMULA_START), pc.match_substring_regex(array, _NUMBER)
+    )
     return pc.if_else(risky, pc.binary_join_element_wise("'", array, ""), array)

@@ -16,7 +16,7 @@ from biarch.model.result import Result, as_result
 from biarch.panel.times import format_times
 from biarch.parallel.threads import using_threads
 from biarch.progress import progress
-from biarch.workflow.course import Analysis, analyse
+from biarch.workflow.analysing import Analysis, analyse
 from biarch.workflow.source import model_file, read_as_before
 
 CLEARLY_BETTER = 0.02  # of the RSS
@@ -69,7 +69,9 @@ def _refuse_forgotten_filters(old: Result, analysis: Analysis, changes: Comparis
         return
     earlier = changes.time_labels.new[:1].equals(analysis.result.times[:1])
     if earlier or len(changes.curve_labels.new):
-        extra = [f"times from {format_times(analysis.result.times)[0]}"] * earlier + list(changes.curve_labels.new)
+        extra = [f"times from {format_times(analysis.result.times)[0]}"] * earlier + list(
+            changes.curve_labels.new
+        )
         raise InputError(
             f"This model is from release 0.1.0, which did not record its filters. "
             f"The file also has {listing(extra)}. "
@@ -106,7 +108,8 @@ def _of_fresh_search(result: Result) -> tuple[str, ...]:
         return ()
     pairs = compare(result, fresh).archetypes.query(f"moved >= {DIFFERENT}")
     swaps = listing(
-        f"{new} for {old}" if new != old else f"another {old}" for old, new in pairs[["old", "new"]].to_numpy()
+        f"{new} for {old}" if new != old else f"another {old}"
+        for old, new in pairs[["old", "new"]].to_numpy()
     )
     return (
         f"A fresh search finds a different fit, with an RSS that is {1 - fresh.rss / result.rss:.1%} lower: "

@@ -34,7 +34,9 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
                 f"A long table needs a column that names the curves, so {option('label', 'none')} cannot be used."
             )
         return _numbered(records, None)
-    varying = [key for key in valued.keys if key.role != "alias" and not key.is_remark and _varies(key)]
+    varying = [
+        key for key in valued.keys if key.role != "alias" and not key.is_remark and _varies(key)
+    ]
     if options.label is not None:
         known = [key.name for key in valued.keys]
         chosen = [_label_key(valued.keys, name) for name in split_names(options.label, known)]
@@ -53,8 +55,12 @@ def name_curves(records: Records, times: pd.Index, filtered: set[str], options: 
     positions = [next(i for i, key in enumerate(valued.keys) if key is pick) for pick in chosen]
     is_matrix = not records.has_times or not records.has_header
     if is_matrix and options.label is None and count_distinct(codes) < len(codes):
-        return _numbered(records, records.keys[positions[0]])  # classes of a data matrix, such as species
-    refuse_pooling(valued, codes, chosen, [key for key in varying if key.name not in filtered], times, options)
+        return _numbered(
+            records, records.keys[positions[0]]
+        )  # classes of a data matrix, such as species
+    refuse_pooling(
+        valued, codes, chosen, [key for key in varying if key.name not in filtered], times, options
+    )
     return _curves(records, [records.keys[position] for position in positions], options)
 
 
@@ -63,13 +69,17 @@ def _varies(key: Key) -> bool:
 
 
 def _label_key(keys: list[Key], name: str) -> Key:
-    by_number = name.isdecimal() and 1 <= int(name) <= len(keys) and all(key.name != name for key in keys)
+    by_number = (
+        name.isdecimal() and 1 <= int(name) <= len(keys) and all(key.name != name for key in keys)
+    )
     return keys[int(name) - 1] if by_number else find_key(keys, name)
 
 
 def _numbered(records: Records, classes: Key | None) -> Curves:
     rows = np.arange(len(records.values))
-    prefixes = [""] * len(rows) if classes is None else [classes.values[code] for code in classes.codes]
+    prefixes = (
+        [""] * len(rows) if classes is None else [classes.values[code] for code in classes.codes]
+    )
     return Curves(rows, [f"{prefix} {row + 1}".strip() for row, prefix in enumerate(prefixes)], [])
 
 
@@ -86,9 +96,19 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
     if any(not _is_dated(key) and not key.is_numeric() for key in varying):
         varying = [key for key in varying if not _is_dated(key)]
     if not varying:
-        filled = [key for key in records.keys if key.role != "alias" and not key.is_remark and key.values[key.codes[0]]]
-        filled = [key for key in filled if not _is_dated(key) and len(key.values[key.codes[0]]) > 1] or filled
-        named = [key for key in filled if key.is_place or key.role == "title" or headings.names_curve(key.name)]
+        filled = [
+            key
+            for key in records.keys
+            if key.role != "alias" and not key.is_remark and key.values[key.codes[0]]
+        ]
+        filled = [
+            key for key in filled if not _is_dated(key) and len(key.values[key.codes[0]]) > 1
+        ] or filled
+        named = [
+            key
+            for key in filled
+            if key.is_place or key.role == "title" or headings.names_curve(key.name)
+        ]
         if records.time_codes is None and len(records.values) > 1:
             return named[:1]
         return (
@@ -104,7 +124,9 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         distinct, place = count_distinct(key.codes), key.is_place
         named = place or headings.names_curve(key.name)
         aside = key.is_measure or (has_place and headings.names_breakdown(key.name))
-        incidental = not named and (key.is_numeric() or (records.time_codes is not None and distinct == count))
+        incidental = not named and (
+            key.is_numeric() or (records.time_codes is not None and distinct == count)
+        )
         complete = "" not in key.present()
         suffices = count_distinct(records.cells(key.codes)) == count and (named or not has_place)
         worded = not key.is_numeric()
@@ -120,7 +142,11 @@ def _guess_keys(records: Records, varying: list[Key]) -> list[Key]:
         )
 
     best = max(varying, key=merit)
-    twins = [key for key in varying if determines(best.codes, key.codes) and determines(key.codes, best.codes)]
+    twins = [
+        key
+        for key in varying
+        if determines(best.codes, key.codes) and determines(key.codes, best.codes)
+    ]
     coded = [key for key in twins if _is_coded(key) and not key.is_measure]
     return [min([best, *coded], key=lambda key: sum(map(len, key.present())))]
 
@@ -131,13 +157,17 @@ def _is_dated(key: Key) -> bool:
 
 def _is_coded(key: Key) -> bool:
     """Whether the key holds codes such as AT or EU27_2020, which make better labels than long names."""
-    return not key.is_numeric() and all(re.fullmatch(r"[A-Z0-9_.-]+", value) for value in key.present())
+    return not key.is_numeric() and all(
+        re.fullmatch(r"[A-Z0-9_.-]+", value) for value in key.present()
+    )
 
 
 def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
     codes, valued = _joint(chosen), records.valued
     highest = np.maximum.accumulate(codes)
-    if codes[0] or count_distinct(highest) <= highest[-1]:  # curves are numbered as they first appear
+    if (
+        codes[0] or count_distinct(highest) <= highest[-1]
+    ):  # curves are numbered as they first appear
         codes = pd.factorize(codes)[0]
         highest = np.maximum.accumulate(codes)
     # A record of each curve, with a value if possible.
@@ -153,10 +183,16 @@ def _curves(records: Records, chosen: list[Key], options: Options) -> Curves:
         labels = [f"{label} {text}".strip() for label, text in zip(labels, texts(key), strict=True)]
     if "" in labels and (unnamed := valued & (codes == labels.index(""))).any():
         record = int(unnamed.argmax())
-        raise InputError(f"The curve has no name in {records.place(record)}. Name it, or choose {option('label')}.")
+        raise InputError(
+            f"The curve has no name in {records.place(record)}. Name it, or choose {option('label')}."
+        )
     if len(set(labels)) < len(labels):
         labels = [" | ".join(parts) for parts in zip(*map(texts, chosen), strict=True)]
-    others = [key for key in records.keys if len(key.values) > 1 and all(key is not pick for pick in chosen)]
+    others = [
+        key
+        for key in records.keys
+        if len(key.values) > 1 and all(key is not pick for pick in chosen)
+    ]
     aliases = [texts(key) for key in others if determines(codes[valued], key.codes[valued])]
     short = labels if options.label else _shorten(labels)
     return Curves(codes, short, aliases if short is labels else [labels, *aliases])
@@ -178,5 +214,7 @@ def _shorten(labels: list[str]) -> list[str]:
 
 
 def _shared_start(lists: list[list[str]]) -> int:
-    differing = (index for index, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1)
+    differing = (
+        index for index, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1
+    )
     return next(differing, min(map(len, lists)))

@@ -43,7 +43,9 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def remarks(panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: Options) -> list[str]:
+def remarks(
+    panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: Options
+) -> list[str]:
     """What could distort a fit although it was read correctly."""
     notes, labels = [], np.array(curves.labels, dtype=object)
     aggregates = find_aggregates(curves) & present
@@ -72,4 +74,8 @@ def split_curves(labels: list[str]) -> list[str]:
     for label in labels:
         alike[normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")].append(label)
     pairs = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
-    return [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."] if pairs else []
+    return (
+        [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."]
+        if pairs
+        else []
+    )

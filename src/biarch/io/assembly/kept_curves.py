@@ -59,13 +59,17 @@ def _is_distinct(names: list[str]) -> bool:
     return len(set(given)) > 0.9 * len(given)
 
 
-def select_curves(curves: Curves, only: Names | None, drop: Names | None, notes: list[str]) -> np.ndarray:
+def select_curves(
+    curves: Curves, only: Names | None, drop: Names | None, notes: list[str]
+) -> np.ndarray:
     keep = np.ones(len(curves.labels), dtype=bool) if only is None else _named(curves, only, notes)
     if drop is not None:
         keep &= ~_named(curves, drop, notes)
     if not keep.any():
         asked = " with ".join(
-            option(name, given) for name, given in [("only", only), ("drop", drop)] if given is not None
+            option(name, given)
+            for name, given in [("only", only), ("drop", drop)]
+            if given is not None
         )
         raise InputError(f"{asked} leaves no curve. The file has {listing(curves.labels)}.")
     return keep
@@ -84,12 +88,18 @@ def _named(curves: Curves, given: Names, notes: list[str]) -> np.ndarray:
     found = np.zeros(len(curves.labels), dtype=bool)
     for name in split_names(given, known):
         spellings = [name] * len(lists) + [name.casefold()] * len(lists)
-        matches = [table[spelling] for table, spelling in zip(tables, spellings, strict=True) if spelling in table]
+        matches = [
+            table[spelling]
+            for table, spelling in zip(tables, spellings, strict=True)
+            if spelling in table
+        ]
         if matches:
             found[matches[0]] = True
         elif name.casefold() == AGGREGATES:
             aggregates = find_aggregates(curves)
-            names = [label for label, is_one in zip(curves.labels, aggregates, strict=True) if is_one]
+            names = [
+                label for label, is_one in zip(curves.labels, aggregates, strict=True) if is_one
+            ]
             notes.append(f"Taken for aggregates: {listing(names, 60) or 'no curve'}.")
             found |= aggregates
         else:

@@ -11,7 +11,11 @@ from biarch.io.layout.time_format import NUMBER, SPREADSHEET, UNIX, UNIX_MILLISE
 
 _YEAR = r"(?:19|20)\d\d"
 _DAY = rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d"
-_DATES_WITH_HOURS = {rf"{_DAY}[0-2]\d": "%Y%m%d%H", rf"{_DAY}\d{{4}}": "%Y%m%d%H%M", rf"{_DAY}\d{{6}}": "%Y%m%d%H%M%S"}
+_DATES_WITH_HOURS = {
+    rf"{_DAY}[0-2]\d": "%Y%m%d%H",
+    rf"{_DAY}\d{{4}}": "%Y%m%d%H%M",
+    rf"{_DAY}\d{{6}}": "%Y%m%d%H%M%S",
+}
 _YEAR_AND_PART = re.compile(rf"({_YEAR})([-./: ]?)(\d{{1,3}})")
 # The parts of a year: the most that there are, headings that name them, and their code in a format.
 _PARTS = {
@@ -23,7 +27,13 @@ _PARTS = {
 _COUNTS = [
     (10_000, 80_000, "date|datum|fecha", SPREADSHEET, "a spreadsheet's dates"),
     (1e8, 5e9, "date|datum|fecha|stamp|unix|epoch", UNIX, "Unix time"),
-    (1e11, 5e12, "date|datum|fecha|stamp|unix|epoch", UNIX_MILLISECONDS, "Unix time in milliseconds"),
+    (
+        1e11,
+        5e12,
+        "date|datum|fecha|stamp|unix|epoch",
+        UNIX_MILLISECONDS,
+        "Unix time in milliseconds",
+    ),
 ]
 
 
@@ -36,13 +46,20 @@ def implied_format(labels: list[str], heading: str, notes: list[str]) -> str | N
             return time_format
     if _all_match(_YEAR_AND_PART.pattern, labels) and (with_part := _part_format(labels, heading)):
         return with_part
-    return _count_format(labels, heading, notes) if _all_match(r"\d{5,}([.,]\d*)?", labels) else None
+    return (
+        _count_format(labels, heading, notes) if _all_match(r"\d{5,}([.,]\d*)?", labels) else None
+    )
 
 
 def _part_format(labels: list[str], heading: str) -> str | None:
     """For a year and a number, such as 202013 or 2020-4. Months are what `read_times` takes them for."""
     years, marks, parts = zip(*(_YEAR_AND_PART.findall(label)[0] for label in labels), strict=True)
-    mark, digits, lowest, highest = marks[0], len(max(parts, key=len)), min(map(int, parts)), max(map(int, parts))
+    mark, digits, lowest, highest = (
+        marks[0],
+        len(max(parts, key=len)),
+        min(map(int, parts)),
+        max(map(int, parts)),
+    )
     if len(set(marks)) > 1 or lowest < 1:
         return None
     for most, words, code in _PARTS.values():
@@ -77,7 +94,11 @@ def _count_format(labels: list[str], heading: str, notes: list[str]) -> str | No
             continue
         dates = pd.DatetimeIndex(respell(labels, time_format))
         # Chance does not put three numbers on the first, or the last, day of a month.
-        monthly = len(dates) > 2 and dates.is_normalized and (dates.is_month_start.all() or dates.is_month_end.all())
+        monthly = (
+            len(dates) > 2
+            and dates.is_normalized
+            and (dates.is_month_start.all() or dates.is_month_end.all())
+        )
         if monthly or re.search(words, plain(heading)):
             notes.append(f"Times such as {labels[0]} were read as {name} ({dates[0]:%Y-%m-%d}).")
             return time_format

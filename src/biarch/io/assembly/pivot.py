@@ -24,18 +24,27 @@ def pivot(
             values, seen = values[rows], seen[rows]
         first, last = np.flatnonzero(seen.any(axis=0))[[0, -1]]
         trimmed = slice(first, last + 1)
-        panel = pd.DataFrame(values[:, trimmed], labels[curves.codes[rows]], times[span][trimmed], copy=False)
+        panel = pd.DataFrame(
+            values[:, trimmed], labels[curves.codes[rows]], times[span][trimmed], copy=False
+        )
         return panel, np.bincount(curves.codes[rows], minlength=len(labels)) > 0
 
     rows, columns, values, chosen = curves.codes, records.time_codes, records.values, records.valued
     if not keep.all() or len(times[span]) < len(times):
         chosen = chosen & keep[rows] & (columns >= span.start) & (columns < span.stop)
     _require_values(count := int(np.count_nonzero(chosen)))
-    present, timed = occurring(rows, len(labels), chosen), np.flatnonzero(occurring(columns, len(times), chosen))
+    present, timed = (
+        occurring(rows, len(labels), chosen),
+        np.flatnonzero(occurring(columns, len(times), chosen)),
+    )
     height, first, width = int(present.sum()), timed[0], timed[-1] + 1 - timed[0]
     if _is_irregular(height, len(timed), count) or height * width > MAX_CELLS:
         order = np.flatnonzero(chosen)[np.lexsort((columns[chosen], rows[chosen]))]
-        table = {"curve": labels[rows[order]], "time": times[columns[order]], "value": values[order]}
+        table = {
+            "curve": labels[rows[order]],
+            "time": times[columns[order]],
+            "value": values[order],
+        }
         return pd.DataFrame(table), present
     cells, starts = np.full(height * width, np.nan), (present.cumsum() - 1) * width - first
 

@@ -13,15 +13,28 @@ from biarch.panel.times import format_times
 
 
 def refuse_pooling(
-    records: Records, curves: np.ndarray, chosen: list[Key], free: list[Key], times: pd.Index, options: Options
+    records: Records,
+    curves: np.ndarray,
+    chosen: list[Key],
+    free: list[Key],
+    times: pd.Index,
+    options: Options,
 ) -> None:
     """`chosen` are the keys that name the curves, and `free` those that vary and that `where` has not chosen in."""
-    spliced = [key for key in free if not _is_among(key, chosen) and not determines(curves, key.codes)]
+    spliced = [
+        key for key in free if not _is_among(key, chosen) and not determines(curves, key.codes)
+    ]
     for key in free:
         if key.is_measure and _is_among(key, spliced):
             raise mixture_error(key, options)
-        if key.is_measure and options.label is None and not _only_names_curves(key, records, chosen):
-            raise mixture_error(key, options, after=f", or compare them anyway with {_as_label(chosen)}")
+        if (
+            key.is_measure
+            and options.label is None
+            and not _only_names_curves(key, records, chosen)
+        ):
+            raise mixture_error(
+                key, options, after=f", or compare them anyway with {_as_label(chosen)}"
+            )
     named = [key for key in spliced if key.is_place or headings.names_breakdown(key.name)]
     # A series key, which joins all the others, tells rows apart but is no dimension to choose from.
     for key in named:
@@ -47,7 +60,9 @@ def _only_names_curves(key: Key, records: Records, chosen: list[Key]) -> bool:
 def _breakdown_error(key: Key, chosen: list[Key], options: Options) -> InputError:
     if key.is_measure or headings.names_remark(key.name):
         return mixture_error(key, options)
-    return mixture_error(key, options, before=f"Make a curve of each with {_as_label([*chosen, key])}, or choose")
+    return mixture_error(
+        key, options, before=f"Make a curve of each with {_as_label([*chosen, key])}, or choose"
+    )
 
 
 def _as_label(keys: list[Key]) -> str:
@@ -55,7 +70,12 @@ def _as_label(keys: list[Key]) -> str:
 
 
 def _refuse_duplicates(
-    records: Records, curves: np.ndarray, chosen: list[Key], spliced: list[Key], times: pd.Index, options: Options
+    records: Records,
+    curves: np.ndarray,
+    chosen: list[Key],
+    spliced: list[Key],
+    times: pd.Index,
+    options: Options,
 ) -> None:
     cells = records.cells(curves)
     distinct = count_distinct(cells)
@@ -64,10 +84,15 @@ def _refuse_duplicates(
     cells = pd.factorize(cells)[0]
     keys = [*spliced, *(key for key in records.keys if key.is_remark)]
     dimensions = [
-        key for key in keys if count_distinct(combine(cells, key.codes)) > distinct and not _numbers_rows(key)
+        key
+        for key in keys
+        if count_distinct(combine(cells, key.codes)) > distinct and not _numbers_rows(key)
     ]
     if dimensions:
-        key = min(dimensions, key=lambda key: (key.is_remark, determines(key.codes, curves), key.is_numeric()))
+        key = min(
+            dimensions,
+            key=lambda key: (key.is_remark, determines(key.codes, curves), key.is_numeric()),
+        )
         raise _breakdown_error(key, chosen, options)
     second = int(pd.Series(cells).duplicated().argmax())
     first = int((cells == cells[second]).argmax())

@@ -41,7 +41,9 @@ def with_time_axis(
                 if frequency is not None
                 else option("time_format", options.time_format)
             )
-            raise InputError(f"{asked} matches nothing: no times were found. Name their column with {option('time')}.")
+            raise InputError(
+                f"{asked} matches nothing: no times were found. Name their column with {option('time')}."
+            )
         return records, _variables(records.time_labels)
     labels = np.array(records.time_labels, dtype=object)
     used = _used_labels(records, notes)
@@ -58,7 +60,9 @@ def with_time_axis(
         position = np.zeros(len(labels), dtype=np.int32)
         position[used] = ranks
         in_order = np.array_equal(position[used], np.flatnonzero(used))
-        return records if in_order else replace(records, time_codes=position[records.time_codes]), axis
+        return records if in_order else replace(
+            records, time_codes=position[records.time_codes]
+        ), axis
     columns = np.flatnonzero(used)
     if len(axis) < len(times):
         first, second = columns[ranks == np.bincount(ranks).argmax()][:2]
@@ -73,16 +77,28 @@ def with_time_axis(
 
 def _used_labels(records: Records, notes: list[str]) -> np.ndarray:
     count = len(records.time_labels)
-    used = np.ones(count, dtype=bool) if records.time_codes is None else occurring(records.time_codes, count)
+    used = (
+        np.ones(count, dtype=bool)
+        if records.time_codes is None
+        else occurring(records.time_codes, count)
+    )
     # Statistical offices book under week 99 what they cannot assign to a week.
-    unknown = [index for index, label in enumerate(records.time_labels) if label.endswith("W99") and used[index]]
+    unknown = [
+        index
+        for index, label in enumerate(records.time_labels)
+        if label.endswith("W99") and used[index]
+    ]
     if unknown:
-        notes.append(f"Left out {listing(records.time_labels[index] for index in unknown)}, where the week is unknown.")
+        notes.append(
+            f"Left out {listing(records.time_labels[index] for index in unknown)}, where the week is unknown."
+        )
         used[unknown] = False
     return used
 
 
-def _usual_spellings(records: Records, used: np.ndarray, options: Options, notes: list[str]) -> np.ndarray:
+def _usual_spellings(
+    records: Records, used: np.ndarray, options: Options, notes: list[str]
+) -> np.ndarray:
     labels = records.time_labels
     written = [label for label, is_used in zip(labels, used, strict=True) if is_used and label]
     if time_format := options.time_format or implied_format(written, records.time_heading, notes):
@@ -112,7 +128,12 @@ def _place(records: Records, label: int) -> str:
 
 
 def _one_frequency(
-    records: Records, spelled: np.ndarray, used: np.ndarray, frequency: str | None, options: Options, notes: list[str]
+    records: Records,
+    spelled: np.ndarray,
+    used: np.ndarray,
+    frequency: str | None,
+    options: Options,
+    notes: list[str],
 ) -> np.ndarray:
     """Which labels to keep, when they are not all times of one kind."""
     kinds = np.array([time_kind(label) for label in spelled])
@@ -132,7 +153,9 @@ def _one_frequency(
         notes.append(f"Left out times that were not understood: {unfit}.")
     if frequency is not None:
         if not present:
-            raise InputError(f"{option('where', {'freq': frequency})} matches nothing: the times have no frequency.")
+            raise InputError(
+                f"{option('where', {'freq': frequency})} matches nothing: the times have no frequency."
+            )
         spellings = [*present, *(_FREQUENCIES[kind] for kind in present)]
         return kinds == present[find_name("frequency", frequency, spellings) % len(present)]
     if len(present) > 1 and "number" not in usual:
@@ -146,7 +169,9 @@ def _one_frequency(
         )
         commonest = max(present, key=counts.__getitem__)
         choice = options.where_also("freq", commonest)
-        raise InputError(f"The file mixes frequencies: {found}. Choose one, for example with {choice}.")
+        raise InputError(
+            f"The file mixes frequencies: {found}. Choose one, for example with {choice}."
+        )
     return np.isin(kinds, usual)
 
 
@@ -157,6 +182,10 @@ def _not_a_time(records: Records, index: int, usual: list[str], options: Options
     problem = why_unread(options)
     if usual and not options.time_format:
         problem = f"is not a time like the others. Correct it, or {ask_for_format()}."
-    if len(usual) == 1 and usual[0] in _FREQUENCIES and not any(names_frequency(key.name) for key in records.keys):
+    if (
+        len(usual) == 1
+        and usual[0] in _FREQUENCIES
+        and not any(names_frequency(key.name) for key in records.keys)
+    ):
         problem += f" To leave such times out, add {options.where_also('freq', usual[0])}."
     return InputError(f"{shown(label)!r} in {place} {problem}")

@@ -16,13 +16,18 @@ from biarch.io.text import shown
 def split_names(given: Names, known: Sequence[str]) -> list[str]:
     """Names from a list or from text with commas, where a known name may itself contain commas."""
     texts = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    pieces = [piece for text in texts for piece in unicodedata.normalize("NFC", str(text)).split(",")]
+    pieces = [
+        piece for text in texts for piece in unicodedata.normalize("NFC", str(text)).split(",")
+    ]
     whole = {name.casefold().replace(", ", ",") for name in known if "," in name}
     longest = max((name.count(",") + 1 for name in whole), default=1)
     by_spelling = {name.casefold().replace(", ", ","): name for name in known if "," in name}
     found = []
     while pieces:
-        joined = {n: ",".join(piece.strip() for piece in pieces[:n]).casefold() for n in range(2, longest + 1)}
+        joined = {
+            n: ",".join(piece.strip() for piece in pieces[:n]).casefold()
+            for n in range(2, longest + 1)
+        }
         count = max((n for n, name in joined.items() if name in whole), default=1)
         found.append(by_spelling[joined[count]] if count > 1 else pieces[0].strip())
         pieces = pieces[count:]
@@ -31,9 +36,15 @@ def split_names(given: Names, known: Sequence[str]) -> list[str]:
 
 def find_key(keys: Sequence[Key], name: str) -> Key:
     if not keys:
-        raise InputError(f"There is no dimension named {name!r}: the table has only times and values.")
-    first, *others = (keys[index] for index in find_all("dimension", name, [key.name for key in keys]))
-    if not all(determines(first.codes, key.codes) and determines(key.codes, first.codes) for key in others):
+        raise InputError(
+            f"There is no dimension named {name!r}: the table has only times and values."
+        )
+    first, *others = (
+        keys[index] for index in find_all("dimension", name, [key.name for key in keys])
+    )
+    if not all(
+        determines(first.codes, key.codes) and determines(key.codes, first.codes) for key in others
+    ):
         raise ambiguous_name("dimension", name, [key.name for key in (first, *others)])
     return first
 
@@ -87,8 +98,14 @@ def mixture_error(key: Key, options: Options, before: str = "", after: str = "")
     commonest = key.values[int(np.bincount(key.codes).argmax())]
     separator = "; " if any("," in value for value in values) else ", "
     shortened = [shown(value) or "(empty)" for value in values]
-    listed = separator.join([*shortened[:11], listing(shortened[11:], 1)] if len(values) > 11 else shortened)
-    if not key.is_remark and not names_frequency(key.name) and not (options.indicator or options.values[1:]):
+    listed = separator.join(
+        [*shortened[:11], listing(shortened[11:], 1)] if len(values) > 11 else shortened
+    )
+    if (
+        not key.is_remark
+        and not names_frequency(key.name)
+        and not (options.indicator or options.values[1:])
+    ):
         after += f". To fit them together as indicators, each in its own units, use {option('indicator', key.name)}"
     return InputError(
         f"The file mixes {len(values)} values of {key.name}: {listed}. "

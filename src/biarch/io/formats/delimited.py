@@ -27,11 +27,15 @@ def read_delimited(data: bytes, sep: str | None) -> Grid:
     """The cells of UTF-8 text. Rows may differ in length, and keep their numbers."""
     lines = _first_lines(data)
     # In SDMX's tab-separated form, the first cell packs the dimensions with commas.
-    sep = sep or ("\t" if lines and _PACKED_KEYS.fullmatch(lines[0].partition("\t")[0]) else _sniff(lines))
+    sep = sep or (
+        "\t" if lines and _PACKED_KEYS.fullmatch(lines[0].partition("\t")[0]) else _sniff(lines)
+    )
     if sep == " ":
         data, sep = with_tabs(data), "\t"
     elif any(f'{sep} "' in line for line in lines):
-        data = data.replace(f'{sep} "'.encode(), f'{sep}"'.encode())  # a quote opens only at a cell's start
+        data = data.replace(
+            f'{sep} "'.encode(), f'{sep}"'.encode()
+        )  # a quote opens only at a cell's start
     if not data.endswith((b"\n", b"\r")):
         data += b"\n"
     try:
@@ -41,7 +45,10 @@ def read_delimited(data: bytes, sep: str | None) -> Grid:
 
 
 def _first_lines(data: bytes) -> list[str]:
-    lines = (line[0].decode() for line in takewhile(lambda line: line.start() < 4_000_000, _LINE.finditer(data)))
+    lines = (
+        line[0].decode()
+        for line in takewhile(lambda line: line.start() < 4_000_000, _LINE.finditer(data))
+    )
     return list(islice((line for line in lines if not line.startswith("#")), 200))
 
 
@@ -53,7 +60,9 @@ def _sniff(lines: list[str]) -> str:
     sample = [re.sub(" +", " ", start.strip(" ")) for start in starts]
     dialect = Detector().detect("\n".join(sample), delimiters=_possible_separators(sample))
     if dialect is None:
-        raise InputError(f"More than one character could separate the cells. Name it with {option('sep')}.")
+        raise InputError(
+            f"More than one character could separate the cells. Name it with {option('sep')}."
+        )
     return dialect.delimiter or ","
 
 
@@ -68,7 +77,9 @@ def _possible_separators(lines: list[str]) -> str:
 def _parse_ragged(data: bytes, sep: str) -> Grid:
     """Arrow takes rows of one length, so the others are set aside, padded and put back."""
     raw, end = np.frombuffer(data, np.uint8), ord("\n" if b"\n" in data else "\r")
-    height = sum(int(np.count_nonzero(raw[i : i + _PIECE] == end)) for i in range(0, len(raw), _PIECE))
+    height = sum(
+        int(np.count_nonzero(raw[i : i + _PIECE] == end)) for i in range(0, len(raw), _PIECE)
+    )
     widths = [re.sub(r'"[^"]*"', "", line).count(sep) + 1 for line in _first_lines(data)] or [1]
     if _is_wide(height, max(widths)):
         return _parse_wide(data, sep)
@@ -84,7 +95,12 @@ def _parse_ragged(data: bytes, sep: str) -> Grid:
         return _parse_wide(data, sep)
     texts = [row.text + sep * (widest - row.actual_columns) for row in odd]
     # R's write.table leaves out the cell above the row names.
-    if len(odd) == 1 and odd[0].number == 1 and odd[0].actual_columns == width - 1 and _is_full(table):
+    if (
+        len(odd) == 1
+        and odd[0].number == 1
+        and odd[0].actual_columns == width - 1
+        and _is_full(table)
+    ):
         texts[0] = sep + odd[0].text
     padded, _ = _parse("".join(text + "\n" for text in texts).encode(), sep, widest)
     blank = pa.repeat("", table.num_rows)
@@ -109,7 +125,9 @@ def _parse_wide(data: bytes, sep: str) -> WideGrid:
     check_cells(len(rows), width)
     if len(rows[0]) == width - 1 and all(len(row) == width and row[-1].as_py() for row in rows[1:]):
         rows[0] = pa.concat_arrays([pa.array([""]), rows[0]])
-    return WideGrid.of([pa.concat_arrays([row, pa.repeat("", width - len(row))]) for row in rows], sep)
+    return WideGrid.of(
+        [pa.concat_arrays([row, pa.repeat("", width - len(row))]) for row in rows], sep
+    )
 
 
 def _parse(data: bytes, sep: str, width: int) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
@@ -132,7 +150,9 @@ def _parse(data: bytes, sep: str, width: int) -> tuple[pa.Table, list[arrow_csv.
                 ignore_empty_lines=False,
                 invalid_row_handler=None if threaded else set_aside,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
 
     if len(data) > block:

@@ -18,12 +18,17 @@ class Grid:
     """Cells stored by column."""
 
     lines: Sequence[pa.ChunkedArray]  # strings without nulls, header rows included
-    sep: str = ""  # the separator, which hints at the decimal mark; "" if the format has typed numbers
+    sep: str = (
+        ""  # the separator, which hints at the decimal mark; "" if the format has typed numbers
+    )
     skipped: int = 0  # rows of the file above the table
 
     @classmethod
     def of(cls, lines: Sequence[pa.Array | pa.ChunkedArray], sep: str = "") -> Self:
-        return cls([pa.chunked_array([line]) if isinstance(line, pa.Array) else line for line in lines], sep)
+        return cls(
+            [pa.chunked_array([line]) if isinstance(line, pa.Array) else line for line in lines],
+            sep,
+        )
 
     @property
     def height(self) -> int:
@@ -34,7 +39,9 @@ class Grid:
         return len(self.lines)
 
     def rows(self, start: int, stop: int | None = None) -> Self:
-        return replace(self, lines=[column[start:stop] for column in self.lines], skipped=self.skipped + start)
+        return replace(
+            self, lines=[column[start:stop] for column in self.lines], skipped=self.skipped + start
+        )
 
     def column(self, column: int) -> pa.ChunkedArray:
         return self.lines[column]
@@ -62,9 +69,12 @@ class Grid:
         cells = self.column(column)
         with using_threads(None):
             parts = run_all(
-                pa.ChunkedArray.dictionary_encode, [cells[i : i + _PART] for i in range(0, len(cells) + 1, _PART)]
+                pa.ChunkedArray.dictionary_encode,
+                [cells[i : i + _PART] for i in range(0, len(cells) + 1, _PART)],
             )
-        encoded = pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type).combine_chunks()
+        encoded = pa.chunked_array(
+            [chunk for part in parts for chunk in part.chunks], parts[0].type
+        ).combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
     def row_name(self, row: int) -> str:
@@ -107,5 +117,8 @@ class WideGrid(Grid):
 
     def with_first_column_as(self, columns: list[pa.ChunkedArray]) -> Self:
         starts = zip(*(column.to_pylist() for column in columns), strict=True)
-        rows = [pa.chunked_array([start, *row[1:].chunks]) for start, row in zip(starts, self.lines, strict=True)]
+        rows = [
+            pa.chunked_array([start, *row[1:].chunks])
+            for start, row in zip(starts, self.lines, strict=True)
+        ]
         return replace(self, lines=rows)

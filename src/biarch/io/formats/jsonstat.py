@@ -41,7 +41,14 @@ def read_jsonstat(data: bytes, table: str | None) -> Cube:
         raise
     except json.JSONDecodeError as error:
         raise InputError(f"The file is not valid JSON: {error}.") from None
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise InputError(f"The JSON-stat dataset is damaged ({error!r}).") from None
 
 
@@ -51,7 +58,9 @@ def _datasets(node: Any, name: str) -> list[tuple[str, dict[str, Any]]]:
         return []
     if {"dimension", "value"} <= node.keys():
         return [(str(node.get("label") or name), node)]
-    members = [("", item) for item in _items(node)] if node.get("class") == "collection" else node.items()
+    members = (
+        [("", item) for item in _items(node)] if node.get("class") == "collection" else node.items()
+    )
     return [found for key, member in members for found in _datasets(member, key)]
 
 
@@ -62,7 +71,10 @@ def _items(collection: dict[str, Any]) -> list[Any]:
 def _why_no_dataset(document: Any) -> str:
     if isinstance(document, dict):
         if document.get("class") == "collection":
-            links = listing((item["href"] for item in _items(document) if "href" in item), 3) or "nothing"
+            links = (
+                listing((item["href"] for item in _items(document) if "href" in item), 3)
+                or "nothing"
+            )
             return f"The JSON-stat collection holds no values, and only links to {links}. Pass one of its datasets."
         if problem := document.get("error") or document.get("warning"):
             return f"The file holds a server's message, not data: {str(problem)[:200]}"
@@ -81,14 +93,20 @@ def _cube(dataset: dict[str, Any]) -> Cube:
     elif len(values) == math.prod(sizes):
         flat = np.arange(len(values))
     else:
-        raise InputError(f"The JSON-stat dataset has {len(values):,} values for {math.prod(sizes):,} cells.")
+        raise InputError(
+            f"The JSON-stat dataset has {len(values):,} values for {math.prod(sizes):,} cells."
+        )
     cells = Grid.of([pa.array(["" if value is None else str(value) for value in values])])
-    roles = {name: role for role, members in (about.get("role") or {}).items() for name in members or []}
+    roles = {
+        name: role for role, members in (about.get("role") or {}).items() for name in members or []
+    }
     dimensions = []
     for name, size, codes in zip(names, sizes, np.unravel_index(flat, sizes), strict=True):
         ids, labels, units = _categories(dataset["dimension"][name]["category"])
         if len(ids) != size:
-            raise InputError(f"The JSON-stat dimension {name!r} has {len(ids)} categories, not {size}.")
+            raise InputError(
+                f"The JSON-stat dimension {name!r} has {len(ids)} categories, not {size}."
+            )
         dimensions.append(Dimension(str(name), roles.get(name, ""), codes, ids, labels, units))
     return Cube(dimensions, cells, flat)
 
@@ -100,7 +118,9 @@ def _categories(category: dict[str, Any]) -> tuple[list[str], list[str], list[st
     declared = [(category.get("unit") or {}).get(code) or {} for code in ids]
     # Version 1 also describes a unit by its base and multiplier.
     units = [
-        " ".join(str(unit[part]) for part in ("label", "symbol", "base", "multiplier") if unit.get(part))
+        " ".join(
+            str(unit[part]) for part in ("label", "symbol", "base", "multiplier") if unit.get(part)
+        )
         for unit in declared
     ]
     return [str(code) for code in ids], [str(labels.get(code, code)) for code in ids], units

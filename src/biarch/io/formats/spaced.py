@@ -26,13 +26,22 @@ def with_tabs(data: bytes) -> bytes:
         is_sentence = aligned and b"  " not in line.strip() and not _are_values(cells)
         if len(cells) != width or is_comment or is_sentence:
             below = b"".join(lines[number + 1 : number + 2])
-            above_values = len(_cells(below)) == width and _are_values(_cells(below)) and not _is_comment(below)
+            above_values = (
+                len(_cells(below)) == width
+                and _are_values(_cells(below))
+                and not _is_comment(below)
+            )
             below_header = bool(tabbed) and tabbed[-1].count(b"\t") == width - 1
             in_table = in_table or (below_header and _are_values(cells))
             may_be_header = above_values and not in_table
             cells = _odd_cells(line, width, may_be_header)
             # A few numbers above or below an aligned table describe it: its span, or its code for no value.
-            if aligned and _are_values(cells) and 2 * len(cells) < width and (not in_table or _is_code(cells)):
+            if (
+                aligned
+                and _are_values(cells)
+                and 2 * len(cells) < width
+                and (not in_table or _is_code(cells))
+            ):
                 cells = [b" ".join([b"#", *cells])]
             elif aligned and not is_comment and not is_sentence and len(cells) != width:
                 words = _cells(line)
@@ -56,7 +65,11 @@ def _odd_cells(line: bytes, width: int, may_be_header: bool) -> list[bytes]:
     """The cells of a comment, a sentence, or a line with more or fewer words than the table has columns."""
     if _is_comment(line):
         words = _cells(line.lstrip(b"# \t"))
-        return words if may_be_header and len(words) == width and not any(map(_NUMBER.match, words)) else []
+        return (
+            words
+            if may_be_header and len(words) == width and not any(map(_NUMBER.match, words))
+            else []
+        )
     cells = _cells(line)
     if len(phrases := re.split(rb"\s{2,}|\t", line.strip())) == width and b'"' not in line:
         return phrases  # names with spaces, in aligned columns

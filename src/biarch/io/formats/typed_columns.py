@@ -18,17 +18,25 @@ def read_parquet(source: bytes | Path) -> Grid:
     from pyarrow import parquet
 
     try:
-        dataset = parquet.ParquetDataset(source if isinstance(source, Path) else pa.BufferReader(source))
+        dataset = parquet.ParquetDataset(
+            source if isinstance(source, Path) else pa.BufferReader(source)
+        )
         parts = [fragment.metadata for fragment in dataset.fragments]
         check_cells(sum(part.num_rows for part in parts), len(dataset.schema))
-        sizes = [part.row_group(group).total_byte_size for part in parts for group in range(part.num_row_groups)]
+        sizes = [
+            part.row_group(group).total_byte_size
+            for part in parts
+            for group in range(part.num_row_groups)
+        ]
         check_bytes(sum(sizes), "Unpacked, the file")
         # Through pandas, which restores the index and the periods that it stored.
         return _grid(dataset.read().to_pandas())
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(f"The Parquet data are damaged or are not a flat table ({error}).") from None
+        raise InputError(
+            f"The Parquet data are damaged or are not a flat table ({error})."
+        ) from None
 
 
 def read_stata(data: bytes) -> Grid:
@@ -44,7 +52,9 @@ def read_stata(data: bytes) -> Grid:
         StopIteration,
         struct.error,
     ) as error:
-        raise InputError(f"The Stata file is damaged or cannot be read ({' '.join(str(error).split())}).") from None
+        raise InputError(
+            f"The Stata file is damaged or cannot be read ({' '.join(str(error).split())})."
+        ) from None
     return _grid(frame)
 
 
@@ -69,6 +79,8 @@ def _column(header: list[str], values: pd.Index | pd.Series) -> pa.ChunkedArray:
     else:
         codes, distinct = pd.factorize(values)
         zoned = isinstance(distinct.dtype, pd.DatetimeTZDtype)
-        names = pa.array(list(map(str, distinct)) if zoned else format_times(pd.Index(distinct)), pa.string())
+        names = pa.array(
+            list(map(str, distinct)) if zoned else format_times(pd.Index(distinct)), pa.string()
+        )
         texts = names.take(pa.array(codes, mask=codes < 0))
     return pa.chunked_array([pa.array(header, pa.string()), texts.fill_null("")])

@@ -25,7 +25,9 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> Grid:
     name = _choose_sheet(sheets)
     if len(sheets) > 1:
         notes.append(f"Read the sheet {name!r}. Choose another with {option('sheet')}.")
-    columns = [pa.array(map(_text, column), pa.string()) for column in zip(*sheets[name], strict=True)]
+    columns = [
+        pa.array(map(_text, column), pa.string()) for column in zip(*sheets[name], strict=True)
+    ]
     if not columns:
         raise InputError(f"The sheet {name!r} is empty.")
     return Grid.of(columns)
@@ -56,10 +58,17 @@ def _choose_sheet(sheets: dict[str, list[list[Any]]]) -> str:
     """The one sheet of numbers, among covers, contents and notes."""
     if not sheets:
         raise InputError(f"The workbook has no visible sheet. Choose one with {option('sheet')}.")
-    starts = {name: [cell for row in rows[:1000] for cell in row[:1000]] for name, rows in sheets.items()}
-    counts = {name: sum(type(cell) in (int, float) for cell in cells) for name, cells in starts.items()}
+    starts = {
+        name: [cell for row in rows[:1000] for cell in row[:1000]] for name, rows in sheets.items()
+    }
+    counts = {
+        name: sum(type(cell) in (int, float) for cell in cells) for name, cells in starts.items()
+    }
     if not any(counts.values()):
-        counts = {name: sum(bool(_DIGITS.match(str(cell))) for cell in cells) for name, cells in starts.items()}
+        counts = {
+            name: sum(bool(_DIGITS.match(str(cell))) for cell in cells)
+            for name, cells in starts.items()
+        }
     most = max(counts.values())
     tables = [name for name, count in counts.items() if count == most or count >= max(4, most / 20)]
     if most and len(tables) > 1:

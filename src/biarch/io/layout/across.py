@@ -10,12 +10,12 @@ from biarch.errors import option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
 from biarch.io.layout.bad_cells import check_unnamed, read_body, refuse_bad_cells
+from biarch.io.layout.classified_cells import Sample
 from biarch.io.layout.codes import last_given
 from biarch.io.layout.column_roles import split_columns
 from biarch.io.layout.numbers import BAD, EMPTY, NUMBER
 from biarch.io.layout.orientation import Across
 from biarch.io.layout.records import Key, Records
-from biarch.io.layout.sample import Sample
 from biarch.io.layout.unread_times import refuse_unread_headings
 from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
@@ -23,12 +23,18 @@ from biarch.panel.time_parsing import time_kind
 _REMARK = re.compile(r":$|\b(rows|records|count|version|updated?|exported|source)\b", re.IGNORECASE)
 
 
-def read_across(grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]) -> Records:
+def read_across(
+    grid: Grid, sample: Sample, layout: Across, options: Options, notes: list[str]
+) -> Records:
     header = [""] * grid.width if layout.header is None else grid.row(layout.header)
     columns, others = split_columns(grid, header, sample, layout, options, notes)
     titles = [name.split("\\")[0] for name in header]
     body = grid.rows(layout.start)
-    if layout.header is not None and body.height and _names_the_keys(body, sample, layout, header, others):
+    if (
+        layout.header is not None
+        and body.height
+        and _names_the_keys(body, sample, layout, header, others)
+    ):
         titles = [below or above for below, above in zip(body.row(0), titles, strict=True)]
         body = body.rows(1)
     if layout.header is not None:
@@ -68,7 +74,8 @@ def _key(body: Grid, column: int, title: str, layout: Across) -> Key:
     codes, texts = body.distinct(column)
     if layout.header is None:  # classes may be written as floats, like the values
         texts = [
-            f"{float(text):.10g}" if re.fullmatch(r"-?\d\.\d+e\+\d\d?|-?\d+\.0+", text) else text for text in texts
+            f"{float(text):.10g}" if re.fullmatch(r"-?\d\.\d+e\+\d\d?|-?\d+\.0+", text) else text
+            for text in texts
         ]
     return Key.of(title or str(column + 1), codes, texts)
 
@@ -88,18 +95,27 @@ def _with_sections(keys: list[Key], keep: np.ndarray, states: np.ndarray) -> lis
     return [*keys, Key.of("section", above, ["", *texts], "measure")]
 
 
-def _names_the_keys(body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]) -> bool:
+def _names_the_keys(
+    body: Grid, sample: Sample, layout: Across, header: list[str], others: list[int]
+) -> bool:
     """Whether the row under the times holds the label columns' names, as in pivot tables."""
     row = layout.start
     if row not in sample.kind or not others:
         return False
     corner = header[others[0]]
     beside = [j for j in sample.numeric if j not in others]
-    return (not corner or headings.names_time(corner)) and not any(sample.kind[row][j] for j in beside)
+    return (not corner or headings.names_time(corner)) and not any(
+        sample.kind[row][j] for j in beside
+    )
 
 
 def _curve_rows(
-    body: Grid, keys: list[Key], states: np.ndarray, heading_row: list[str], columns: list[int], notes: list[str]
+    body: Grid,
+    keys: list[Key],
+    states: np.ndarray,
+    heading_row: list[str],
+    columns: list[int],
+    notes: list[str],
 ) -> np.ndarray:
     """Which rows are curves, and not empty rows, units, repeated headers or footnotes."""
     header = [heading_row[j] for j in columns]
@@ -118,18 +134,28 @@ def _curve_rows(
     for row in np.flatnonzero(like_header).tolist():
         cells = body.row(row)
         # Plain numbers may equal the header by chance, so then the label must repeat too.
-        repeats = [cells[j] for j in columns] == header if _is_dated(header) else named[row] and cells == heading_row
+        repeats = (
+            [cells[j] for j in columns] == header
+            if _is_dated(header)
+            else named[row] and cells == heading_row
+        )
         keep[row] = row == 0 or not repeats
     # Below the table, a remark such as "Rows, 25" has a number but is no curve.
     gap = blank[(blank > first) & (blank < last)].max(initial=-1)
-    if gap > 0 and not (states[gap:, 1:] != EMPTY).any() and any(map(_REMARK.search, body.row(last))):
+    if (
+        gap > 0
+        and not (states[gap:, 1:] != EMPTY).any()
+        and any(map(_REMARK.search, body.row(last)))
+    ):
         notes.append(f"Left out the remarks below the table, from {body.row_name(gap + 1)}.")
         last = int(np.flatnonzero(numbers[:gap])[-1])
     end = blank[blank > last].min(initial=body.height)
     keep[end:] = False
     for row in range(last + 1, end):
         sentence = any(len(text := key.values[key.codes[row]]) > 60 or ":" in text for key in keys)
-        is_curve = 2 * filled[row] > len(columns) or not (filled[row] or sentence or named[row] < named[last])
+        is_curve = 2 * filled[row] > len(columns) or not (
+            filled[row] or sentence or named[row] < named[last]
+        )
         keep[row] = is_curve
     return keep
 

@@ -11,14 +11,21 @@ from biarch.io.overrides import Options
 from biarch.io.text import shown
 
 
-def read_body(body: Grid, columns: Sequence[int], options: Options, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def read_body(
+    body: Grid, columns: Sequence[int], options: Options, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
     if not body.height:
         raise InputError("The table has a header but no values below it.")
     return read_numbers(body, columns, options, notes)
 
 
 def refuse_bad_cells(
-    body: Grid, columns: Sequence[int], states: np.ndarray, rows: np.ndarray, header: list[str], options: Options
+    body: Grid,
+    columns: Sequence[int],
+    states: np.ndarray,
+    rows: np.ndarray,
+    header: list[str],
+    options: Options,
 ) -> None:
     bad = (states == BAD) & rows[:, None]
     if not bad.any():
@@ -33,7 +40,9 @@ def refuse_bad_cells(
         hint = "Write it as a plain number."  # it says something, so calling it a gap would lose it
     else:
         hint = f"Correct it or, if it means no value, add {options.missing_also(text)}."
-    raise InputError(f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}")
+    raise InputError(
+        f"{shown(text)!r} in {body.place(row, column, header[column])} is not a number.{more} {hint}"
+    )
 
 
 def check_unnamed(body: Grid, columns: Sequence[int]) -> None:

@@ -41,7 +41,11 @@ def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def count_distinct(codes: np.ndarray) -> int:
     size = int(codes.max(initial=0)) + 1
-    return len(pd.unique(codes)) if size > 20 * len(codes) else int(np.count_nonzero(occurring(codes, size)))
+    return (
+        len(pd.unique(codes))
+        if size > 20 * len(codes)
+        else int(np.count_nonzero(occurring(codes, size)))
+    )
 
 
 def determines(first: np.ndarray, second: np.ndarray) -> bool:

@@ -3,10 +3,10 @@
 from biarch.errors import InputError, listing, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
+from biarch.io.layout.classified_cells import Sample
 from biarch.io.layout.headerless import starts_with_labels
 from biarch.io.layout.numbers import is_number
 from biarch.io.layout.orientation import Across
-from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_column import is_asked_for
 from biarch.io.layout.time_format import is_a_count, respell
 from biarch.io.overrides import Options
@@ -15,7 +15,12 @@ from biarch.panel.time_parsing import time_kind
 
 
 def split_columns(
-    grid: Grid, header: list[str], sample: Sample, layout: Across, options: Options, notes: list[str]
+    grid: Grid,
+    header: list[str],
+    sample: Sample,
+    layout: Across,
+    options: Options,
+    notes: list[str],
 ) -> tuple[list[int], list[int]]:
     """The columns of values, and the keys. Flags and other columns of numbers are in neither list."""
     asked = {j for j in sample.columns if is_asked_for(header[j], options)}
@@ -29,11 +34,19 @@ def split_columns(
             sorted(set(others) - {*timed, *flags, *asked}), timed[-1], header, sample, options
         )
         if extras:
-            notes.append(f"Left out columns that are not times: {listing(header[j] for j in extras)}.")
+            notes.append(
+                f"Left out columns that are not times: {listing(header[j] for j in extras)}."
+            )
         columns, left_out = sorted({*timed, *strays} - asked), [*flags, *extras]
     else:
-        labels = asked | {j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])}
-        labels |= {0} if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x" else set()
+        labels = asked | {
+            j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])
+        }
+        labels |= (
+            {0}
+            if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x"
+            else set()
+        )
         columns = [j for j, name in enumerate(header) if name and j not in labels]
     if not columns:
         raise InputError("The table has no column of values beside its labels.")
@@ -49,13 +62,19 @@ def _without_header(sample: Sample, options: Options, notes: list[str]) -> list[
             f"If it holds values, add {option('label', 'none')}. "
             f"If the curves are the columns, add {option('layout', 'columns')}."
         )
-    return sorted(set(range(sample.numeric[0], sample.numeric[-1] + 1)) - labels - set(sample.worded))
+    return sorted(
+        set(range(sample.numeric[0], sample.numeric[-1] + 1)) - labels - set(sample.worded)
+    )
 
 
 def _under_times(body: Grid, header: list[str], options: Options) -> tuple[list[int], list[int]]:
     """The columns headed by times, and those that hold their flags."""
     stated = options.time_format
-    is_time = [bool(text) for text in respell(header, stated)] if stated and not is_a_count(stated) else []
+    is_time = (
+        [bool(text) for text in respell(header, stated)]
+        if stated and not is_a_count(stated)
+        else []
+    )
     if not any(is_time):
         is_time = [is_number(name) or bool(time_kind(name)) for name in header]
     timed: list[int] = []
@@ -66,7 +85,9 @@ def _under_times(body: Grid, header: list[str], options: Options) -> tuple[list[
         elif is_time[column]:
             timed.append(column)
     if not timed:
-        raise InputError(f"No heading is a time. If the columns are not times, add {option('time', 'none')}.")
+        raise InputError(
+            f"No heading is a time. If the columns are not times, add {option('time', 'none')}."
+        )
     return timed, flags
 
 
@@ -96,5 +117,7 @@ def _sort_others(
 
 
 def _holds_ids(sample: Sample, column: int, name: str) -> bool:
-    numbers = [sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"]
+    numbers = [
+        sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"
+    ]
     return headings.names_curve(name) and all(map(str.isdecimal, numbers))

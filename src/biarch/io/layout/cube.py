@@ -27,7 +27,9 @@ def read_cube(cube: Cube, options: Options, notes: list[str]) -> Records:
         )
     time = _time_dimension(cube.dimensions, options.time)
     times = Key.of(time.name, time.codes, _time_texts(time, options, notes))
-    keys = [key for dimension in cube.dimensions if dimension is not time for key in _keys(dimension)]
+    keys = [
+        key for dimension in cube.dimensions if dimension is not time for key in _keys(dimension)
+    ]
     return Records(
         keys,
         numbers[:, 0],
@@ -42,16 +44,23 @@ def _time_texts(time: Dimension, options: Options, notes: list[str]) -> list[str
     """The labels, since ids need mean nothing. Only where the labels are no times may the ids stand in."""
     if options.time_format:
         return time.labels if any(respell(time.labels, options.time_format)) else time.ids
-    if all(map(time_kind, time.labels)) or not all(time_kind(code) in tuple("ASQMWD") for code in time.ids):
+    if all(map(time_kind, time.labels)) or not all(
+        time_kind(code) in tuple("ASQMWD") for code in time.ids
+    ):
         return time.labels
-    notes.append(f"The times were read from ids such as {time.ids[0]!r}, whose label is {shown(time.labels[0])!r}.")
+    notes.append(
+        f"The times were read from ids such as {time.ids[0]!r}, whose label is {shown(time.labels[0])!r}."
+    )
     return time.ids
 
 
 def _keys(dimension: Dimension) -> list[Key]:
     name, codes = dimension.name, dimension.codes
     role = "measure" if len(set(dimension.units)) > 1 else _ROLES.get(dimension.role, "")
-    return [Key.of(name, codes, dimension.ids, role), Key.of(f"{name} label", codes, dimension.labels, "alias")]
+    return [
+        Key.of(name, codes, dimension.ids, role),
+        Key.of(f"{name} label", codes, dimension.labels, "alias"),
+    ]
 
 
 def _time_dimension(dimensions: list[Dimension], chosen: str | None) -> Dimension:
@@ -61,5 +70,7 @@ def _time_dimension(dimensions: list[Dimension], chosen: str | None) -> Dimensio
     marked = [dimension for dimension in dimensions if dimension.role == "time"]
     named = [dimension for dimension in dimensions if names_time(dimension.name)]
     if not marked and not named:
-        raise InputError(f"None of the dimensions ({listing(names)}) is marked as time. Name it with {option('time')}.")
+        raise InputError(
+            f"None of the dimensions ({listing(names)}) is marked as time. Name it with {option('time')}."
+        )
     return min(marked or named, key=lambda dimension: dimension.name != "time")

@@ -11,13 +11,19 @@ from biarch.io.layout.records import Key
 def surviving_rows(keys: list[Key], times: Key, states: np.ndarray, notes: list[str]) -> np.ndarray:
     keep = np.ones(len(states), dtype=bool)
     action = next((key for key in keys if plain(key.name) == "action"), None)
-    if action is None or not any(plain(key.name) in ("structure", "structure id", "dataflow") for key in keys):
+    if action is None or not any(
+        plain(key.name) in ("structure", "structure id", "dataflow") for key in keys
+    ):
         return keep
-    deletes = np.array([code_of(text).upper() in ("D", "DELETE") for text in action.values])[action.codes]
+    deletes = np.array([code_of(text).upper() in ("D", "DELETE") for text in action.values])[
+        action.codes
+    ]
     if not deletes.any():
         return keep
     # A deletion that marks an attribute, and not the value, leaves the value alone.
-    marks_attribute = np.any([_filled(key) for key in keys if key.is_remark and key is not action] or [~keep], axis=0)
+    marks_attribute = np.any(
+        [_filled(key) for key in keys if key.is_remark and key is not action] or [~keep], axis=0
+    )
     cancelling = np.flatnonzero(deletes & ((states != EMPTY) | ~marks_attribute))
     dimensions = [key for key in [*keys, times] if not key.is_remark]
     codes = pd.DataFrame({index: key.codes for index, key in enumerate(dimensions)})

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from biarch.io.layout.sample import Sample
+from biarch.io.layout.classified_cells import Sample
 
 
 def starts_with_labels(sample: Sample) -> bool:
@@ -36,5 +36,7 @@ def _are_years(numbers: np.ndarray) -> bool:
 
 
 def _numbers_in(sample: Sample, column: int) -> np.ndarray:
-    texts = pd.Series([sample.text[row][column].replace(",", ".") for row in sample.body], dtype=object)
+    texts = pd.Series(
+        [sample.text[row][column].replace(",", ".") for row in sample.body], dtype=object
+    )
     return pd.to_numeric(texts, errors="coerce").dropna().to_numpy(float)

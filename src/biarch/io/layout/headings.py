@@ -35,8 +35,12 @@ _PLACE = (
     "geo|country|countries|area|location|entity|economy|region|state|nation|province|city|land|pays|país"
     "|iso[23]?c?|jurisdiction"
 )
-_CURVE = "id|curve|subject|sample|station|ticker|symbol|name|meter|sensor|patient|child|site|firm|label"
-_UNIT = r"units?( of)?( measure(ment)?| code| name| label)?|uom|(maß|mass)?einheit|unités?|unidad(es)?"
+_CURVE = (
+    "id|curve|subject|sample|station|ticker|symbol|name|meter|sensor|patient|child|site|firm|label"
+)
+_UNIT = (
+    r"units?( of)?( measure(ment)?| code| name| label)?|uom|(maß|mass)?einheit|unités?|unidad(es)?"
+)
 _SCALE = r"(units? )?(mult|multiplier|multiplicateur)|scale|scaling|scalar factor|magnitude|power ?code( code)?"
 _FREQUENCY = "(time )?freq(uency)?( code| name)?"
 _INDICATOR = r"(indicator|indic|measure|na item)( \w+)?"
@@ -88,7 +92,9 @@ def find_all(kind: str, wanted: str, names: Sequence[str]) -> list[int]:
         (plain, loose),
     ]
     for spelling, text in attempts:
-        if text and (found := [index for index, name in enumerate(names) if spelling(name) == text]):
+        if text and (
+            found := [index for index, name in enumerate(names) if spelling(name) == text]
+        ):
             return found
     raise unknown_name(kind, wanted, filter(None, names))
 
@@ -106,7 +112,9 @@ def find_name(kind: str, wanted: str, names: Sequence[str]) -> int:
 
 def ambiguous_name(kind: str, wanted: str, matches: list[str]) -> InputError:
     advice = "Write one of them in full" if len(set(matches)) > 1 else "Give each a name of its own"
-    return InputError(f"More than one {kind} answers to {wanted!r}: {listing(map(repr, matches))}. {advice}.")
+    return InputError(
+        f"More than one {kind} answers to {wanted!r}: {listing(map(repr, matches))}. {advice}."
+    )
 
 
 def find_column(wanted: str, names: Sequence[str], keyword: str) -> int:

@@ -22,11 +22,22 @@ _GAPS = (
     r"|x|\[[a-z]\]|\(na\)|\?|\.{1,4}|\*{3,}|-{1,3}|[–—−…]"
 )
 # Status letters follow a space, so that 5m and 1e are not taken for 5 and 1.
-_FLAGS = r" [bcdefimnprsuvz]{1,4}(?: ?[|@]+[A-Za-z])?| ?[|@]+[A-Za-z]| ?[(\[][A-Za-z]{1,3}[)\]]| ?\*+"
+_FLAGS = (
+    r" [bcdefimnprsuvz]{1,4}(?: ?[|@]+[A-Za-z])?| ?[|@]+[A-Za-z]| ?[(\[][A-Za-z]{1,3}[)\]]| ?\*+"
+)
 _GAP = re.compile(rf"(?i:{_GAPS})|: ?[A-Za-z@| ]{{0,7}}|(?:\.\.?|-)(?:{_FLAGS})")
 # What a spreadsheet shows when a formula fails, in any language.
 _ERROR_CELL = re.compile(r"#[¡¿]?[A-ZÀ-Ü/_.0]{2,14}[!?]|#N/?[ADV]|#GETTING_DATA|Err:\d{3}")
-_EXPONENTS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9", "bn": "e9", "T": "e12", "TR": "e12", "tn": "e12"}
+_EXPONENTS = {
+    "k": "e3",
+    "K": "e3",
+    "M": "e6",
+    "B": "e9",
+    "bn": "e9",
+    "T": "e12",
+    "TR": "e12",
+    "tn": "e12",
+}
 _PLAIN = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 _SIGNS = str.maketrans("−–‐’", "---'")
 _CURRENCY = "[$€£¥]"
@@ -118,12 +129,16 @@ def _describe(seen: _Seen, unmatched: set[str]) -> list[str]:
     if seen.flags:
         notes.append(f"Values marked {listing(sorted(seen.flags))} were read without their marks.")
     if seen.scales:
-        meanings = (f"{scale} as {float('1' + _EXPONENTS[scale]):,.0f}" for scale in sorted(seen.scales))
+        meanings = (
+            f"{scale} as {float('1' + _EXPONENTS[scale]):,.0f}" for scale in sorted(seen.scales)
+        )
         notes.append(f"Letters after values were read as multipliers: {'; '.join(meanings)}.")
     if errors := sorted(filter(_ERROR_CELL.fullmatch, seen.gaps - {"#N/A"})):
         notes.append(f"A spreadsheet's errors were read as gaps: {listing(errors)}.")
     if unmatched:
-        notes.append(f"{option('missing', ','.join(sorted(unmatched)))} matches no value in the table.")
+        notes.append(
+            f"{option('missing', ','.join(sorted(unmatched)))} matches no value in the table."
+        )
     return notes
 
 
@@ -151,7 +166,9 @@ def _buffers(cells: pa.Array) -> tuple[np.ndarray, bytes]:
     return starts - starts[0], text[starts[0] : starts[-1]].to_pybytes() if text else b""
 
 
-def _read_batch(cells: pa.Array, decimal: str, gaps: set[str], seen: _Seen) -> tuple[np.ndarray, ...]:
+def _read_batch(
+    cells: pa.Array, decimal: str, gaps: set[str], seen: _Seen
+) -> tuple[np.ndarray, ...]:
     starts, text = _buffers(cells)
     if b" " in text or b"\t" in text:
         cells = pc.ascii_trim_whitespace(cells)
@@ -179,7 +196,9 @@ def _read_batch(cells: pa.Array, decimal: str, gaps: set[str], seen: _Seen) -> t
     return values, states
 
 
-def _read_dressed(texts: pa.Array, decimal: str, gaps: set[str], seen: _Seen) -> tuple[np.ndarray, ...]:
+def _read_dressed(
+    texts: pa.Array, decimal: str, gaps: set[str], seen: _Seen
+) -> tuple[np.ndarray, ...]:
     """Distinct texts that may carry signs, separators and flags, or say that there is no value."""
     if not pc.all(pc.ascii_is_printable(texts)).as_py():
         texts = pa.array([_normal(text.strip("\0\x1a")) for text in texts.to_pylist()])
@@ -193,17 +212,23 @@ def _read_dressed(texts: pa.Array, decimal: str, gaps: set[str], seen: _Seen) ->
     digits = parts.field("digits")
     for group in ",. '".replace(decimal, ""):
         digits = pc.replace_substring(digits, group, "")
-    scales = pa.array(_EXPONENTS.values()).take(pc.index_in(parts.field("scale"), pa.array(_EXPONENTS.keys())))
+    scales = pa.array(_EXPONENTS.values()).take(
+        pc.index_in(parts.field("scale"), pa.array(_EXPONENTS.keys()))
+    )
     digits = pc.binary_join_element_wise(digits, parts.field("exponent"), scales.fill_null(""), "")
     sizes = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
-    minuses = np.sum([has("open", "("), has("sign", "-"), has("inner", "-"), has("close", "-")], axis=0)
+    minuses = np.sum(
+        [has("open", "("), has("sign", "-"), has("inner", "-"), has("close", "-")], axis=0
+    )
     values, states = np.full(len(texts), np.nan), np.full(len(texts), BAD, dtype=np.int8)
     values[found] = np.where(minuses, -sizes, sizes)
     states[found] = np.where((minuses > 1) | (has("open", "(") != has("close", ")")), BAD, NUMBER)
     seen.flags.update(flag.strip() for flag in parts.field("flag").unique().to_pylist() if flag)
     seen.scales.update(filter(None, parts.field("scale").unique().to_pylist()))
     others = texts.filter(~found).to_pylist()
-    states[~found] = [EMPTY if not text else GAP if text in gaps or is_gap(text) else BAD for text in others]
+    states[~found] = [
+        EMPTY if not text else GAP if text in gaps or is_gap(text) else BAD for text in others
+    ]
     seen.gaps.update(others)
     return values, states
 
@@ -218,11 +243,17 @@ def _decimal_mark(grid: Grid, columns: Sequence[int]) -> str:
             continue
         if marks == ["."] and grid.sep != ";":
             return "."
-        texts = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d")))
+        texts = pc.utf8_trim_whitespace(
+            cells.filter(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d"))
+        )
         for start in range(0, len(texts), 2000):
             votes = dict.fromkeys(".,", 0)
             for cell in map(_normal, texts[start : start + 2000].to_pylist()):
-                readings = [mark for mark, pattern in zip(".,", _NUMBERS, strict=True) if pattern.match(cell)]
+                readings = [
+                    mark
+                    for mark, pattern in zip(".,", _NUMBERS, strict=True)
+                    if pattern.match(cell)
+                ]
                 if len(readings) == 1:
                     votes[readings[0]] += 1
                 elif readings:
@@ -236,7 +267,9 @@ def _mark_by_custom(grid: Grid, columns: Sequence[int], doubtful: dict[str, str]
     """Every mark is followed by three digits, so it could separate thousands."""
     if not doubtful or grid.sep in (",", "") or (grid.sep != ";" and "," not in doubtful):
         return "."
-    bare = (pc.match_substring_regex(cells, r"^[^.,]*[1-9][^.,]*$") for cells in _batches(grid, columns))
+    bare = (
+        pc.match_substring_regex(cells, r"^[^.,]*[1-9][^.,]*$") for cells in _batches(grid, columns)
+    )
     if grid.sep == ";" and len(doubtful) == 1 and not any(pc.any(found).as_py() for found in bare):
         return next(iter(doubtful))  # a fixed three decimals throughout
     raise InputError(

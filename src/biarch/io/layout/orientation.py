@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
-from biarch.io.layout.sample import LEFT_COLUMNS, Sample, is_calendar_number
+from biarch.io.layout.classified_cells import LEFT_COLUMNS, Sample, is_calendar_number
 from biarch.io.layout.unread_times import refuse_unread_column
 from biarch.io.overrides import Options
 from biarch.panel.time_parsing import time_kind
@@ -37,24 +37,39 @@ class Down:
 def find_layout(grid: Grid, sample: Sample, options: Options, notes: list[str]) -> Across | Down:
     if not sample.numeric:
         raise InputError(_why_no_numbers(grid, sample, options))
-    wants_down = options.layout in ("columns", "long") or options.value or options.time not in (None, "none")
-    down = None if options.layout == "rows" or options.time == "none" else _down(grid, sample, options)
+    wants_down = (
+        options.layout in ("columns", "long") or options.value or options.time not in (None, "none")
+    )
+    down = (
+        None if options.layout == "rows" or options.time == "none" else _down(grid, sample, options)
+    )
     if wants_down and options.layout != "rows":
         if down is None:
             refuse_unread_column(grid, sample, options)
             raise InputError(f"No column of times was found. Name it with {option('time')}.")
         return down
     if options.value:
-        raise InputError(f"{option('value', options.value)} matches nothing with {option('layout', 'rows')}.")
+        raise InputError(
+            f"{option('value', options.value)} matches nothing with {option('layout', 'rows')}."
+        )
     header = None if options.header == "none" else _time_header(sample, down, options)
     if header is not None and down is not None:
         return _either_way(sample, header, down, notes)
     is_dated = header is not None and any(sample.is_dated(header, j) for j in sample.numeric)
     if down is None and not is_dated and options.time != "none" and options.layout != "rows":
-        insist = "" if header is None else f"If each row is a curve, add {option('layout', 'rows')}."
+        insist = (
+            "" if header is None else f"If each row is a curve, add {option('layout', 'rows')}."
+        )
         refuse_unread_column(grid, sample, options, header, insist)
-    if header is None and down is not None and down.headers and not sample.is_dated(down.start, down.time):
-        insist = f"If column {down.time + 1} holds the times, add {option('time', str(down.time + 1))}."
+    if (
+        header is None
+        and down is not None
+        and down.headers
+        and not sample.is_dated(down.start, down.time)
+    ):
+        insist = (
+            f"If column {down.time + 1} holds the times, add {option('time', str(down.time + 1))}."
+        )
         refuse_unread_column(grid, sample, options, down.headers[0], insist)
     if header is not None:
         return Across(header, header + 1, options.time != "none")
@@ -109,14 +124,30 @@ def _is_row_of_times(sample: Sample, row: int, down: Down | None, forced: bool) 
     timed = [j for j in sample.columns if kind[j] in ("time", "number") and j not in sample.worded]
     numeric = [j for j in sample.numeric if timed and j >= timed[0]]
     covered = len(set(timed) & set(numeric))
-    if not covered or 2 * covered <= sum(bool(text[j]) for j in numeric) or 5 * covered < 2 * len(numeric):
+    if (
+        not covered
+        or 2 * covered <= sum(bool(text[j]) for j in numeric)
+        or 5 * covered < 2 * len(numeric)
+    ):
         return False
     dated = 2 * sum(sample.is_dated(row, j) for j in timed) > len(timed)
     if len({text[j] for j in timed}) < 2:
         has_year = bool(re.search(r"\d{4}", text[timed[0]]))
-        return dated and has_year and down is None and len(numeric) == len(timed) and row >= sample.body[0] - 1
-    corners = [j for j in (*sample.worded, *sample.numeric) if j not in timed and (j < timed[0] or text[j])]
-    above = [r for r in sample.top if r < row and len({sample.text[r][j] for j in timed} - {""}) == len(timed)]
+        return (
+            dated
+            and has_year
+            and down is None
+            and len(numeric) == len(timed)
+            and row >= sample.body[0] - 1
+        )
+    corners = [
+        j for j in (*sample.worded, *sample.numeric) if j not in timed and (j < timed[0] or text[j])
+    ]
+    above = [
+        r
+        for r in sample.top
+        if r < row and len({sample.text[r][j] for j in timed} - {""}) == len(timed)
+    ]
     worded_times = sum(kind[j] == "time" for j in timed)
     if forced or worded_times > (len(timed) // 2 if above else 0):
         return True
@@ -130,13 +161,20 @@ def _are_header_numbers(sample: Sample, row: int, timed: list[int], corners: lis
     labels = [sample.text[row][j] for j in timed]
     below = sample.after(row)[:5]
     ordered = _is_monotonic(labels)
-    like_the_rest = 2 * sum(_is_monotonic([sample.text[r][j] for j in timed]) for r in below) > len(below)
+    like_the_rest = 2 * sum(_is_monotonic([sample.text[r][j] for j in timed]) for r in below) > len(
+        below
+    )
     if not corners:
         counts_up = labels[:LEFT_COLUMNS] == [str(j) for j in range(len(labels))][:LEFT_COLUMNS]
         years = all(map(is_calendar_number, labels))
         return counts_up or (ordered and (years or (len(labels) > 4 and not like_the_rest)))
     corner = sample.text[row][corners[0]]
-    named = (headings.names_curve, headings.names_place, headings.names_time, headings.names_row_number)
+    named = (
+        headings.names_curve,
+        headings.names_place,
+        headings.names_time,
+        headings.names_row_number,
+    )
     if corners[0] in sample.numeric:
         return sample.kind[row][corners[0]] == "text" or (not corner and ordered)
     like_a_label = any(_shape(corner) == _shape(sample.text[r][corners[0]]) for r in below)
@@ -167,9 +205,13 @@ def _either_way(sample: Sample, header: int, down: Down, notes: list[str]) -> Ac
     yearly = time_kind(sample.text[down.start][down.time]) == "A"
     ends = [int(label) if label.isdecimal() else -1 for label in (labels[0], labels[-1])]
     if ends[0] in (0, 1) and ends[1] - ends[0] + 1 in _SUBDIVISIONS[yearly]:
-        notes.append(f"Each row was read as a curve. If the curves are the columns, add {option('layout', 'columns')}.")
+        notes.append(
+            f"Each row was read as a curve. If the curves are the columns, add {option('layout', 'columns')}."
+        )
         return across
-    notes.append(f"Each column was read as a curve. If the curves are the rows, add {option('layout', 'rows')}.")
+    notes.append(
+        f"Each column was read as a curve. If the curves are the rows, add {option('layout', 'rows')}."
+    )
     return down
 
 
@@ -186,7 +228,10 @@ def _down(grid: Grid, sample: Sample, options: Options) -> Down | None:
 def _with_years_beside(sample: Sample, down: Down) -> Down:
     """Month names that follow a column of years, even of one year, are a part of its times."""
     first = sample.text[down.start]
-    if time_kind(first[down.time]) == "month name" and time_kind(first.get(down.time - 1, "")) == "A":
+    if (
+        time_kind(first[down.time]) == "month name"
+        and time_kind(first.get(down.time - 1, "")) == "A"
+    ):
         return replace(down, time=down.time - 1)
     return down
 
@@ -194,8 +239,12 @@ def _with_years_beside(sample: Sample, down: Down) -> Down:
 def _down_named(sample: Sample, wanted: str, options: Options) -> Down | None:
     header = next((r for r in sample.top if wanted in sample.text[r].values()), None)
     if header is None:
-        header = max(sample.top, key=lambda r: sum(kind == "text" for kind in sample.kind[r].values()))
-    column = sample.columns[headings.find_column(wanted, list(sample.text[header].values()), "time")]
+        header = max(
+            sample.top, key=lambda r: sum(kind == "text" for kind in sample.kind[r].values())
+        )
+    column = sample.columns[
+        headings.find_column(wanted, list(sample.text[header].values()), "time")
+    ]
     return _down_from(sample, column, options) or Down([header], header + 1, column)
 
 
@@ -204,9 +253,15 @@ def _down_from(sample: Sample, column: int, options: Options) -> Down | None:
     run: list[int] = []
     for row in sample.rows[1:] if options.header not in (None, "none") else sample.rows:
         # A year may be written only beside its first month.
-        continues = run and not sample.text[row][column] and time_kind(sample.text[run[0]][column]) == "A"
+        continues = (
+            run and not sample.text[row][column] and time_kind(sample.text[run[0]][column]) == "A"
+        )
         is_time = sample.kind[row][column] in ("time", "number")
-        run = [*run, row] if is_time or (continues and _is_part_of_year(sample.text[row].get(column + 1, ""))) else []
+        run = (
+            [*run, row]
+            if is_time or (continues and _is_part_of_year(sample.text[row].get(column + 1, "")))
+            else []
+        )
         beside = sample.count(row, "number", "gap") - (sample.kind[row][column] == "number")
         if run and beside > 0 and (len(run) > 1 or row == sample.rows[-1]):
             break
@@ -227,12 +282,26 @@ def _down_from(sample: Sample, column: int, options: Options) -> Down | None:
     if not headers:
         return Down([], start, column)
     measures = [r for r in headers if headings.names_measure(sample.text[r][column])]
-    naming = [r for r in headers if r not in measures and not _is_remark(sample, r, column)] or headers
+    naming = [
+        r for r in headers if r not in measures and not _is_remark(sample, r, column)
+    ] or headers
     # Units count wherever they stand, if they stand over the columns and are no line of a title.
-    measures = [r for r in measures if 2 * sum(bool(sample.text[r][j]) for j in sample.numeric) > len(sample.numeric)]
-    name_row = headers[0] if options.header else max(reversed(naming), key=lambda r: (distinct[r], filled[r]))
+    measures = [
+        r
+        for r in measures
+        if 2 * sum(bool(sample.text[r][j]) for j in sample.numeric) > len(sample.numeric)
+    ]
+    name_row = (
+        headers[0]
+        if options.header
+        else max(reversed(naming), key=lambda r: (distinct[r], filled[r]))
+    )
     block = [r for r in headers if all(between in sample.rows for between in range(r, name_row))]
-    ties = [r for r in block if r in naming and (distinct[r], filled[r]) == (distinct[name_row], filled[name_row])]
+    ties = [
+        r
+        for r in block
+        if r in naming and (distinct[r], filled[r]) == (distinct[name_row], filled[name_row])
+    ]
     name_row = min([name_row, *ties])
     return Down([name_row, *sorted({*block, *measures} - {name_row})], start, column)
 
@@ -245,8 +314,12 @@ def _is_remark(sample: Sample, row: int, column: int) -> bool:
 
 def _is_data(sample: Sample, row: int, column: int) -> bool:
     own = sample.text[row][column]
-    others = sample.count(row, "text") - (column in sample.numeric and sample.kind[row][column] == "text")
-    return sample.count(row, "number") > 0 and not others and (not own or bool(re.search(r"\d", own)))
+    others = sample.count(row, "text") - (
+        column in sample.numeric and sample.kind[row][column] == "text"
+    )
+    return (
+        sample.count(row, "number") > 0 and not others and (not own or bool(re.search(r"\d", own)))
+    )
 
 
 def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
@@ -262,8 +335,14 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     if dated and column in sample.numeric and not named:
         # Unnamed numbers between 1500 and 2200 are years only ahead of the values, and in some order.
         in_order = _is_monotonic(list(dict.fromkeys(texts))) or 2 * len(set(texts)) <= len(texts)
-        dated = column == sample.numeric[0] and in_order and not (len(down.headers) == 1 and headings.names_curve(name))
-    if not dated and not (named and column in sample.numeric and _runs_like_time(sample, rows, column)):
+        dated = (
+            column == sample.numeric[0]
+            and in_order
+            and not (len(down.headers) == 1 and headings.names_curve(name))
+        )
+    if not dated and not (
+        named and column in sample.numeric and _runs_like_time(sample, rows, column)
+    ):
         return None
     kinds = Counter(time_kind(text) for text in texts)
     if headings.names_remark(name) or (kinds["step"] and not named and not _counts_up(texts)):
@@ -275,7 +354,17 @@ def _rank(sample: Sample, down: Down) -> tuple[int, ...] | None:
     period = headings.plain(name) == "time period"
     varies = len(set(texts)) > 1
     on_calendar = dated and sample.is_on_calendar(rows[0], column)
-    return varies or named, dated, on_calendar, not yearless, varies, named, period, len(set(texts)), -column
+    return (
+        varies or named,
+        dated,
+        on_calendar,
+        not yearless,
+        varies,
+        named,
+        period,
+        len(set(texts)),
+        -column,
+    )
 
 
 def _counts_up(texts: list[str]) -> bool:
@@ -294,7 +383,11 @@ def _runs_like_time(sample: Sample, rows: list[int], column: int) -> bool:
     for j in sample.columns:
         owners = [sample.text[r][j] for r in rows]
         is_key = headings.names_curve(header[j]) or (j in sample.worded and few_values)
-        if is_key and j != column and (len(set(owners)) < len(owners) or headings.names_value(header[max(header)])):
+        if (
+            is_key
+            and j != column
+            and (len(set(owners)) < len(owners) or headings.names_value(header[max(header)]))
+        ):
             return True
     return False
 
@@ -304,7 +397,9 @@ def _plain_matrix(sample: Sample, options: Options) -> Across:
     if options.header is not None:
         return Across(None, 0, True) if options.header == "none" else Across(0, 1, False)
     half = len(sample.numeric) / 2
-    start = next((r for r in sample.rows if sample.count(r, "number", "gap") > half), sample.body[0])
+    start = next(
+        (r for r in sample.rows if sample.count(r, "number", "gap") > half), sample.body[0]
+    )
     if _is_over_parts_of_years(sample, start):
         return Across(start + 1, start + 2, False)
     named = [r for r in sample.top if r < start and sample.count(r, "text", "time") > half]

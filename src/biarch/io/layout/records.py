@@ -28,7 +28,9 @@ class Key:
     def of(cls, name: str, codes: np.ndarray, texts: list[str], role: str = "") -> "Key":
         """A key from codes into raw texts, which may repeat once tidied."""
         merged, values = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
-        return cls(name, codes if len(values) == len(texts) else merged[codes], values.tolist(), role)
+        return cls(
+            name, codes if len(values) == len(texts) else merged[codes], values.tolist(), role
+        )
 
     @classmethod
     def listed(cls, name: str, texts: list[str], role: str = "") -> "Key":
@@ -48,7 +50,9 @@ class Key:
 
     def present(self) -> list[str]:
         """The values that some record has."""
-        return [self.values[code] for code in np.flatnonzero(occurring(self.codes, len(self.values)))]
+        return [
+            self.values[code] for code in np.flatnonzero(occurring(self.codes, len(self.values)))
+        ]
 
     def is_numeric(self) -> bool:
         return all(is_number(value) for value in self.present()[:20] if value)

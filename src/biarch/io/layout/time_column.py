@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
+from biarch.io.layout.classified_cells import Sample
 from biarch.io.layout.codes import combine, determines, last_given
 from biarch.io.layout.records import Key
-from biarch.io.layout.sample import Sample
 from biarch.io.layout.time_format import ask_for_format
 from biarch.io.overrides import Options
 from biarch.io.text import shown
@@ -21,13 +21,20 @@ from biarch.panel.time_parsing import time_kind
 # What may follow each kind of time: the column's name, the form of its cells, and how the two are joined.
 _FINER = {
     "A": [
-        ("month|monat|mois|mes|mese|maand|mo|period", r"(?i)m?(0?[1-9]|1[0-2])|[^\W\d]{3,10}\.?", "{} {}"),
+        (
+            "month|monat|mois|mes|mese|maand|mo|period",
+            r"(?i)m?(0?[1-9]|1[0-2])|[^\W\d]{3,10}\.?",
+            "{} {}",
+        ),
         ("quarter|qtr|quartal|kvartal|trimestre|period", r"(?i)[qtk]0?[1-4]", "{} {}"),
         ("quarter|qtr|quartal|kvartal|trimestre", r"[1-4]", "{}-Q{}"),
         ("week|woche|semaine|semana", r"\d\d?", "{}-W{}"),
     ],
     "M": [("day|tag|jour|dy", r"\d\d?", "{} {}")],
-    "D": [(".*", r"(?i)\d\d?:\d\d(:\d\d)?( ?[ap]m)?( ?[-–] ?\d\d?:\d\d)?", "{} {}"), ("hour|hr", r"\d\d?", "{} {}:00")],
+    "D": [
+        (".*", r"(?i)\d\d?:\d\d(:\d\d)?( ?[ap]m)?( ?[-–] ?\d\d?:\d\d)?", "{} {}"),
+        ("hour|hr", r"\d\d?", "{} {}:00"),
+    ],
 }
 _AS_WRITTEN = "{0} {1}"  # for a format that the caller gives
 
@@ -48,11 +55,19 @@ def read_time_columns(
     if options.time:
         for name in options.time.split(",")[1:]:
             part = headings.find_column(name, header, "time")
-            template = _AS_WRITTEN if options.time_format else _given_template(times, header[part], cells.get(part, []))
+            template = (
+                _AS_WRITTEN
+                if options.time_format
+                else _given_template(times, header[part], cells.get(part, []))
+            )
             times = _join(times, Key.of("", *body.distinct(part)), template)
             used.add(part)
         return TimeColumns(times, used, set())
-    free = {j: texts for j, texts in cells.items() if texts and j != column and not is_asked_for(header[j], options)}
+    free = {
+        j: texts
+        for j, texts in cells.items()
+        if texts and j != column and not is_asked_for(header[j], options)
+    }
     while not options.time_format and (finer := _finer_column(times, header, free, column)):
         times = _join(times, Key.of("", *body.distinct(finer[0])), finer[1])
         used.add(finer[0])
@@ -62,13 +77,18 @@ def read_time_columns(
         if headings.names_calendar(re.sub(r"[._ ]\d+$", "", header[j])) and j > max(used) + 1:
             _refuse_side_by_side(body, header, column, j)
         dated = 2 * sum(time_kind(text) in tuple("SQMWD") for text in texts[:20]) > len(texts[:20])
-        named = headings.names_calendar(header[j]) or headings.plain(header[j]) in ("weekday", "time code")
+        named = headings.names_calendar(header[j]) or headings.plain(header[j]) in (
+            "weekday",
+            "time code",
+        )
         if not dated and not (named if j in sample.worded else _are_parts(header[j], texts, times)):
             continue
         if determines(times.codes, body.distinct(j)[0]):
             used.add(j)
             if j in sample.numeric and len(times.values) >= len(times.codes):
-                notes.append(f"Left out the column {shown(header[j])!r}, as another way of writing the time.")
+                notes.append(
+                    f"Left out the column {shown(header[j])!r}, as another way of writing the time."
+                )
         elif dated:
             other_dates.add(j)
         elif len(set(texts)) > 1:
@@ -96,9 +116,14 @@ def _refuse_side_by_side(body: Grid, header: list[str], first: int, second: int)
 
 def _are_parts(heading: str, texts: list[str], times: Key) -> bool:
     """Whether numbers are years or count months or days, and are not the values of a curve called Time or DAY."""
-    if headings.names_time(heading) and all(re.fullmatch(r"(1[5-9]|20)\d\d(\d{1,4}|\.\d+)?", text) for text in texts):
+    if headings.names_time(heading) and all(
+        re.fullmatch(r"(1[5-9]|20)\d\d(\d{1,4}|\.\d+)?", text) for text in texts
+    ):
         top = times.values[:200]
-        return all(any(text[:4] in label or label.endswith(text[2:4]) for label in top) for text in texts[:20])
+        return all(
+            any(text[:4] in label or label.endswith(text[2:4]) for label in top)
+            for text in texts[:20]
+        )
     counts = headings.names_calendar(heading) or headings.plain(heading) in ("weekday", "time code")
     return (
         counts
@@ -111,7 +136,8 @@ def is_asked_for(heading: str, options: Options) -> bool:
     """Whether `label` or `where` names this column."""
     asked = [*(options.label or "").split(","), *options.where]
     return bool(heading) and any(
-        name.strip().casefold() in (heading.casefold(), headings.code_of(heading).casefold()) for name in asked
+        name.strip().casefold() in (heading.casefold(), headings.code_of(heading).casefold())
+        for name in asked
     )
 
 
@@ -124,7 +150,9 @@ def _fit(form: str, texts: list[str]) -> bool:
     return 5 * sum(bool(re.fullmatch(form, text)) for text in texts) >= 4 * len(texts)
 
 
-def _finer_column(times: Key, header: list[str], cells: dict[int, list[str]], column: int) -> tuple[int, str] | None:
+def _finer_column(
+    times: Key, header: list[str], cells: dict[int, list[str]], column: int
+) -> tuple[int, str] | None:
     for name, form, template in _finer_forms(times):
         for j, texts in cells.items():
             if (
@@ -135,7 +163,11 @@ def _finer_column(times: Key, header: list[str], cells: dict[int, list[str]], co
                 return j, template
     # Beside the years, the names of months or quarters need no heading.
     for j in (column + 1, column - 1):
-        if j in cells and all(text[0].isalpha() for text in cells[j]) and _join_well(times, cells[j], "{} {}"):
+        if (
+            j in cells
+            and all(text[0].isalpha() for text in cells[j])
+            and _join_well(times, cells[j], "{} {}")
+        ):
             return j, "{} {}"
     return None
 
@@ -148,7 +180,9 @@ def _join_well(times: Key, texts: list[str], template: str) -> bool:
 
 def _given_template(times: Key, heading: str, texts: list[str]) -> str:
     """For a part that the caller named: by its heading if that says what it is, else the usual next part."""
-    fitting = [(name, template) for name, form, template in _finer_forms(times) if _fit(form, texts)]
+    fitting = [
+        (name, template) for name, form, template in _finer_forms(times) if _fit(form, texts)
+    ]
     named = [template for name, template in fitting if re.fullmatch(name, headings.plain(heading))]
     return [*named, *(template for _, template in fitting), "{} {}"][0]
 
@@ -156,14 +190,21 @@ def _given_template(times: Key, heading: str, texts: list[str]) -> str:
 def _join(coarse: Key, fine: Key, template: str) -> Key:
     codes, pairs = pd.factorize(combine(_filled_down(coarse, fine), fine.codes))
     left, right = np.divmod(pairs, int(fine.codes.max()) + 1)
-    texts = [_joined(coarse.values[i], fine.values[j], template) for i, j in zip(left, right, strict=True)]
+    texts = [
+        _joined(coarse.values[i], fine.values[j], template)
+        for i, j in zip(left, right, strict=True)
+    ]
     return Key.of(coarse.name, codes, texts)
 
 
 def _joined(coarse: str, fine: str, template: str) -> str:
     text = template.format(coarse, fine) if fine else coarse
     # Year, month and day in digits need one of the usual separators.
-    return text if template == _AS_WRITTEN else re.sub(r"^(\d{4})[- ](\d\d?) (\d\d?)$", r"\1-\2-\3", text)
+    return (
+        text
+        if template == _AS_WRITTEN
+        else re.sub(r"^(\d{4})[- ](\d\d?) (\d\d?)$", r"\1-\2-\3", text)
+    )
 
 
 def _filled_down(coarse: Key, fine: Key) -> np.ndarray:
@@ -172,4 +213,8 @@ def _filled_down(coarse: Key, fine: Key) -> np.ndarray:
         return coarse.codes
     given = coarse.codes != coarse.values.index("")
     filled = coarse.codes[last_given(given)]
-    return np.where(fine.codes == fine.values.index(""), coarse.codes, filled) if "" in fine.values else filled
+    return (
+        np.where(fine.codes == fine.values.index(""), coarse.codes, filled)
+        if "" in fine.values
+        else filled
+    )

@@ -10,7 +10,11 @@ from biarch.io.overrides import Options
 
 NUMBER, SPREADSHEET, UNIX, UNIX_MILLISECONDS = "number", "spreadsheet", "%s", "%s%3N"
 # The moment from which each counts, and the milliseconds in its unit.
-_COUNTS = {SPREADSHEET: ("1899-12-30", 86_400_000), UNIX: ("1970-01-01", 1000), UNIX_MILLISECONDS: ("1970-01-01", 1)}
+_COUNTS = {
+    SPREADSHEET: ("1899-12-30", 86_400_000),
+    UNIX: ("1970-01-01", 1000),
+    UNIX_MILLISECONDS: ("1970-01-01", 1),
+}
 
 
 def is_a_count(time_format: str) -> bool:
@@ -54,7 +58,9 @@ def _from_codes(texts: pd.Series, time_format: str) -> list[str]:
     codes = set(re.findall("%(.)", time_format))
     has_year, has_day = bool(codes & set("YyG")), bool(codes & set("djuwaA"))
     if not has_year and (not codes or not codes <= set("HIMSfp")):
-        raise ValueError(f"it needs a year (%Y) or a time of day alone, or to be {NUMBER!r} or {SPREADSHEET!r}.")
+        raise ValueError(
+            f"it needs a year (%Y) or a time of day alone, or to be {NUMBER!r} or {SPREADSHEET!r}."
+        )
     pattern = time_format.replace("%Y", "%G") if "V" in codes else time_format
     if not has_year:
         usual = "%H:%M:%S.%f"
@@ -69,9 +75,19 @@ def _from_codes(texts: pd.Series, time_format: str) -> list[str]:
     stamps = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
     if "q" in codes:
         stamps = stamps.where(stamps.dt.month <= 4)
-    if "V" in codes:  # before version 3, pandas rolls a week 53 that does not exist into the next year
-        stamps = stamps.where([str(year) in text for year, text in zip(stamps.dt.strftime("%G"), texts, strict=True)])
+    if (
+        "V" in codes
+    ):  # before version 3, pandas rolls a week 53 that does not exist into the next year
+        stamps = stamps.where(
+            [str(year) in text for year, text in zip(stamps.dt.strftime("%G"), texts, strict=True)]
+        )
     if pattern.endswith("%z"):  # daily data stamped at local midnight are plain days
-        local = pd.to_datetime(texts, format=pattern.removesuffix("%z"), exact=False, errors="coerce")
-        stamps = local.where(stamps.notna()) if pd.DatetimeIndex(local.dropna()).is_normalized else stamps
+        local = pd.to_datetime(
+            texts, format=pattern.removesuffix("%z"), exact=False, errors="coerce"
+        )
+        stamps = (
+            local.where(stamps.notna())
+            if pd.DatetimeIndex(local.dropna()).is_normalized
+            else stamps
+        )
     return stamps.dt.strftime(usual).fillna("").tolist()

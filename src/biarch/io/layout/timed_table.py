@@ -45,7 +45,15 @@ class TimedTable:
         times = self.times
         keep = occurring(times.codes, len(times.values), valued)
         unvalued = [times.values[code] for code in np.flatnonzero(~keep)]
-        readings = respell(unvalued, options.time_format) if options.time_format else map(time_kind, unvalued)
+        readings = (
+            respell(unvalued, options.time_format)
+            if options.time_format
+            else map(time_kind, unvalued)
+        )
         keep[~keep] = [bool(reading) for reading in readings]
         rows = np.ones(len(valued), dtype=bool) if keep.all() else keep[times.codes]
-        return rows & (valued | (times.codes != times.values.index(""))) if "" in times.values else rows
+        return (
+            rows & (valued | (times.codes != times.values.index("")))
+            if "" in times.values
+            else rows
+        )

@@ -5,7 +5,7 @@ import re
 from biarch.errors import InputError, option
 from biarch.io.formats.grid import Grid
 from biarch.io.layout import headings
-from biarch.io.layout.sample import Sample
+from biarch.io.layout.classified_cells import Sample
 from biarch.io.layout.time_format import why_unread
 from biarch.io.overrides import Options
 from biarch.io.text import shown
@@ -23,7 +23,9 @@ def refuse_unread_column(
     """
     has_rival = header is not None
     if header is None:
-        first = next((row for row in sample.body if "number" in sample.kind[row].values()), sample.body[0])
+        first = next(
+            (row for row in sample.body if "number" in sample.kind[row].values()), sample.body[0]
+        )
         header = max((row for row in sample.top if row < first), default=first)
     way_out = way_out or f"If each row is a curve, add {option('time', 'none')}."
     rows = [row for row in sample.body if row > header]
@@ -62,7 +64,9 @@ def refuse_unread_headings(labels: list[str], place: str, options: Options) -> N
     if len(labels) < 2 or not _mostly_match(_LIKE_TIME, labels):
         return
     years = {year for label in labels for year in _YEAR.findall(label)}
-    names_variables = len(years) == 1 and all(re.fullmatch(r"[^\W\d]{3,} ?\d{4}", label) for label in labels)
+    names_variables = len(years) == 1 and all(
+        re.fullmatch(r"[^\W\d]{3,} ?\d{4}", label) for label in labels
+    )
     if not names_variables:
         raise InputError(
             f"The heading {shown(labels[0])!r} in {place} {why_unread(options)} "

@@ -29,9 +29,13 @@ def open_array(path: Path, on_dask: bool = False) -> Any:
             return mapped
         import dask.array as da
 
-        return da.from_array(_NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False)
+        return da.from_array(
+            _NpyFile(path.resolve(), mapped), chunks=_blocks(mapped), name=False, fancy=False
+        )
     except ImportError:
-        raise InputError("Zarr input needs Dask, xarray and Zarr: install biarch with its dask extra.") from None
+        raise InputError(
+            "Zarr input needs Dask, xarray and Zarr: install biarch with its dask extra."
+        ) from None
     except InputError:
         raise
     except (OSError, ValueError, EOFError, TypeError) as error:
@@ -47,10 +51,17 @@ def _open_zarr(path: Path) -> Any:
     stored = zarr.open(path, mode="r")
     if isinstance(stored, zarr.Group):
         variables = xarray.open_zarr(path, consolidated=False).data_vars
-        if len(tables := [name for name, variable in variables.items() if variable.ndim in (2, 3)]) != 1:
-            raise InputError(f"{path} holds {listing(variables) or 'nothing'}. Name one table, as in {path / 'NAME'}.")
+        if (
+            len(tables := [name for name, variable in variables.items() if variable.ndim in (2, 3)])
+            != 1
+        ):
+            raise InputError(
+                f"{path} holds {listing(variables) or 'nothing'}. Name one table, as in {path / 'NAME'}."
+            )
         return variables[tables[0]]
-    if "_ARRAY_DIMENSIONS" in stored.attrs or all(getattr(stored.metadata, "dimension_names", None) or [None]):
+    if "_ARRAY_DIMENSIONS" in stored.attrs or all(
+        getattr(stored.metadata, "dimension_names", None) or [None]
+    ):
         return xarray.open_zarr(path.parent, consolidated=False)[path.name]
     return da.from_zarr(stored, chunks=_blocks(stored))
 
@@ -67,7 +78,9 @@ def sha256_of(path: Path) -> str:
 def _blocks(array: Any) -> tuple[int, ...]:
     """Blocks that span the shorter side, in whole stored chunks."""
     if len(array.shape) not in (2, 3) or 0 in array.shape:
-        raise ValueError(f"expected a table with one curve in each row, not the shape {array.shape}.")
+        raise ValueError(
+            f"expected a table with one curve in each row, not the shape {array.shape}."
+        )
     along, stored = int(np.argmax(array.shape[:2])), getattr(array, "chunks", (1, 1))
     across = int(np.prod(array.shape)) // array.shape[along]
     length = max(1, BLOCK_BYTES // (8 * across * stored[along])) * stored[along]

@@ -49,4 +49,8 @@ def store_reply(name: str, reply: Reply) -> None:
     fetched = reply.fetched.isoformat(timespec="seconds")
     record = {"url": reply.url, "fetched": fetched, "sha256": digest, "file": body.name}
     older = [file.name for file in path.parent.glob(f"{path.stem}-*.tsv*") if file != body]
-    write_files(path.parent, {body.name: reply.body, path.name: json.dumps(record, indent=2).encode()}, older)
+    write_files(
+        path.parent,
+        {body.name: reply.body, path.name: json.dumps(record, indent=2).encode()},
+        older,
+    )

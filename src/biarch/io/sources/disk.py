@@ -15,9 +15,19 @@ from biarch.io.limits import check_bytes
 
 ZIP = b"PK\x03\x04"
 # What the standard library raises for damaged, encrypted or unsupported archives.
-ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+ARCHIVE_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 _STREAMS = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY&SY": bz2, rb"\xfd7zXZ": lzma}
-_BESIDE_THE_DATA = re.compile(r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?|xml|docx?)$", re.IGNORECASE)
+_BESIDE_THE_DATA = re.compile(
+    r"meta_?data|readme|licen[cs]e|^\.|\.(pdf|md|html?|xml|docx?)$", re.IGNORECASE
+)
 
 
 def read_file(path: Path) -> bytes | Path:
@@ -34,7 +44,9 @@ def read_file(path: Path) -> bytes | Path:
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+        raise InputError(
+            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
+        ) from None
 
 
 def _read_stream(stream: IO[bytes], what: str) -> bytes:
@@ -68,7 +80,9 @@ def _unpack_once(data: bytes, member: str | None) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
         if {"[Content_Types].xml", "mimetype"} & set(names):
-            check_bytes(sum(entry.file_size for entry in archive.infolist()), "Unpacked, the workbook")
+            check_bytes(
+                sum(entry.file_size for entry in archive.infolist()), "Unpacked, the workbook"
+            )
             return data
         name = _choose_member(names, member)
         check_bytes(archive.getinfo(name).file_size, "Unpacked, the file")
@@ -80,10 +94,14 @@ def _choose_member(names: list[str], member: str | None) -> str:
     for name in names:
         if member in (name, PurePosixPath(name).name):
             return name
-    tables = [name for name in names if not _BESIDE_THE_DATA.search(PurePosixPath(name).name)] or names
+    tables = [
+        name for name in names if not _BESIDE_THE_DATA.search(PurePosixPath(name).name)
+    ] or names
     if len(tables) == 1:
         return tables[0]
     if member is not None:
         raise unknown_name("file in the archive", member, names)
     example = f", for example with {option('sheet', tables[0])}" if tables else ""
-    raise InputError(f"The archive holds {len(tables)} files ({listing(tables)}). Choose one{example}.")
+    raise InputError(
+        f"The archive holds {len(tables)} files ({listing(tables)}). Choose one{example}."
+    )

@@ -12,7 +12,13 @@ from xml.etree import ElementTree
 
 import requests
 from requests.adapters import HTTPAdapter
-from requests.exceptions import ChunkedEncodingError, ContentDecodingError, InvalidSchema, InvalidURL, MissingSchema
+from requests.exceptions import (
+    ChunkedEncodingError,
+    ContentDecodingError,
+    InvalidSchema,
+    InvalidURL,
+    MissingSchema,
+)
 from urllib3 import Retry
 
 from biarch.errors import InputError, option, unknown_name
@@ -30,7 +36,9 @@ PAUSE_SECONDS = 1.0  # the scale of the waits between retries and between polls
 LONGEST_PAUSE_SECONDS = 30
 RETRIES = 2
 
-_REQUEST = re.compile(r"(?P<code>[A-Za-z0-9][\w$-]{0,99})(?:/(?P<key>[\w.+-]*\w[\w.+-]*|\.{3,}))?/?", re.ASCII)
+_REQUEST = re.compile(
+    r"(?P<code>[A-Za-z0-9][\w$-]{0,99})(?:/(?P<key>[\w.+-]*\w[\w.+-]*|\.{3,}))?/?", re.ASCII
+)
 _TSV_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([\w,]+)\\\w+ *\t")
 
 
@@ -124,7 +132,9 @@ def _client() -> requests.Session:
 def _get(client: requests.Session, url: str, for_ticket: bool = False) -> bytes:
     """One reply of status 200."""
     try:
-        with client.get(url, stream=True, allow_redirects=False, timeout=(CONNECT_SECONDS, READ_SECONDS)) as response:
+        with client.get(
+            url, stream=True, allow_redirects=False, timeout=(CONNECT_SECONDS, READ_SECONDS)
+        ) as response:
             status, body = response.status_code, _receive(response)
     except (MissingSchema, InvalidSchema, InvalidURL) as error:
         raise InputError(f"BIARCH_EUROSTAT_URL is not a usable address: {error}") from None
@@ -146,7 +156,9 @@ def _get(client: requests.Session, url: str, for_ticket: bool = False) -> bytes:
 
 
 def _refusal(explanation: str, too_large: bool) -> InputError:
-    advice = " Ask for a part of the dataset with a key, as in eurostat:CODE/KEY." if too_large else ""
+    advice = (
+        " Ask for a part of the dataset with a key, as in eurostat:CODE/KEY." if too_large else ""
+    )
     return InputError(f"Eurostat refused the request ({explanation}).{advice}")
 
 
@@ -203,8 +215,12 @@ def _check_data(text: bytes, key: str) -> None:
         raise InputError("Eurostat has no data for this request. Check the codes in the key.")
     if any(row.count(b"\t") < lines[0].count(b"\t") for row in rows):
         raise _Unavailable("the reply broke off")
-    series = [row.partition(b"\t")[0].decode(errors="replace").split(",") for row in rows] if key else []
-    for position, (dimension, wanted) in enumerate(zip(header[1].decode().split(","), key.split("."), strict=False)):
+    series = (
+        [row.partition(b"\t")[0].decode(errors="replace").split(",") for row in rows] if key else []
+    )
+    for position, (dimension, wanted) in enumerate(
+        zip(header[1].decode().split(","), key.split("."), strict=False)
+    ):
         returned = sorted({codes[position].upper() for codes in series if position < len(codes)})
         for code in filter(None, wanted.split("+")):
             if code.upper() not in returned:
@@ -217,7 +233,9 @@ def _xml_fields(body: bytes) -> dict[str, str]:
         elements = ElementTree.fromstring(body).iter() if len(body) < 100_000 else []
     except (ElementTree.ParseError, LookupError, ValueError):
         return {}
-    return {node.tag.rpartition("}")[2]: text for node in elements if (text := tidy(node.text or ""))}
+    return {
+        node.tag.rpartition("}")[2]: text for node in elements if (text := tidy(node.text or ""))
+    }
 
 
 def _explanation(body: bytes) -> str:
@@ -227,7 +245,9 @@ def _explanation(body: bytes) -> str:
     try:
         document = json.loads(body)
         problems = document.get("error") or document["warning"]
-        labels = [problem["label"] for problem in (problems if isinstance(problems, list) else [problems])]
+        labels = [
+            problem["label"] for problem in (problems if isinstance(problems, list) else [problems])
+        ]
         return tidy("; ".join(labels))[:400]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return ""

@@ -14,7 +14,7 @@ from biarch.panel.times import format_times
 from biarch.workflow.spreadsheet import texts_of
 
 if TYPE_CHECKING:
-    from biarch.workflow.course import Analysis
+    from biarch.workflow.analysing import Analysis
 
 
 MOST_MOVERS = 100
@@ -42,7 +42,9 @@ def describe(analysis: "Analysis") -> dict[str, Any]:
         "time_archetypes": list(result.time_archetypes),
         "curve_titles": list(result.curve_titles),
         "archetypes": _by_indicator(result, [part.archetypes for part in result.parts]),
-        "archetypes_filled": _by_indicator(result, [part.archetypes_filled for part in result.parts]),
+        "archetypes_filled": _by_indicator(
+            result, [part.archetypes_filled for part in result.parts]
+        ),
         "open_curves": format_times(result.curves[result.open_curves]),
         "open_times": format_times(result.times[result.open_times]),
         "set_aside": records(result.set_aside),
@@ -50,7 +52,11 @@ def describe(analysis: "Analysis") -> dict[str, Any]:
         "p_chance": None if np.isnan(validation.p_chance) else validation.p_chance,
         "verdict": validation.verdict,
         "regimes": None if not has_regimes(result) else [] if spells is None else records(spells),
-        "episodes": None if not has_one_timeline(result) else [] if dated is None else records(dated),
+        "episodes": None
+        if not has_one_timeline(result)
+        else []
+        if dated is None
+        else records(dated),
         "converged": result.converged,
         "stop_reason": result.stop_reason,
         "transforms": [
@@ -61,12 +67,21 @@ def describe(analysis: "Analysis") -> dict[str, Any]:
         "notes": [*result.notes, *result.remarks],
     }
     if choice:
-        described["choice"] = {"reason": choice.reason, "elbow": choice.elbow, "runners_up": choice.runners_up}
+        described["choice"] = {
+            "reason": choice.reason,
+            "elbow": choice.elbow,
+            "runners_up": choice.runners_up,
+        }
     if analysis.trajectories:
-        described["moved"] = records(analysis.trajectories.moved.head(MOST_MOVERS).rename_axis("curve").reset_index())
+        described["moved"] = records(
+            analysis.trajectories.moved.head(MOST_MOVERS).rename_axis("curve").reset_index()
+        )
     if groups := analysis.groups:
         rows = records(groups.sizes.rename("curves").reset_index())
-        means = [row | {"alpha": alpha} for row, alpha in zip(rows, groups.alpha.to_numpy().tolist(), strict=True)]
+        means = [
+            row | {"alpha": alpha}
+            for row, alpha in zip(rows, groups.alpha.to_numpy().tolist(), strict=True)
+        ]
         described["groups"] = {"tests": records(groups.tests.reset_index()), "means": means}
     return described | ({"changes": _changes(analysis.changes)} if analysis.changes else {})
 
@@ -99,6 +114,7 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     texts = {
         name: texts_of(column)
         for name, column in table.items()
-        if column.dtype.kind != "f" or name in ("start", "end", "peak", "time", "curve", "lowest_at", "highest_at")
+        if column.dtype.kind != "f"
+        or name in ("start", "end", "peak", "time", "curve", "lowest_at", "highest_at")
     }
     return json.loads(table.assign(**texts).to_json(orient="records", double_precision=15))

@@ -14,18 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from biarch.model.headlines import FILLED_KEY
 from biarch.model.result import as_result
-from biarch.plot.panels import by_indicator
-from biarch.plot.sampling import (
-    bin_bounds,
-    bin_means,
-    fit_and_data,
-    order_by_archetype,
-    rows_to_read,
-    trace,
-    value_range,
-    worst_rows,
-)
-from biarch.plot.sizes import plot_size
+from biarch.plot.dimensions import plot_size
+from biarch.plot.lettering import FONT_SIZE, decimals_for, number, shorten, text_width, value_texts
 from biarch.plot.style import (
     GREY,
     INK,
@@ -39,7 +29,17 @@ from biarch.plot.style import (
     size_in_points,
     time_colours,
 )
-from biarch.plot.text import FONT_SIZE, decimals_for, number, shorten, text_width, value_texts
+from biarch.plot.subplots import by_indicator
+from biarch.plot.thinning import (
+    bin_bounds,
+    bin_means,
+    fit_and_data,
+    order_by_archetype,
+    rows_to_read,
+    trace,
+    value_range,
+    worst_rows,
+)
 from biarch.plot.timeline import Timeline, slant_names
 
 if TYPE_CHECKING:
@@ -68,27 +68,43 @@ def heatmap(result: Any, ax: Axes | None = None) -> Axes:
     """
     result = as_result(result)
     ax = prepare(ax, plot_size("heatmap", result), spines=[])
-    values, marks, taming = result.archetypes.to_numpy(), result.archetypes_marks, result.settings.steps.taming
+    values, marks, taming = (
+        result.archetypes.to_numpy(),
+        result.archetypes_marks,
+        result.settings.steps.taming,
+    )
     low, high = value_range(values)
     reach = max(-low, high)
     # Values of both signs are coloured about zero, which then means something.
-    norm, colours = (Normalize(-reach, reach), "RdBu_r") if low < 0 < high else (Normalize(low, high), "YlOrBr")
+    norm, colours = (
+        (Normalize(-reach, reach), "RdBu_r") if low < 0 < high else (Normalize(low, high), "YlOrBr")
+    )
     if taming:
         norm, colours = FuncNorm((taming, taming.undo), low, high), "YlOrBr"
     key = ""
     if result.c is None:
         ax.set_facecolor("#cfcfcf")
         _colour_bar(
-            ax, _through_time(ax, Timeline(result), np.where(marks == "", values, np.nan), norm, colours), "Value"
+            ax,
+            _through_time(
+                ax, Timeline(result), np.where(marks == "", values, np.nan), norm, colours
+            ),
+            "Value",
         )
         key = "Grey rests mostly on filled gaps"
     else:
-        mesh, key = ax.pcolormesh(values, norm=norm, cmap=colours, edgecolors="white", linewidth=1), FILLED_KEY
+        mesh, key = (
+            ax.pcolormesh(values, norm=norm, cmap=colours, edgecolors="white", linewidth=1),
+            FILLED_KEY,
+        )
         if not _print_cells(ax, mesh, values, value_texts(result) + marks.astype(object)):
             _colour_bar(ax, mesh, "Value")
             ax.plot(*np.argwhere(marks != "").T[::-1] + 0.5, "*", color=INK, markersize=3)
         _name_archetypes(ax.xaxis, result.time_titles, time_colours(result.c))
-        if max(text_width(shorten(name)) + 4 for name in result.time_titles) * result.c > size_in_points(ax)[0]:
+        if (
+            max(text_width(shorten(name)) + 4 for name in result.time_titles) * result.c
+            > size_in_points(ax)[0]
+        ):
             slant_names(ax)
         ax.set_xlabel("Time archetype")
     _name_archetypes(ax.yaxis, result.curve_titles, curve_colours(result.k))
@@ -136,7 +152,9 @@ def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_
     image = _through_time(ax, timeline, errors, Normalize(-reach, reach), "RdBu_r")
     _colour_bar(ax, image, "Observed − fitted", clipped=bool(np.nanmax(np.abs(errors)) > reach))
     if not name_rows(ax, result.curves[rows[order]]):
-        share = f"{len(rows):,}" + (f" of {len(result.curves):,}" if len(rows) < len(result.curves) else "")
+        share = f"{len(rows):,}" + (
+            f" of {len(result.curves):,}" if len(rows) < len(result.curves) else ""
+        )
         ax.set(yticks=[], ylabel=f"{share} curves, by leading archetype")
     ax.set_ylim(len(rows), 0)
     return ax
@@ -167,12 +185,21 @@ def surface(choice: "Choice", ax: Axes | None = None) -> Axes:
 def _surface_line(ax: Axes, choice: "Choice") -> None:
     along_c = choice.rss.shape[1] > 1
     rss = choice.rss.iloc[0] if along_c else choice.rss.iloc[:, 0]
-    ax.plot(rss.index.to_numpy(), rss.to_numpy(), color=INK, linewidth=1, marker="o", markersize=3.5)
+    ax.plot(
+        rss.index.to_numpy(), rss.to_numpy(), color=INK, linewidth=1, marker="o", markersize=3.5
+    )
     keys = {}
     for name, pairs, colour, width in _marks(choice):
         counts = np.array([pair[along_c] for pair in pairs])
         (keys[name],) = ax.plot(
-            counts, rss.loc[counts].to_numpy(), "o", ms=11, mfc="none", mec=colour, mew=width, clip_on=False
+            counts,
+            rss.loc[counts].to_numpy(),
+            "o",
+            ms=11,
+            mfc="none",
+            mec=colour,
+            mew=width,
+            clip_on=False,
         )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(round_ticks(5))
@@ -187,15 +214,21 @@ def _surface_grid(ax: Axes, choice: "Choice") -> None:
     norm = PowerNorm(0.5, np.nanmin(values), 1.6 * np.nanmax(values) or 1.0)
     mesh = ax.pcolormesh(values, norm=norm, cmap="Blues", edgecolors="white", linewidth=1)
     decimals = decimals_for([0, np.nanmedian(values) or np.nanmax(values)])
-    if _print_cells(ax, mesh, values, [[number(value, decimals) for value in row] for row in values]):
-        ax.text(1.02, 0.5, _RSS_LABEL, transform=ax.transAxes, rotation=90, va="center", size=FONT_SIZE)
+    if _print_cells(
+        ax, mesh, values, [[number(value, decimals) for value in row] for row in values]
+    ):
+        ax.text(
+            1.02, 0.5, _RSS_LABEL, transform=ax.transAxes, rotation=90, va="center", size=FONT_SIZE
+        )
     else:
         _colour_bar(ax, mesh, _RSS_LABEL)
     keys = {}
     for name, pairs, colour, width in _marks(choice):
         for k, c in pairs:
             corner = (rss.columns.get_loc(c) + 0.04, rss.index.get_loc(k) + 0.05)
-            keys[name] = ax.add_patch(Rectangle(corner, 0.92, 0.9, fill=False, edgecolor=colour, linewidth=width))
+            keys[name] = ax.add_patch(
+                Rectangle(corner, 0.92, 0.9, fill=False, edgecolor=colour, linewidth=width)
+            )
     name_ticks(ax.xaxis, np.arange(rss.shape[1]) + 0.5, rss.columns)
     name_ticks(ax.yaxis, np.arange(rss.shape[0]) + 0.5, rss.index)
     ax.spines[:].set_visible(False)
@@ -213,7 +246,9 @@ def _marks(choice: "Choice") -> list[tuple[str, Sequence[tuple[int, int | None]]
     return [mark for mark in marks if mark[1]]
 
 
-def _through_time(ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normalize, colours: str) -> AxesImage:
+def _through_time(
+    ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normalize, colours: str
+) -> AxesImage:
     """An image with a row of pixels for each row of values: a mesh would cost far more to draw and store."""
     bounds = bin_bounds(values.shape[1], MOST_COLUMNS)
     edges = timeline.edges[bounds]
@@ -221,7 +256,9 @@ def _through_time(ax: Axes, timeline: Timeline, values: np.ndarray, norm: Normal
     middles = np.linspace(edges[0], edges[-1], 6 * MOST_COLUMNS + 1)[1::2]
     pixels = bin_means(values, bounds)[:, np.searchsorted(edges, middles) - 1]
     extent = (edges[0], edges[-1], len(values), 0)
-    image = ax.imshow(pixels, colours, norm, aspect="auto", interpolation="none", origin="upper", extent=extent)
+    image = ax.imshow(
+        pixels, colours, norm, aspect="auto", interpolation="none", origin="upper", extent=extent
+    )
     timeline.label(ax)
     return image
 

@@ -20,21 +20,31 @@ def window(times: pd.Index, start: str | None, end: str | None, options: Options
     if first >= stop:
         texts = format_times(times)
         asked = " and ".join(
-            option(keyword, text) for keyword, text in [("start", start), ("end", end)] if text is not None
+            option(keyword, text)
+            for keyword, text in [("start", start), ("end", end)]
+            if text is not None
         )
-        raise InputError(f"No time lies within {asked}. The file runs from {texts[0]} to {texts[-1]}.")
+        raise InputError(
+            f"No time lies within {asked}. The file runs from {texts[0]} to {texts[-1]}."
+        )
     return slice(first, stop)
 
 
 def _bounds(times: pd.Index, text: str, keyword: str, options: Options) -> tuple[int, int]:
     """How many times lie before the one written, and how many do not lie after it."""
     if not isinstance(times, pd.PeriodIndex | pd.DatetimeIndex | pd.TimedeltaIndex):
-        return _number_bounds(times, text, keyword) if times.dtype.kind in "if" else _name_bounds(times, text)
+        return (
+            _number_bounds(times, text, keyword)
+            if times.dtype.kind in "if"
+            else _name_bounds(times, text)
+        )
     bound = read_times(pd.Index([_usual_spelling(text, times, options)]), options.day_is_first)
     if isinstance(times, pd.TimedeltaIndex):
         if isinstance(bound, pd.TimedeltaIndex):
             return int((times < bound[0]).sum()), int((times <= bound[0]).sum())
-    elif isinstance(bound, pd.DatetimeIndex) and isinstance(times, pd.DatetimeIndex) and ":" in text:
+    elif (
+        isinstance(bound, pd.DatetimeIndex) and isinstance(times, pd.DatetimeIndex) and ":" in text
+    ):
         stamps, moment = times.tz_localize(None), bound.tz_localize(None)[0]
         return int((stamps < moment).sum()), int((stamps <= moment).sum())
     elif isinstance(bound, pd.PeriodIndex | pd.DatetimeIndex):
@@ -59,7 +69,9 @@ def _days(times: pd.PeriodIndex | pd.DatetimeIndex) -> tuple[np.ndarray, np.ndar
 def _number_bounds(times: pd.Index, text: str, keyword: str) -> tuple[int, int]:
     try:
         in_years = read_times(pd.Index([text])) if time_kind(text) == "maturity" else None
-        number = float(text.replace(",", ".").removesuffix("+")) if in_years is None else in_years[0]
+        number = (
+            float(text.replace(",", ".").removesuffix("+")) if in_years is None else in_years[0]
+        )
     except ValueError:
         raise _not_a_time(times, text, keyword) from None
     return int((times < number).sum()), int((times <= number).sum())

@@ -14,11 +14,11 @@ from biarch.errors import InputError, about, listing
 from biarch.io.assembly.curve_names import name_curves
 from biarch.io.assembly.description import remarks, split_curves, summarise
 from biarch.io.assembly.kept_curves import select_curves
-from biarch.io.assembly.naming import full_names, unit_of
+from biarch.io.assembly.legend import full_names, unit_of
 from biarch.io.assembly.pivot import pivot
 from biarch.io.assembly.time_axis import with_time_axis
+from biarch.io.assembly.time_span import window
 from biarch.io.assembly.where import apply_where, find_key
-from biarch.io.assembly.window import window
 from biarch.io.dispatch import read_records
 from biarch.io.layout.records import Records
 from biarch.io.overrides import Names, Options, Overrides
@@ -39,7 +39,9 @@ class Legend:
     """What a report should pass on to its reader."""
 
     full_names: dict[str, str] = field(default_factory=dict)  # by the curves' labels
-    units: dict[str, str] = field(default_factory=dict)  # by indicator, or under "" for a single panel
+    units: dict[str, str] = field(
+        default_factory=dict
+    )  # by indicator, or under "" for a single panel
     cautions: list[str] = field(default_factory=list)  # what could distort a fit
 
 
@@ -189,7 +191,9 @@ def _read(
             records, times = with_time_axis(records, frequency, options, notes)
             curves = name_curves(records, times, filtered, options)
             keep = select_curves(curves, only, drop, notes)
-            panels[name], present = pivot(records, curves, keep, times, window(times, start, end, options))
+            panels[name], present = pivot(
+                records, curves, keep, times, window(times, start, end, options)
+            )
         labels = [curves.labels[curve] for curve in np.flatnonzero(present)]
         kept.update(labels)
         empty += [curves.labels[curve] for curve in np.flatnonzero(keep & ~present)]
@@ -205,7 +209,12 @@ def _read(
         urgent.insert(0, f"Dropped curves with no value{within}: {listing(dropped)}.")
     if None in panels:
         return panels[None], summaries[None], notes, legend
-    return panels, "; ".join(f"{name}: {text}" for name, text in summaries.items()), list(dict.fromkeys(notes)), legend
+    return (
+        panels,
+        "; ".join(f"{name}: {text}" for name, text in summaries.items()),
+        list(dict.fromkeys(notes)),
+        legend,
+    )
 
 
 def _indicators(
@@ -230,7 +239,14 @@ def _indicators(
     for name in names:
         # The other indicators' records stay, without values, so that `only` and `drop` know every curve.
         others = (key.codes != key.values.index(name)).reshape(-1, *[1] * (records.values.ndim - 1))
-        yield name, (replace(records, values=np.where(others, np.nan, records.values)), filtered, frequency)
+        yield (
+            name,
+            (
+                replace(records, values=np.where(others, np.nan, records.values)),
+                filtered,
+                frequency,
+            ),
+        )
 
 
 def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:
@@ -241,12 +257,18 @@ def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:
         reply, warning = fetch_dataset(source[len(_EUROSTAT) :], _check_readable)
         return reply.body, reply.url, [warning] if warning else []
     if str(source).startswith(("http:", "https:")):
-        raise InputError(f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name.")
+        raise InputError(
+            f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name."
+        )
     return read_file(Path(source)), str(source), []
 
 
 def _check_readable(table: bytes) -> None:
     """A download is fit to keep if it has times and values, whatever the caller goes on to choose from it."""
     records = read_records(table, Options(), [])
-    if not records.has_times or not all(map(time_kind, records.time_labels)) or not records.valued.any():
+    if (
+        not records.has_times
+        or not all(map(time_kind, records.time_labels))
+        or not records.valued.any()
+    ):
         raise InputError("It has no values, or headings that are not times.")

@@ -18,17 +18,22 @@ from biarch.prepare import notes as wording
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.gaps import Gaps, find_gaps, require_values
 from biarch.prepare.quadrature import quadrature_weights
+from biarch.prepare.sample_weights import sample_weights
 from biarch.prepare.screening import REASONS, Cells, Screen, faulty_curves
 from biarch.prepare.smoothing import choose_smoother
 from biarch.prepare.stacking import Standing, stacked
 from biarch.prepare.steps import NO_CELLS, Recipe, Steps, tamed, without
 from biarch.prepare.taming import taming_for
 from biarch.prepare.transforms import Transform
-from biarch.prepare.weights import sample_weights
-from biarch.solver.data import Data, Shape
+from biarch.solver.data import Data, Size
 
 MOST_ARCHETYPES = 500
-ARCHETYPOIDS = {None: (False, False), "curves": (True, False), "times": (False, True), "both": (True, True)}
+ARCHETYPOIDS = {
+    None: (False, False),
+    "curves": (True, False),
+    "times": (False, True),
+    "both": (True, True),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Prepared:
     def parts(self) -> list["Prepared"]:
         return list(self.indicators.values()) or [self]
 
-    def shape(self, k: Any, c: Any, archetypoids: str | None) -> Shape:
+    def shape(self, k: Any, c: Any, archetypoids: str | None) -> Size:
         """What to ask of the solver, checked against the panel. `c` is None for plain archetype analysis."""
         if archetypoids not in ARCHETYPOIDS or (c is None and ARCHETYPOIDS[archetypoids][1]):
             allowed = "'curves'" if c is None else "'curves', 'times' or 'both'"
@@ -58,7 +63,7 @@ class Prepared:
         _check_count("k", k, "curves", "n_samples", self.data.usable[0])
         if c is not None:
             _check_count("c", c, "times", "n_features", self.data.usable[1])
-        return Shape(int(k), int(c or 0), *ARCHETYPOIDS[archetypoids])
+        return Size(int(k), int(c or 0), *ARCHETYPOIDS[archetypoids])
 
 
 def prepare(table: Any, recipe: Recipe) -> Prepared:
@@ -72,15 +77,22 @@ def prepare(table: Any, recipe: Recipe) -> Prepared:
     panels = on_common_curves(panels) if len(panels) > 1 else panels
     weights = sample_weights(recipe.sample_weight, panels[0].curves)
     notes: list[str] = []
-    drafts = [_Draft(name, panel, recipes[name]) for name, panel in zip(tables, panels, strict=True)]
+    drafts = [
+        _Draft(name, panel, recipes[name]) for name, panel in zip(tables, panels, strict=True)
+    ]
     weights = _keep_covered(drafts, weights, recipe.min_coverage, notes)
     for draft in drafts:
         draft.transform(weights)
     weights = _keep_covered(drafts, weights, None if recipe.min_coverage is None else 0, notes)
     if recipe.two_sided:
-        for draft, panel in zip(drafts, on_common_times([draft.panel for draft in drafts]), strict=True):
+        for draft, panel in zip(
+            drafts, on_common_times([draft.panel for draft in drafts]), strict=True
+        ):
             draft.take(panel)
-    lacking, cells = sum(draft.gaps.in_rows for draft in drafts), sum(len(draft.panel.times) for draft in drafts)
+    lacking, cells = (
+        sum(draft.gaps.in_rows for draft in drafts),
+        sum(len(draft.panel.times) for draft in drafts),
+    )
     require_values(np.asarray(lacking), cells, drafts[0].panel.curves, "curve")
     weights = np.min([draft.screen(weights) for draft in drafts], axis=0)
     used = [draft.times_with_values(weights) for draft in drafts]
@@ -134,15 +146,29 @@ class _Draft:
         screen, taming, first = Screen.of(self.panel.values, weights, self.recipe.robust), None, []
         cells, far_out = screen.scan(self.panel.values, weights)
         left = len(self.panel.times) - self.gaps.with_cells(cells.rows, cells.columns).in_rows
-        cells = Cells(*(part[left[cells.rows] > 0] for part in cells))  # no curve loses its last value
-        self.panel, self.gaps = without(self.panel, cells), self.gaps.with_cells(cells.rows, cells.columns)
+        cells = Cells(
+            *(part[left[cells.rows] > 0] for part in cells)
+        )  # no curve loses its last value
+        self.panel, self.gaps = (
+            without(self.panel, cells),
+            self.gaps.with_cells(cells.rows, cells.columns),
+        )
         if self.recipe.robust:
             faulty = faulty_curves(self.panel.values, weights)
-            whole = np.flatnonzero(faulty), *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1))
-            weights, cells = weights * ~faulty, Cells(*map(np.concatenate, zip(cells, whole, strict=True)))
+            whole = (
+                np.flatnonzero(faulty),
+                *(np.full(faulty.sum(), mark) for mark in (-1, np.nan, len(REASONS) - 1)),
+            )
+            weights, cells = (
+                weights * ~faulty,
+                Cells(*map(np.concatenate, zip(cells, whole, strict=True))),
+            )
         if self.recipe.screen:
             taming, share = taming_for(self.panel.values, weights, far_out)
-            self.panel, first = tamed(self.panel, taming), [wording.taming(taming, share)] if taming else []
+            self.panel, first = (
+                tamed(self.panel, taming),
+                [wording.taming(taming, share)] if taming else [],
+            )
         self.notes = [*first, *wording.set_aside(self.panel, cells), *self.notes]
         self.steps, self.set_aside = replace(self.steps, screen=screen, taming=taming), cells
         return weights
@@ -166,16 +192,31 @@ class _Draft:
                 complete = completer.matrix(panel.values, gaps)
                 self.notes.append(wording.gaps(panel, gaps, sparse))
             if recipe.smoothing is not None:
-                smoother = choose_smoother(recipe.smoothing, panel.values, complete, panel.positions, teaching)
+                smoother = choose_smoother(
+                    recipe.smoothing, panel.values, complete, panel.positions, teaching
+                )
                 steps = replace(steps, smoother=smoother)
                 self.notes.append(smoother.describe())
         data = Data(steps.smoothed(complete, panel.positions), weights, time_weights)
-        return Prepared(panel, data, gaps, steps, completer, self.set_aside, tuple(self.notes), self.given, recipe)
+        return Prepared(
+            panel,
+            data,
+            gaps,
+            steps,
+            completer,
+            self.set_aside,
+            tuple(self.notes),
+            self.given,
+            recipe,
+        )
 
 
 def _recipes(recipe: Recipe, names: list[Any]) -> dict[Any, Recipe]:
     """An option that is a mapping gives each indicator its own value."""
-    options = {key: getattr(recipe, key) for key in ("grid", "transforms", "smoothing", "indicator_weights")}
+    options = {
+        key: getattr(recipe, key)
+        for key in ("grid", "transforms", "smoothing", "indicator_weights")
+    }
     by_name: dict[str, Any] = {
         key: {str(name): each for name, each in value.items()}
         for key, value in options.items()
@@ -184,13 +225,20 @@ def _recipes(recipe: Recipe, names: list[Any]) -> dict[Any, Recipe]:
     for key, values in by_name.items():
         for name in values.keys() - set(names):
             if names == [None]:
-                raise InputError(f"{option(key)} names the indicator {name!r}, but the data are a single panel.")
+                raise InputError(
+                    f"{option(key)} names the indicator {name!r}, but the data are a single panel."
+                )
             raise unknown_name("indicator", name, names)
     by_name.pop("indicator_weights", None)
-    return {name: replace(recipe, **{key: values.get(name) for key, values in by_name.items()}) for name in names}
+    return {
+        name: replace(recipe, **{key: values.get(name) for key, values in by_name.items()})
+        for name in names
+    }
 
 
-def _keep_covered(drafts: list[_Draft], weights: np.ndarray, least: float | None, notes: list[str]) -> np.ndarray:
+def _keep_covered(
+    drafts: list[_Draft], weights: np.ndarray, least: float | None, notes: list[str]
+) -> np.ndarray:
     """Drop the curves that have no value, or have values at less than this share of the times."""
     if least is None:
         return weights
@@ -218,11 +266,15 @@ def _time_weights(panel: Panel, used: np.ndarray, recipe: Recipe, notes: list[st
     positions = panel.positions
     if positions is not None and not used.all():
         even = isinstance(recipe.grid, str)
-        positions = np.arange(used.sum(), dtype=float) if even else time_positions(panel.times[used])
+        positions = (
+            np.arange(used.sum(), dtype=float) if even else time_positions(panel.times[used])
+        )
     widths = np.zeros(len(used))
     widths[used] = quadrature_weights(positions, int(used.sum()))
     if (widths[used] != 1).any():
-        notes.append("The times are unevenly spaced, so each was weighted by the width of its cell.")
+        notes.append(
+            "The times are unevenly spaced, so each was weighted by the width of its cell."
+        )
     spans = recipe.exclude if isinstance(recipe.exclude, list) else [recipe.exclude]
     for span in [] if recipe.exclude is None else spans:
         if not (inside := within(panel.times, span)).any():
@@ -240,7 +292,12 @@ def _joined(parts: dict[str, Prepared], recipe: Recipe) -> Prepared:
     if not all(isinstance(say, Real) and 0 <= float(say) < np.inf for say in says) or not any(says):
         raise InputError(f"{option('indicator_weights')} must be numbers from 0, and not all 0.")
     if len(parts) > 1:  # the scale at which a cell's deviation is about 1
-        size = np.mean([part.data.row_weights.sum() * part.data.column_weights.sum() for part in parts.values()])
+        size = np.mean(
+            [
+                part.data.row_weights.sum() * part.data.column_weights.sum()
+                for part in parts.values()
+            ]
+        )
         for (name, part), say in zip(list(parts.items()), says, strict=True):
             standing = Standing.of(part.data, size * say / np.mean(says), recipe.two_sided)
             parts[name] = replace(part, steps=replace(part.steps, standing=standing))
@@ -271,6 +328,8 @@ def _check_count(name: str, count: Any, items: str, alias: str, available: int) 
     if not isinstance(count, Integral) or isinstance(count, bool) or int(count) < 1:
         raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
     if int(count) > available:
-        raise InputError(f"{name} = {count} is more than the number of {items} ({alias}={available}).")
+        raise InputError(
+            f"{name} = {count} is more than the number of {items} ({alias}={available})."
+        )
     if int(count) > MOST_ARCHETYPES:
         raise InputError(f"{name} = {count} is beyond the limit of {MOST_ARCHETYPES} archetypes.")

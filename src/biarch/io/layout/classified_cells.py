@@ -24,14 +24,18 @@ class Sample:
         self.skipped = grid.skipped
         spread = np.linspace(0, grid.height - 1, _OTHER_ROWS).astype(int)
         rows = np.union1d(np.arange(min(_TOP_ROWS, grid.height)), spread)
-        self.columns = [j for j in range(grid.width) if j < LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS]
+        self.columns = [
+            j for j in range(grid.width) if j < LEFT_COLUMNS or j >= grid.width - _RIGHT_COLUMNS
+        ]
         written = {j: _take(grid.column(j), rows) for j in self.columns}
         if grid.sep == ",":
             _keep_prose_in_one_cell(list(written.values()))
         cells = {j: [tidy(text) for text in column] for j, column in written.items()}
         classes = _classes(cells, options)
         self.text = {int(r): {j: cells[j][i] for j in self.columns} for i, r in enumerate(rows)}
-        self.kind = {r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()}
+        self.kind = {
+            r: {j: classes[text] for j, text in row.items()} for r, row in self.text.items()
+        }
         self.rows = [r for r, row in self.text.items() if any(row.values())]
         self.top = [r for r in self.rows if r < _TOP_ROWS]
         # Titles and footnotes hold no numbers, so they get no say in what a column is.
@@ -39,7 +43,9 @@ class Sample:
         voters = self.body[1:] or self.body
         counts = {j: Counter(self.kind[r][j] for r in voters) for j in self.columns}
         self.numeric = [j for j, counted in counts.items() if _is_numeric(counted)]
-        self.worded = [j for j, n in counts.items() if j not in self.numeric and n["text"] + n["time"]]
+        self.worded = [
+            j for j, n in counts.items() if j not in self.numeric and n["text"] + n["time"]
+        ]
 
     def count(self, row: int, *kinds: str) -> int:
         """How many of the row's cells in numeric columns are of these kinds."""
@@ -62,7 +68,11 @@ class Sample:
 def _is_numeric(counted: Counter[str]) -> bool:
     words = counted["text"] + counted["time"]
     # Among words and no numbers, NA is Namibia.
-    return counted["number"] + counted["gap"] >= words if counted["number"] else counted["gap"] > 0 == words
+    return (
+        counted["number"] + counted["gap"] >= words
+        if counted["number"]
+        else counted["gap"] > 0 == words
+    )
 
 
 def _take(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:
@@ -73,15 +83,25 @@ def _take(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:
 
 def _keep_prose_in_one_cell(columns: list[list[str]]) -> None:
     """Above the header, a sentence's commas have a space after them, where the table's own have none."""
-    rows = {index: cells for index, cells in enumerate(zip(*columns, strict=True)) if any(cells[1:])}
-    spaced = list(takewhile(lambda index: all(text[0] == " " for text in rows[index][1:] if text), rows))
+    rows = {
+        index: cells for index, cells in enumerate(zip(*columns, strict=True)) if any(cells[1:])
+    }
+    spaced = list(
+        takewhile(lambda index: all(text[0] == " " for text in rows[index][1:] if text), rows)
+    )
     below = list(rows.values())[len(spaced) :]
     # A table, or just its header, may be typed with spaces too. So it takes a sentence, and then a header.
-    if not spaced or len(below) < 2 or len("".join(rows[spaced[-1]]).split()) <= sum(map(bool, rows[spaced[-1]])):
+    if (
+        not spaced
+        or len(below) < 2
+        or len("".join(rows[spaced[-1]]).split()) <= sum(map(bool, rows[spaced[-1]]))
+    ):
         return
     corner, *names = below[0]
     names = [name for name in names if name]
-    has_values = any(is_gap(name) or (is_number(name) and not is_calendar_number(name)) for name in names)
+    has_values = any(
+        is_gap(name) or (is_number(name) and not is_calendar_number(name)) for name in names
+    )
     if not has_values and not time_kind(corner) and len(set(names)) == len(names):
         for column in columns[1:]:
             for index in spaced:
@@ -93,7 +113,9 @@ def _classes(cells: dict[int, list[str]], options: Options) -> dict[str, str]:
     classes = {text: "gap" if text in gaps else _class_of(text) for text in texts}
     if options.time_format and not is_a_count(options.time_format):
         classes |= {
-            text: "time" for text, usual in zip(texts, respell(texts, options.time_format), strict=True) if usual
+            text: "time"
+            for text, usual in zip(texts, respell(texts, options.time_format), strict=True)
+            if usual
         }
     return classes | _classes_of_months(cells, classes)
 
@@ -114,7 +136,9 @@ def _classes_of_months(cells: dict[int, list[str]], classes: dict[str, str]) -> 
         and not any(classes[text] == "number" for text in first_row if text in others)
     ):
         usual = "time"
-    elif len(months) > 2 or any(classes[text] == "number" and text[-1] in "kKMB" for text in others):
+    elif len(months) > 2 or any(
+        classes[text] == "number" and text[-1] in "kKMB" for text in others
+    ):
         usual = "number"
     else:
         usual = "text"

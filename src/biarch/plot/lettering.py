@@ -32,7 +32,9 @@ def literal(texts: Iterable[str], size: float = FONT_SIZE) -> dict[str, Any]:
     unusual = sorted({character for text in texts for character in text if not character.isascii()})
     default = font_manager.findfont(font_manager.FontProperties()) if unusual else ""
     missing = [character for character in unusual if not _has_glyph(default, character)]
-    if fallbacks := sorted({family for character in missing if (family := _family_with(character))}):
+    if fallbacks := sorted(
+        {family for character in missing if (family := _family_with(character))}
+    ):
         properties["fontfamily"] = [*rcParams["font.family"], *fallbacks]
     return properties
 
@@ -81,7 +83,9 @@ def _family_with(character: str) -> str | None:
         font
         for font in font_manager.fontManager.ttflist
         # A "last resort" font claims every character and draws a box for it.
-        if font.style == "normal" and font.weight == 400 and "lastresort" not in font.name.lower().replace(" ", "")
+        if font.style == "normal"
+        and font.weight == 400
+        and "lastresort" not in font.name.lower().replace(" ", "")
     ]
     upright.sort(key=lambda font: ("Sans" not in font.name, font.name))
     return next((font.name for font in upright if _has_glyph(font.fname, character)), None)
@@ -91,4 +95,6 @@ def value_texts(result: Result, values: Any = None) -> np.ndarray:
     """Z, or values like it, as text. They share their decimals unless the scale was tamed."""
     core = result.archetypes.to_numpy()
     decimals = None if result.settings.steps.taming else decimals_for(core.ravel())
-    return np.frompyfunc(lambda value: number(value, decimals), 1, 1)(core if values is None else np.asarray(values))
+    return np.frompyfunc(lambda value: number(value, decimals), 1, 1)(
+        core if values is None else np.asarray(values)
+    )

@@ -22,13 +22,13 @@ from biarch.model.fit import fit
 from biarch.model.result import Result, as_result
 from biarch.output import write_folder
 from biarch.parallel.threads import using_threads
-from biarch.prepare.course import prepare
+from biarch.prepare.prepared import prepare
 from biarch.prepare.steps import Recipe
 from biarch.progress import progress
+from biarch.workflow.csv_files import table_files
 from biarch.workflow.files import ALL_FILES, MODEL, REPORT
-from biarch.workflow.records import describe
+from biarch.workflow.json_values import describe
 from biarch.workflow.source import Source, read_groups
-from biarch.workflow.tables import table_files
 
 DATES = "dates"
 
@@ -83,14 +83,19 @@ class Analysis:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, what was read, and why this size."""
-        reason, of_groups = [self.choice.reason] if self.choice else [], self.groups.notes if self.groups else ()
+        reason, of_groups = (
+            [self.choice.reason] if self.choice else [],
+            self.groups.notes if self.groups else (),
+        )
         return *self.result.notes, *self.source.notes, *of_groups, *reason
 
     def to_dict(self) -> dict[str, Any]:
         """What `biarch fit --json` prints."""
         return describe(self)
 
-    def write(self, folder: str | Path, *, command: str | None = None, inputs: Collection[Path] = ()) -> None:
+    def write(
+        self, folder: str | Path, *, command: str | None = None, inputs: Collection[Path] = ()
+    ) -> None:
         """Write the tables, the model and the report. Only files that an earlier run wrote are replaced.
 
         Parameters
@@ -131,7 +136,15 @@ class Analysis:
 
     def __repr__(self) -> str:
         changes = self.changes.summary if self.changes else []
-        return "\n".join([*self.notes, *changes, self.result.headline, self.validation.verdict, *self.result.remarks])
+        return "\n".join(
+            [
+                *self.notes,
+                *changes,
+                self.result.headline,
+                self.validation.verdict,
+                *self.result.remarks,
+            ]
+        )
 
     def _repr_html_(self) -> str:
         notes = *self.notes, *(self.changes.summary if self.changes else ())
@@ -227,7 +240,9 @@ def analyse(
     >>> analysis.write("results")
     """
     if as_is and robust:
-        raise InputError(f"{option('as_is', True)} and {option('robust', True)} contradict each other.")
+        raise InputError(
+            f"{option('as_is', True)} and {option('robust', True)} contradict each other."
+        )
     check_resampling(n_resamples or 2, resample)
     if init is not None:
         k, c = as_result(init).k if k is None else k, as_result(init).c or 0 if c is None else c
@@ -253,15 +268,32 @@ def analyse(
             prepared = prepare(source.table, recipe)
         if len(ks) == len(cs) == 1:
             with progress("Fitting"):
-                result = fit(prepared, prepared.shape(ks[0], cs[0] or None, archetypoids), random_state, effort, init)
+                result = fit(
+                    prepared,
+                    prepared.shape(ks[0], cs[0] or None, archetypoids),
+                    random_state,
+                    effort,
+                    init,
+                )
         elif init is None:
-            choice = choose(prepared, ks, cs if two_sided else None, archetypoids, random_state, effort)
+            choice = choose(
+                prepared, ks, cs if two_sided else None, archetypoids, random_state, effort
+            )
             result = choice.result
         else:
-            raise InputError(f"{option('init')} has one size, so {option('k')} and {option('c')} cannot be ranges.")
-    result = replace(result, settings=replace(result.settings, reading=source.reading or {})).rename(names or {})
+            raise InputError(
+                f"{option('init')} has one size, so {option('k')} and {option('c')} cannot be ranges."
+            )
+    result = replace(
+        result, settings=replace(result.settings, reading=source.reading or {})
+    ).rename(names or {})
     count = affordable_resamples(result) if n_resamples is None else n_resamples
-    resampling = {"n_resamples": count, "resample": resample, "random_state": random_state, "n_jobs": n_jobs}
+    resampling = {
+        "n_resamples": count,
+        "resample": resample,
+        "random_state": random_state,
+        "n_jobs": n_jobs,
+    }
     return Analysis(
         result,
         choice and replace(choice, result=result),
@@ -269,7 +301,9 @@ def analyse(
         resampling,
         title,
         trajectories=None if window is None else trajectories(result, window, n_jobs=n_jobs),
-        groups=None if groups is None else by_group(result, None if isinstance(groups, str) else groups),
+        groups=None
+        if groups is None
+        else by_group(result, None if isinstance(groups, str) else groups),
     )
 
 

@@ -20,7 +20,9 @@ def _viterbi(totals: np.ndarray, charge: float, labels: np.ndarray) -> None:
         leader = 0
         for label in range(c):
             if time:
-                totals[time, label] += max(totals[time - 1, label], totals[time - 1, labels[time - 1]] - charge)
+                totals[time, label] += max(
+                    totals[time - 1, label], totals[time - 1, labels[time - 1]] - charge
+                )
             if totals[time, label] > totals[time, leader]:
                 leader = label
         labels[time] = leader

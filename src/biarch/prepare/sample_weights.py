@@ -17,7 +17,9 @@ def sample_weights(given: Any, curves: pd.Index) -> np.ndarray:
         numbered = isinstance(curves, pd.RangeIndex) or isinstance(given.index, pd.RangeIndex)
         if not numbered or curves.isin(given.index).all():
             if given.index.has_duplicates:
-                raise InputError(f"There are two weights for {listing(given.index[given.index.duplicated()])}.")
+                raise InputError(
+                    f"There are two weights for {listing(given.index[given.index.duplicated()])}."
+                )
             given = given.reindex(curves)
     try:
         weights = np.array(np.asarray(given), dtype=np.float64)
@@ -28,7 +30,9 @@ def sample_weights(given: Any, curves: pd.Index) -> np.ndarray:
     if (lacking := np.isnan(weights)).any():
         raise InputError(f"There is no weight for {listing(curves[lacking])}.")
     if (bad := np.isinf(weights) | (weights < 0)).any():
-        raise InputError(f"Weights must be finite and not negative, unlike that of {listing(curves[bad])}.")
+        raise InputError(
+            f"Weights must be finite and not negative, unlike that of {listing(curves[bad])}."
+        )
     if not weights.any():
         raise InputError("Every sample weight is zero.")
     return weights

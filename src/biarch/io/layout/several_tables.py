@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from biarch.io.formats.grid import Grid
+from biarch.io.layout.classified_cells import LEFT_COLUMNS, is_calendar_number
 from biarch.io.layout.numbers import is_gap, is_number
-from biarch.io.layout.sample import LEFT_COLUMNS, is_calendar_number
 from biarch.io.overrides import Options, choose_table
 from biarch.panel.time_parsing import time_kind
 from biarch.parallel.threads import run_all, using_threads
@@ -39,7 +39,9 @@ def chosen_table(grid: Grid, options: Options) -> Grid:
     else:
         titles = [rows.title(table) or f"from {grid.row_name(table.header)}" for table in tables]
         chosen = choose_table(titles, options.table)
-    return grid.rows(tables[chosen].top, tables[chosen + 1].top if chosen + 1 < len(tables) else None)
+    return grid.rows(
+        tables[chosen].top, tables[chosen + 1].top if chosen + 1 < len(tables) else None
+    )
 
 
 class _Rows:
@@ -52,8 +54,12 @@ class _Rows:
         self.lone = _rows_with(grid.column(min(1, self.width - 1)), "")
         for column in range(2, self.width):
             if len(self.lone):
-                self.lone = np.intersect1d(self.lone, _rows_with(grid.column(column), ""), assume_unique=True)
-        self.first = next((row for row in range(min(grid.height, 1000)) if not self.is_lone(row)), 0)
+                self.lone = np.intersect1d(
+                    self.lone, _rows_with(grid.column(column), ""), assume_unique=True
+                )
+        self.first = next(
+            (row for row in range(min(grid.height, 1000)) if not self.is_lone(row)), 0
+        )
 
     def _read(self, row: int) -> list[str]:
         return [self.grid.cell(row, column) for column in range(self.width)]
@@ -66,7 +72,11 @@ class _Rows:
         cells = self.cells(row)[1:]
         if not any(map(_is_value, cells)):
             return False
-        is_grid = len(cells) > 2 and cells == self.cells(self.first)[1:] and not is_number(self.cells(row)[0])
+        is_grid = (
+            len(cells) > 2
+            and cells == self.cells(self.first)[1:]
+            and not is_number(self.cells(row)[0])
+        )
         return not (is_grid and _counts_up(cells))
 
     def title(self, block: _Block) -> str:
@@ -93,7 +103,11 @@ def _tables(rows: _Rows) -> list[_Block]:
 def _candidates(rows: _Rows) -> list[int]:
     """Rows that follow a blank or a title, or that share the first or the last heading of the first row."""
     found = [np.array([rows.first]), np.setdiff1d(rows.lone + 1, rows.lone)]
-    top = [row for row in range(rows.first, min(rows.grid.height, rows.first + 150)) if not rows.is_lone(row)]
+    top = [
+        row
+        for row in range(rows.first, min(rows.grid.height, rows.first + 150))
+        if not rows.is_lone(row)
+    ]
     header = next((above for above, row in pairwise(top) if rows.has_values(row)), rows.first)
     filled = [column for column, text in enumerate(rows.cells(header)) if text]
     columns = [rows.grid.column(column) for column in {0, *filled[-1:]}]
@@ -115,7 +129,9 @@ def _block_at(rows: _Rows, header: int) -> _Block | None:
     values = next(filter(rows.has_values, below), None)
     if values is None:
         return None
-    columns = [column for column, text in enumerate(rows.cells(values)) if column and _is_value(text)]
+    columns = [
+        column for column, text in enumerate(rows.cells(values)) if column and _is_value(text)
+    ]
     headings = {rows.cells(row)[column] for row in range(header, values) for column in columns}
     if 2 * sum(bool(text) and not is_gap(text) for text in headings) <= len(columns):
         return None
@@ -130,10 +146,17 @@ def _has_times(rows: _Rows, block: _Block) -> bool:
 
 def _continues(rows: _Rows, table: _Block, block: _Block) -> bool:
     """Whether a block is the table's next page: the same header, no title of its own, and other rows."""
-    if rows.cells(block.header) != rows.cells(table.header) or rows.title(block) not in ("", rows.title(table)):
+    if rows.cells(block.header) != rows.cells(table.header) or rows.title(block) not in (
+        "",
+        rows.title(table),
+    ):
         return False
     starts = [
-        [text for text in rows.cells(part.values) if text and not _is_value(text) and not is_gap(text)]
+        [
+            text
+            for text in rows.cells(part.values)
+            if text and not _is_value(text) and not is_gap(text)
+        ]
         for part in (table, block)
     ]
     return starts[0] != starts[1] or not starts[0]

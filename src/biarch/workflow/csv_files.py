@@ -11,14 +11,19 @@ from biarch.workflow.files import HEADINGS
 from biarch.workflow.spreadsheet import csv_bytes, headings_of
 
 if TYPE_CHECKING:
-    from biarch.workflow.course import Analysis
+    from biarch.workflow.analysing import Analysis
 
 MOST_COMPLETED_CURVES = 10_000
 MOST_COMPLETED_CELLS = 2_000_000
 
 
 def table_files(analysis: "Analysis") -> dict[str, bytes]:
-    result, choice, stability, dates = analysis.result, analysis.choice, analysis.stability, analysis.dates
+    result, choice, stability, dates = (
+        analysis.result,
+        analysis.choice,
+        analysis.stability,
+        analysis.dates,
+    )
     tables = {
         "alpha": result.alpha,
         "alpha_noise": side_by_side(result.alpha_interval),
@@ -42,7 +47,9 @@ def table_files(analysis: "Analysis") -> dict[str, bytes]:
         tables["episodes"] = dates.all_episodes.set_index("start")
     n, m = len(result.curves), len(result.profile_weights)
     if result.arrays.curve_observed.min() < 1:
-        tables["archetypes_filled"] = result.archetypes_filled if result.c else result.archetypes_filled.T
+        tables["archetypes_filled"] = (
+            result.archetypes_filled if result.c else result.archetypes_filled.T
+        )
         tables["alpha_ranges"] = side_by_side(result.alpha_range)
         if result.c:
             tables["gamma_ranges"] = side_by_side(result.gamma_range, transpose=True)
@@ -55,7 +62,9 @@ def table_files(analysis: "Analysis") -> dict[str, bytes]:
     if stability:
         sides = {"curve": stability.curve_recurrence, "time": stability.time_recurrence}
         tables["recurrence"] = pd.concat(
-            pd.DataFrame({"side": side, "recurrence": shares}) for side, shares in sides.items() if shares is not None
+            pd.DataFrame({"side": side, "recurrence": shares})
+            for side, shares in sides.items()
+            if shares is not None
         )
         tables["alpha_intervals"] = side_by_side(stability.alpha)
         if stability.gamma:
@@ -63,15 +72,22 @@ def table_files(analysis: "Analysis") -> dict[str, bytes]:
             tables["archetypes_intervals"] = side_by_side(stability.archetypes)
     if paths := analysis.trajectories:
         tables["trajectories_moved"] = paths.moved
-        tables["trajectories"] = _long(paths, max(MOST_COMPLETED_CELLS // (3 * result.k * len(result.times)), 1))
+        tables["trajectories"] = _long(
+            paths, max(MOST_COMPLETED_CELLS // (3 * result.k * len(result.times)), 1)
+        )
     if groups := analysis.groups:
         tables["groups_alpha"] = pd.concat([groups.alpha, groups.sizes.rename("curves")], axis=1)
         tables["groups_tests"] = groups.tests
     if changes := analysis.changes:
-        tables["changed_archetypes"], tables["changed_curves"] = changes.archetypes.set_index("side"), changes.curves
+        tables["changed_archetypes"], tables["changed_curves"] = (
+            changes.archetypes.set_index("side"),
+            changes.curves,
+        )
         tables["changed_dates"] = changes.dates.set_index("what")
     headings = HEADINGS if result.c else HEADINGS | {"archetypes_filled.csv": "time"}
-    return {f"{name}.csv": csv_bytes(table, headings[f"{name}.csv"]) for name, table in tables.items()}
+    return {
+        f"{name}.csv": csv_bytes(table, headings[f"{name}.csv"]) for name, table in tables.items()
+    }
 
 
 def _long(paths: Trajectories, most: int) -> pd.DataFrame:
@@ -79,7 +95,8 @@ def _long(paths: Trajectories, most: int) -> pd.DataFrame:
     paths = paths.most_moved(most)
     result, k = paths.result, paths.result.k
     index = pd.MultiIndex.from_product(
-        [format_times(result.curves[paths.rows]), format_times(result.times)], names=["curve", "time"]
+        [format_times(result.curves[paths.rows]), format_times(result.times)],
+        names=["curve", "time"],
     )
     alpha, low, high = (
         pd.DataFrame(

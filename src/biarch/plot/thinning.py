@@ -22,7 +22,9 @@ class Trace(NamedTuple):
 
 def rows_to_read(result: Result, most: int, keep: Iterable[int] = ()) -> np.ndarray:
     """Sorted row positions: all of a small panel, or else `keep` and a sample of the others."""
-    return sample(len(result.curves), min(most, max(10, MOST_CELLS_READ // len(result.times))), keep)
+    return sample(
+        len(result.curves), min(most, max(10, MOST_CELLS_READ // len(result.times))), keep
+    )
 
 
 def sample(count: int, most: int, keep: Iterable[int] = ()) -> np.ndarray:
@@ -38,7 +40,9 @@ def sample(count: int, most: int, keep: Iterable[int] = ()) -> np.ndarray:
 def fit_and_data(result: Result, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The fitted and the observed values of these rows. A result without its data has observed nothing."""
     fit = result.fitted(rows).to_numpy()
-    return fit, np.full_like(fit, np.nan) if result.cells is None else result.observed(rows).to_numpy(dtype=float)
+    return fit, np.full_like(fit, np.nan) if result.cells is None else result.observed(
+        rows
+    ).to_numpy(dtype=float)
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:
@@ -96,4 +100,6 @@ def _peaks(values: np.ndarray, most: int) -> np.ndarray:
     length = -(-2 * count // most)
     runs = np.pad(values, (0, -count % length), mode="edge").reshape(-1, length)
     starts = np.arange(len(runs)) * length
-    return np.unique(np.r_[0, starts + runs.argmin(axis=1), starts + runs.argmax(axis=1), count - 1])
+    return np.unique(
+        np.r_[0, starts + runs.argmin(axis=1), starts + runs.argmax(axis=1), count - 1]
+    )

@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from biarch.plot.text import LINE_HEIGHT
+from biarch.plot.lettering import LINE_HEIGHT
 
 FULL_WIDTH = 5.6
 MOST_NAMED_ROWS = 60
 BETWEEN_PANELS = 0.9
-OF_VALUES = ("archetypes", "episodes", "fitted", "heatmap", "residuals")  # with a panel for each indicator
+OF_VALUES = (
+    "archetypes",
+    "episodes",
+    "fitted",
+    "heatmap",
+    "residuals",
+)  # with a panel for each indicator
 
 
 def plot_size(figure: str, subject: Any) -> tuple[float, float]:
@@ -31,7 +37,9 @@ def panel_size(figure: str, subject: Any) -> tuple[float, float]:
         case "trajectories":
             return FULL_WIDTH, 1.1 * max(min(len(subject.rows), 4), 2)
         case "groups":
-            return FULL_WIDTH, max(0.8, (len(subject.alpha) + len(subject.tests)) * (LINE_HEIGHT + 2) / 72)
+            return FULL_WIDTH, max(
+                0.8, (len(subject.alpha) + len(subject.tests)) * (LINE_HEIGHT + 2) / 72
+            )
         case "paths":
             return panel_size("simplex", subject.result)
         case "simplex":

@@ -94,6 +94,10 @@ class Solution(NamedTuple):
     converged: bool
 
     @property
+    def has_time_archetypes(self) -> bool:
+        return len(self.theta) > 0
+
+    @property
     def profiles(self) -> np.ndarray:
         """The fitted curve of each row archetype: Zγ, or βX."""
         return by_block(self.core, self.gamma) if len(self.gamma) else self.core

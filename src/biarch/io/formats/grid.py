@@ -10,7 +10,7 @@ import pyarrow as pa
 from biarch.io.text import shown, tidy
 from biarch.parallel.threads import run_all, using_threads
 
-_PART = 1 << 21  # cells that one thread encodes at a time
+_CELLS_PER_TASK = 1 << 21  # that one thread encodes at a time
 
 
 @dataclass(frozen=True)
@@ -18,17 +18,12 @@ class Grid:
     """Cells stored by column."""
 
     lines: Sequence[pa.ChunkedArray]  # strings without nulls, header rows included
-    sep: str = (
-        ""  # the separator, which hints at the decimal mark; "" if the format has typed numbers
-    )
+    sep: str = ""  # hints at the decimal mark; "" if the format has typed numbers
     skipped: int = 0  # rows of the file above the table
 
     @classmethod
     def of(cls, lines: Sequence[pa.Array | pa.ChunkedArray], sep: str = "") -> Self:
-        return cls(
-            [pa.chunked_array([line]) if isinstance(line, pa.Array) else line for line in lines],
-            sep,
-        )
+        return cls([_chunked(line) for line in lines], sep)
 
     @property
     def height(self) -> int:
@@ -39,9 +34,9 @@ class Grid:
         return len(self.lines)
 
     def rows(self, start: int, stop: int | None = None) -> Self:
-        return replace(
-            self, lines=[column[start:stop] for column in self.lines], skipped=self.skipped + start
-        )
+        """A run of rows, which still know their numbers in the file."""
+        columns = [column[start:stop] for column in self.lines]
+        return replace(self, lines=columns, skipped=self.skipped + start)
 
     def column(self, column: int) -> pa.ChunkedArray:
         return self.lines[column]
@@ -62,30 +57,35 @@ class Grid:
         return flat.reshape(width, self.height).T
 
     def with_first_column_as(self, columns: list[pa.ChunkedArray]) -> Self:
+        """The grid with several columns in place of its first."""
         return replace(self, lines=[*columns, *self.lines[1:]])
 
     def distinct(self, column: int) -> tuple[np.ndarray, list[str]]:
         """A column as codes into its distinct texts."""
         cells = self.column(column)
+        # The 1 gives an empty column a part too, from which the type is taken.
+        starts = range(0, len(cells) + 1, _CELLS_PER_TASK)
+        parts = [cells[start : start + _CELLS_PER_TASK] for start in starts]
         with using_threads(None):
-            parts = run_all(
-                pa.ChunkedArray.dictionary_encode,
-                [cells[i : i + _PART] for i in range(0, len(cells) + 1, _PART)],
-            )
-        encoded = pa.chunked_array(
-            [chunk for part in parts for chunk in part.chunks], parts[0].type
-        ).combine_chunks()
+            encoded_parts = run_all(pa.ChunkedArray.dictionary_encode, parts)
+        chunks = [chunk for part in encoded_parts for chunk in part.chunks]
+        # Each part has a dictionary of its own until they are combined.
+        encoded = pa.chunked_array(chunks, encoded_parts[0].type).combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
     def row_name(self, row: int) -> str:
         return f"row {self.skipped + row + 1}"
 
     def place(self, row: int, column: int, name: str = "") -> str:
-        return f"{self.row_name(row)}, column {column + 1}" + (f" ({shown(name)})" if name else "")
+        """Where a cell is in the file, for a message."""
+        place = f"{self.row_name(row)}, column {column + 1}"
+        if name:
+            place += f" ({shown(name)})"
+        return place
 
 
 class WideGrid(Grid):
-    """Cells stored by row. Each array costs kilobytes, which a column of a few cells does not repay."""
+    """Cells stored by row. Each array costs kilobytes, which a short column does not repay."""
 
     @property
     def height(self) -> int:
@@ -99,7 +99,8 @@ class WideGrid(Grid):
         return replace(self, lines=self.lines[start:stop], skipped=self.skipped + start)
 
     def column(self, column: int) -> pa.ChunkedArray:
-        return pa.chunked_array([[row[int(column)].as_py() for row in self.lines]], pa.string())
+        cells = [row[int(column)].as_py() for row in self.lines]
+        return pa.chunked_array([cells], pa.string())
 
     def row(self, row: int) -> list[str]:
         return [tidy(text) for text in self.lines[row].to_pylist()]
@@ -122,3 +123,9 @@ class WideGrid(Grid):
             for start, row in zip(starts, self.lines, strict=True)
         ]
         return replace(self, lines=rows)
+
+
+def _chunked(line: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    if isinstance(line, pa.Array):
+        return pa.chunked_array([line])
+    return line

@@ -1,1 +1,1 @@
-"""Reading panels. `panel` is the way in."""
+"""Reading panels. `reading` is the way in."""

@@ -23,9 +23,13 @@ from biarch.io.layout.several_tables import chosen_table
 from biarch.io.overrides import Options
 from biarch.io.sources.disk import ZIP, unpack
 
+_PARQUET = b"PAR1"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Before release 117, a file starts with its release, its byte order and a 1.
 _STATA = rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01"
+# A bracket alone is not enough, since a table's first cell may start with one.
+_JSON = rb'\s*(\{\s*["}]|\[\s*[\[{\]])'
+# Formats that are not read, and are recognised only so that the message can name them.
 _OTHER_FORMATS = {
     rb"\s*<(\?xml|!doctype|html|\w+:\w+)": "a web page or XML",
     rb"\s*(```|//|/\*).*\s*\{": "JSON below a comment or a code fence, which JSON does not allow",
@@ -33,6 +37,7 @@ _OTHER_FORMATS = {
     rb"\x89PNG|\xff\xd8\xff": "an image",
     rb"\x93NUMPY|\x89HDF|ARROW1|RD[AX]\d\n|SQLite format": "in another program's own format",
 }
+_SIGNATURE_BYTES = 1000  # a format shows at the start, and the patterns must not scan a whole file
 
 
 def read_records(source: bytes | Path, options: Options, notes: list[str]) -> Records:
@@ -45,55 +50,78 @@ def read_records(source: bytes | Path, options: Options, notes: list[str]) -> Re
 
 def read_texts(source: bytes | Path) -> pd.DataFrame:
     """A plain table under one header, as text. Empty cells are missing."""
-    grid = _open(source, Options(), [])
+    grid = _open(source, Options(), notes=[])
     if not isinstance(grid, Grid) or grid.width < 2 or grid.height < 2:
         raise InputError("It must be a table with a header, and at least two columns.")
-    columns = [Key.of("", *grid.distinct(column)) for column in range(grid.width)]
-    cells = pd.DataFrame(np.array([np.array(key.values, object)[key.codes] for key in columns]).T)
+
+    columns = [_column_texts(grid, column) for column in range(grid.width)]
+    cells = pd.DataFrame(np.array(columns).T)
     cells = cells.where(cells != "").dropna(how="all", axis=1)
     cells = cells[cells.count(axis=1) > 1]  # titles and footnotes have one cell
     if len(cells) < 2:
         raise InputError("It has no rows with both a name and a value.")
-    names = [str(place + 1) if pd.isna(name) else name for place, name in cells.iloc[0].items()]
+
+    header = cells.iloc[0]
+    names = [str(column + 1) if pd.isna(name) else name for column, name in header.items()]
     return cells.iloc[1:].set_axis(names, axis=1)
+
+
+def _column_texts(grid: Grid, column: int) -> np.ndarray:
+    key = Key.of("", *grid.distinct(column))
+    return np.array(key.values, dtype=object)[key.codes]
 
 
 def _open(source: bytes | Path, options: Options, notes: list[str]) -> Grid | bytes:
     """The cells of a table, or the text of JSON."""
-    data = source if isinstance(source, Path) else unpack(source, options.sheet)
-    if isinstance(data, Path) or data.startswith(b"PAR1"):
+    if isinstance(source, Path):
+        return read_parquet(source)
+
+    data = unpack(source, options.sheet)
+    if data.startswith(_PARQUET):
         return read_parquet(data)
-    if data.startswith((ZIP, _OLD_EXCEL)):
+    if data.startswith((ZIP, _OLD_EXCEL)):  # `unpack` leaves a workbook zipped
         return read_workbook(data, options.sheet, notes)
     if re.match(_STATA, data):
         return read_stata(data)
-    for pattern, what in _OTHER_FORMATS.items():
-        if re.match(pattern, data[:1000], re.IGNORECASE):
-            raise InputError(
-                f"The file is {what}. Tables are read from CSV, Excel, Parquet, Stata and JSON-stat."
-            )
+    _refuse_other_formats(data)
+
     text = to_utf8(data, options.encoding, notes)
     if not re.search(rb"\S", text):
         raise InputError("The file is empty.")
-    return (
-        text
-        if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', text)
-        else read_delimited(text, options.sep)
-    )
+    if re.match(_JSON, text):
+        return text
+    return read_delimited(text, options.sep)
+
+
+def _refuse_other_formats(data: bytes) -> None:
+    for pattern, description in _OTHER_FORMATS.items():
+        if re.match(pattern, data[:_SIGNATURE_BYTES], re.IGNORECASE):
+            raise InputError(
+                f"The file is {description}. "
+                "Tables are read from CSV, Excel, Parquet, Stata and JSON-stat."
+            )
 
 
 def _from_grid(grid: Grid, options: Options, notes: list[str]) -> Records:
     grid = chosen_table(grid, options)
-    if options.header_row is not None:
-        first, last = grid.skipped + 1, grid.skipped + grid.height
-        if not first <= options.header_row < last:
-            header = option("header", options.header)
-            raise InputError(
-                f"{header} leaves no values: the table lies in rows {first:,} to {last:,}."
-            )
-        grid = grid.rows(options.header_row - first)
+    grid = _from_header_down(grid, options)
     sample = Sample(grid, options)
     layout = find_layout(grid, sample, options, notes)
     if isinstance(layout, Across):
         return read_across(grid, sample, layout, options, notes)
     return read_down(grid, sample, layout, options, notes)
+
+
+def _from_header_down(grid: Grid, options: Options) -> Grid:
+    """The grid without the rows above a header whose row the user has given."""
+    if options.header_row is None:
+        return grid
+    # The user counts rows from 1, and from the top of the file.
+    first = grid.skipped + 1
+    last = grid.skipped + grid.height
+    if not first <= options.header_row < last:
+        raise InputError(
+            f"{option('header', options.header)} leaves no values: "
+            f"the table lies in rows {first:,} to {last:,}."
+        )
+    return grid.rows(options.header_row - first)

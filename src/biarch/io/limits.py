@@ -5,11 +5,12 @@ from biarch.errors import InputError
 MAX_BYTES = 1_000_000_000  # of a file, and of what it unpacks to
 MAX_CELLS = 200_000_000  # of a table, and of the panel made from it
 MAX_COLUMNS = 1_000_000
+_MEGABYTE = 1e6
 
 
-def check_bytes(size: int, what: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / 1e6:,g} MB.")
+def check_bytes(n_bytes: int, what: str) -> None:
+    if n_bytes > MAX_BYTES:
+        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / _MEGABYTE:,g} MB.")
 
 
 def check_cells(rows: int, columns: int) -> None:

@@ -1,5 +1,7 @@
 """What a caller can tell the reader."""
 
+# The command line imports this file at its start, so it must not import NumPy, pandas or Arrow.
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
@@ -25,27 +27,39 @@ _SPELLED_OUT = {
     "true": "yes",
     "false": "no",
 }
+_NEVER_SEPARATORS = '"\r\n\0'
+_MOST_TABLES_LISTED = 20  # more than a message usually lists, since the user must pick from them
 
 
-class Overrides(TypedDict, total=False):
-    """Keywords that replace the reader's guesses. None leaves a guess in place."""
-
+class _LayoutOverrides(TypedDict, total=False):
     layout: str | None  # rows, columns or long: where the curves are
     header: str | None  # the number of the row that names the columns, or "none"
     time: str | None  # the column of times, or "none" if the table has no times
+
+
+class _IndicatorOverrides(TypedDict, total=False):
     value: Names | None  # the column of values in a long table, or several columns, as indicators
     indicator: str | None  # the column that says to which indicator each value belongs
+
+
+class _ContentOverrides(TypedDict, total=False):
     label: str | None  # the columns that name the curves, or "none" to number them
     sep: str | None
     decimal: str | None
-    missing: (
-        str | Sequence[str | float] | None
-    )  # further spellings of "no value": a list, or text with commas
+    missing: str | Sequence[str | float] | None  # more spellings of a gap, listed or with commas
     dayfirst: str | None  # yes or no
     encoding: str | None
     sheet: str | None  # a workbook's sheet, or a file in a zip archive
     table: str | int | None  # which of several tables in one file, by its number from 1
     time_format: str | None  # strftime's codes, with %q for a quarter; or "number" or "spreadsheet"
+
+
+class Overrides(_LayoutOverrides, _IndicatorOverrides, _ContentOverrides):
+    """Keywords that replace the reader's guesses. None leaves a guess in place."""
+
+
+class OtherOverrides(_LayoutOverrides, _ContentOverrides):
+    """All but `value` and `indicator`, which decide the type that `read_panel` returns."""
 
 
 @dataclass(frozen=True)
@@ -73,51 +87,35 @@ class Options:
     def of(
         cls, overrides: Mapping[str, object], where: Mapping[str, Names] | None = None
     ) -> "Options":
-        given = {
-            name: ",".join(_texts(value)) for name, value in overrides.items() if value is not None
-        }
-        for name in given.keys() & {"sep", *_CHOICES}:
-            given[name] = _SPELLED_OUT.get(given[name].lower(), given[name].lower())
-            if name in _CHOICES and given[name] not in _CHOICES[name]:
-                choices = " or ".join(map(repr, _CHOICES[name]))
-                raise InputError(
-                    f"{option(name, given[name])} is not understood. It must be {choices}."
-                )
-        sep, header = given.get("sep", ","), given.get("header", "none")
-        if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
+        """Check a caller's keywords, and bring each to one spelling."""
+        given = {name: _texts(value) for name, value in overrides.items() if value is not None}
+        missing = tuple(given.pop("missing", []))
+        values = tuple(dict.fromkeys(given.pop("value", [])))
+        texts = {name: _one_spelling(name, ",".join(parts)) for name, parts in given.items()}
+        if "sep" in texts:
+            _check_separator(texts["sep"])
+        if "header" in texts:
+            _check_header(texts["header"])
+        if len(values) > 1 and "indicator" in texts:
             raise InputError(
-                f"{option('sep', sep)} is not understood. It must be one character, 'tab' or 'space'."
+                f"Name the indicators with {option('indicator')} or with {option('value')}, "
+                "not both."
             )
-        if header != "none" and not (header.isdecimal() and int(header) > 0):
-            raise InputError(
-                f"{option('header', header)} is not understood. It must be a row number from 1, or 'none'."
-            )
-        missing = () if given.pop("missing", None) is None else tuple(_texts(overrides["missing"]))
         conditions = {str(name): _texts(wanted) for name, wanted in (where or {}).items()}
-        values = (
-            ()
-            if given.pop("value", None) is None
-            else tuple(dict.fromkeys(_texts(overrides["value"])))
-        )
-        if len(values) > 1 and "indicator" in given:
-            raise InputError(
-                f"Name the indicators with {option('indicator')} or with {option('value')}, not both."
-            )
-        return cls(
-            **given,
-            value=values[0] if values else None,
-            values=values,
-            missing=missing,
-            where=conditions,
-        )
+        first_value = values[0] if values else None
+        return cls(**texts, value=first_value, values=values, missing=missing, where=conditions)
 
     @property
     def header_row(self) -> int | None:
-        return None if self.header is None or self.header == "none" else int(self.header)
+        if self.header is None or self.header == "none":
+            return None
+        return int(self.header)
 
     @property
     def day_is_first(self) -> bool | None:
-        return None if self.dayfirst is None else self.dayfirst == "yes"
+        if self.dayfirst is None:
+            return None
+        return self.dayfirst == "yes"
 
     @property
     def where_texts(self) -> dict[str, str]:
@@ -133,24 +131,51 @@ class Options:
 
 def choose_table(titles: list[str], wanted: str | None) -> int:
     """The position of the table to read. Different tables are never pooled."""
-    numbers = [str(number + 1) for number in range(len(titles))]
-    if wanted in numbers or (wanted is None and len(titles) == 1):
-        return int(wanted or 1) - 1
+    numbers = [str(position + 1) for position in range(len(titles))]
+    if wanted in numbers:
+        return numbers.index(wanted)
     if len(titles) == 1:
+        if wanted is None:
+            return 0
         raise InputError(f"{option('table', wanted)} matches nothing: the file holds one table.")
-    tables = listing(
-        (f"{number} ({shown(title)})" for number, title in zip(numbers, titles, strict=True)), 20
+
+    tables = [f"{number} ({shown(title)})" for number, title in zip(numbers, titles, strict=True)]
+    message = (
+        f"The file holds {len(titles)} tables: {listing(tables, _MOST_TABLES_LISTED)}. "
+        f"Choose one, for example with {option('table', '1')}."
     )
-    problem = "" if wanted is None else f"{option('table', wanted)} matches nothing. "
-    raise InputError(
-        f"{problem}The file holds {len(titles)} tables: {tables}. Choose one, for example with {option('table', '1')}."
-    )
+    if wanted is not None:
+        message = f"{option('table', wanted)} matches nothing. {message}"
+    raise InputError(message)
 
 
 def _texts(given: object) -> list[str]:
     """One value or several, as texts."""
-    return (
-        [str(item) for item in given]
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else [str(given)]
-    )
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [str(item) for item in given]
+    return [str(given)]
+
+
+def _one_spelling(name: str, text: str) -> str:
+    """The usual form of a separator or of a choice, which must be one of those on offer."""
+    if name != "sep" and name not in _CHOICES:
+        return text
+    text = _SPELLED_OUT.get(text.lower(), text.lower())
+    if name in _CHOICES and text not in _CHOICES[name]:
+        raise _not_understood(name, text, expected=" or ".join(map(repr, _CHOICES[name])))
+    return text
+
+
+def _check_separator(sep: str) -> None:
+    if len(sep) != 1 or not sep.isascii() or sep in _NEVER_SEPARATORS:
+        raise _not_understood("sep", sep, expected="one character, 'tab' or 'space'")
+
+
+def _check_header(header: str) -> None:
+    is_row_number = header.isdecimal() and int(header) > 0
+    if header != "none" and not is_row_number:
+        raise _not_understood("header", header, expected="a row number from 1, or 'none'")
+
+
+def _not_understood(name: str, text: str, expected: str) -> InputError:
+    return InputError(f"{option(name, text)} is not understood. It must be {expected}.")

@@ -2,29 +2,21 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack, overload
 
-import numpy as np
+import pandas as pd
 
 from biarch.display import Displayed
-from biarch.errors import InputError, about, listing
-from biarch.io.assembly.curve_names import name_curves
-from biarch.io.assembly.description import remarks, split_curves, summarise
-from biarch.io.assembly.kept_curves import select_curves
-from biarch.io.assembly.legend import full_names, unit_of
-from biarch.io.assembly.pivot import pivot
-from biarch.io.assembly.time_axis import with_time_axis
-from biarch.io.assembly.time_span import window
-from biarch.io.assembly.where import apply_where, find_key
+from biarch.errors import InputError
+from biarch.io.assembly.assemble import Selection, assemble
+from biarch.io.assembly.legend import Legend
 from biarch.io.dispatch import read_records
-from biarch.io.layout.records import Records
-from biarch.io.overrides import Names, Options, Overrides
+from biarch.io.overrides import Names, Options, OtherOverrides, Overrides
 from biarch.io.sources.arrays import sha256_of
 from biarch.io.sources.disk import read_file
-from biarch.panel.indicators import MOST_INDICATORS
 from biarch.panel.time_parsing import time_kind
 
 _EUROSTAT = "eurostat:"
@@ -32,17 +24,6 @@ _EUROSTAT = "eurostat:"
 
 class ReadWarning(UserWarning):
     """The panel was read, and there is something to know about how."""
-
-
-@dataclass(frozen=True)
-class Legend:
-    """What a report should pass on to its reader."""
-
-    full_names: dict[str, str] = field(default_factory=dict)  # by the curves' labels
-    units: dict[str, str] = field(
-        default_factory=dict
-    )  # by indicator, or under "" for a single panel
-    cautions: list[str] = field(default_factory=list)  # what could distort a fit
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +54,40 @@ class LoadedPanel(Displayed):
         return ([self.summary, *self.notes],)
 
 
+# One column of values gives one table.
+@overload
+def read_panel(
+    source: str | Path,
+    *,
+    where: Mapping[str, Names] | None = None,
+    only: Names | None = None,
+    drop: Names | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    value: str | None = None,
+    indicator: None = None,
+    **overrides: Unpack[OtherOverrides],
+) -> pd.DataFrame: ...
+
+
+# A column that names the indicators gives a dict, even if it names only one.
+@overload
+def read_panel(
+    source: str | Path,
+    *,
+    where: Mapping[str, Names] | None = None,
+    only: Names | None = None,
+    drop: Names | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    value: Names | None = None,
+    indicator: str,
+    **overrides: Unpack[OtherOverrides],
+) -> dict[str, pd.DataFrame]: ...
+
+
+# A list in `value` gives either, according to its length.
+@overload
 def read_panel(
     source: str | Path,
     *,
@@ -82,12 +97,24 @@ def read_panel(
     start: str | None = None,
     end: str | None = None,
     **overrides: Unpack[Overrides],
-) -> Any:
+) -> pd.DataFrame | dict[str, pd.DataFrame]: ...
+
+
+def read_panel(
+    source: str | Path,
+    *,
+    where: Mapping[str, Names] | None = None,
+    only: Names | None = None,
+    drop: Names | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    **overrides: Unpack[Overrides],
+) -> pd.DataFrame | dict[str, pd.DataFrame]:
     """Read a table of curves: curves in rows, times ascending in columns, NaN in the gaps.
 
-    A long table whose curves each have their own times comes back long, with the columns curve, time and
-    value. A table without times keeps its columns as they are. With several columns in `value`, or with
-    `indicator`, the result is a dict with a table for each indicator.
+    A long table whose curves each have their own times comes back long, with the columns curve,
+    time and value. A table without times keeps its columns as they are. With several columns in
+    `value`, or with `indicator`, the result is a dict with a table for each indicator.
 
     Every note that the command line would print is issued as a `ReadWarning`.
 
@@ -106,8 +133,8 @@ def read_panel(
     end : str, optional
         The last time.
     **overrides : str
-        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`, `dayfirst`,
-        `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
+        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`,
+        `dayfirst`, `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
 
     Returns
     -------
@@ -120,11 +147,13 @@ def read_panel(
     (17, 237)
     """
     options = Options.of(overrides, where)
-    raw, _, urgent = _fetch(source)
-    panel, _, notes, _ = _read(raw, options, only, drop, start, end, urgent)
-    for message in [*urgent, *notes]:
+    selection = Selection(only=only, drop=drop, start=start, end=end)
+    fetched = _fetch(source)
+    # Not through `load_panel`, whose hash would cost another pass over the bytes.
+    assembled = assemble(fetched.content, options, selection, fetched.warnings)
+    for message in [*assembled.warnings, *assembled.notes]:
         warnings.warn(message, ReadWarning, stacklevel=2)
-    return panel
+    return assembled.panel
 
 
 def load_panel(
@@ -154,8 +183,8 @@ def load_panel(
     end : str, optional
         The last time.
     **overrides : str
-        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`, `dayfirst`,
-        `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
+        `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`,
+        `dayfirst`, `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
 
     Returns
     -------
@@ -168,107 +197,48 @@ def load_panel(
     (17, 237)
     """
     options = Options.of(overrides, where)
-    raw, origin, urgent = _fetch(source)
-    panel, summary, notes, legend = _read(raw, options, only, drop, start, end, urgent)
-    digest = sha256_of(raw) if isinstance(raw, Path) else hashlib.sha256(raw).hexdigest()
-    return LoadedPanel(panel, summary, (*urgent, *notes), digest, origin, tuple(urgent), legend)
-
-
-def _read(
-    raw: bytes | Path,
-    options: Options,
-    only: Names | None,
-    drop: Names | None,
-    start: str | None,
-    end: str | None,
-    urgent: list[str],
-) -> tuple[Any, str, list[str], Legend]:
-    """The panel, or one for each indicator; a summary; and notes. Those not to be missed are added to `urgent`."""
-    notes: list[str] = []
-    panels, summaries, empty, kept, legend = {}, {}, [], set(), Legend()
-    for name, (records, filtered, frequency) in _indicators(raw, options, notes):
-        with about(name):
-            records, times = with_time_axis(records, frequency, options, notes)
-            curves = name_curves(records, times, filtered, options)
-            keep = select_curves(curves, only, drop, notes)
-            panels[name], present = pivot(
-                records, curves, keep, times, window(times, start, end, options)
-            )
-        labels = [curves.labels[curve] for curve in np.flatnonzero(present)]
-        kept.update(labels)
-        empty += [curves.labels[curve] for curve in np.flatnonzero(keep & ~present)]
-        urgent += split_curves(labels) if records.time_codes is not None else []
-        notes += (cautions := remarks(panels[name], curves, present, options))
-        legend.cautions.extend(cautions)
-        legend.full_names.update(full_names(curves, present))
-        if any(key.is_measure for key in records.keys):
-            legend.units[name or ""] = unit_of(records, records.valued & present[curves.codes])
-        summaries[name] = summarise(panels[name], records.has_times)
-    if dropped := [label for label in dict.fromkeys(empty) if label and label not in kept]:
-        within = "" if start is None and end is None else " at the chosen times"
-        urgent.insert(0, f"Dropped curves with no value{within}: {listing(dropped)}.")
-    if None in panels:
-        return panels[None], summaries[None], notes, legend
-    return (
-        panels,
-        "; ".join(f"{name}: {text}" for name, text in summaries.items()),
-        list(dict.fromkeys(notes)),
-        legend,
+    selection = Selection(only=only, drop=drop, start=start, end=end)
+    fetched = _fetch(source)
+    assembled = assemble(fetched.content, options, selection, fetched.warnings)
+    return LoadedPanel(
+        panel=assembled.panel,
+        summary=assembled.summary,
+        notes=(*assembled.warnings, *assembled.notes),
+        sha256=fetched.sha256(),
+        source=fetched.origin,
+        warnings=tuple(assembled.warnings),
+        legend=assembled.legend,
     )
 
 
-def _indicators(
-    raw: bytes | Path, options: Options, notes: list[str]
-) -> Iterator[tuple[str | None, tuple[Records, set[str], str | None]]]:
-    """Each indicator's name, or None for a single panel, with what `apply_where` gives for it."""
-    if len(options.values) > 1:
-        for value in options.values:
-            chosen = apply_where(read_records(raw, replace(options, value=value), notes), options)
-            yield chosen[0].value_heading or value, chosen
-        return
-    records, filtered, frequency = apply_where(read_records(raw, options, notes), options)
-    if options.indicator is None:
-        yield None, (records, filtered, frequency)
-        return
-    key = find_key(records.keys, options.indicator)
-    if len(names := key.take(records.valued).present()) > MOST_INDICATORS:
-        raise InputError(
-            f"{key.name} has {len(names):,} values, and the limit is {MOST_INDICATORS} indicators. "
-            f"Choose some, for example with {options.where_also(key.name, ','.join(names[:2]))}."
-        )
-    for name in names:
-        # The other indicators' records stay, without values, so that `only` and `drop` know every curve.
-        others = (key.codes != key.values.index(name)).reshape(-1, *[1] * (records.values.ndim - 1))
-        yield (
-            name,
-            (
-                replace(records, values=np.where(others, np.nan, records.values)),
-                filtered,
-                frequency,
-            ),
-        )
+class _Fetched(NamedTuple):
+    content: bytes | Path  # a path only for a folder of Parquet files
+    origin: str  # the path or URL
+    warnings: list[str]  # such as that the bytes are an old copy
+
+    def sha256(self) -> str:
+        if isinstance(self.content, Path):
+            return sha256_of(self.content)
+        return hashlib.sha256(self.content).hexdigest()
 
 
-def _fetch(source: str | Path) -> tuple[bytes | Path, str, list[str]]:
-    """The bytes (or a folder of Parquet files), where they came from, and warnings about them."""
+def _fetch(source: str | Path) -> _Fetched:
     if isinstance(source, str) and source.lower().startswith(_EUROSTAT):
+        # Imported here, so that reading a file does not load an HTTP client.
         from biarch.io.sources.eurostat import fetch_dataset
 
-        reply, warning = fetch_dataset(source[len(_EUROSTAT) :], _check_readable)
-        return reply.body, reply.url, [warning] if warning else []
+        reply, download_warnings = fetch_dataset(source[len(_EUROSTAT) :], _check_readable)
+        return _Fetched(reply.body, origin=reply.url, warnings=download_warnings)
     if str(source).startswith(("http:", "https:")):
         raise InputError(
             f"Download {source} first, and pass the file. Only eurostat:CODE is fetched by name."
         )
-    return read_file(Path(source)), str(source), []
+    return _Fetched(read_file(Path(source)), origin=str(source), warnings=[])
 
 
 def _check_readable(table: bytes) -> None:
-    """A download is fit to keep if it has times and values, whatever the caller goes on to choose from it."""
-    records = read_records(table, Options(), [])
-    if (
-        not records.has_times
-        or not all(map(time_kind, records.time_labels))
-        or not records.valued.any()
-    ):
+    """A download is fit to keep if it has times and values, whatever is then chosen from it."""
+    records = read_records(table, Options(), notes=[])
+    has_times = records.has_times and all(map(time_kind, records.time_labels))
+    if not has_times or not records.valued.any():
         raise InputError("It has no values, or headings that are not times.")

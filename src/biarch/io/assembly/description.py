@@ -12,70 +12,95 @@ from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.kept_curves import AGGREGATES, find_aggregates
 from biarch.io.layout.headings import reads_as_unit
 from biarch.io.overrides import Options
+from biarch.io.text import counted
 from biarch.panel.long_table import is_long_table
 from biarch.panel.times import describe_frequency, format_times
 
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")  # as in "Load [MW]"
+_SAMPLE_LABELS = 1000  # that are searched for units, however many curves there are
+# They could be true values, so they get a note and are not taken for gaps.
 _CODES_FOR_MISSING = (-9999.0, -999.9, -999.0, -99.99, -99.9)
+_SMALLEST_SHARE = 0.001  # that one decimal of a percentage can show
+_MOST_PAIRS_LISTED = 4  # as many names as a message usually lists
 
 
 def summarise(panel: pd.DataFrame, has_times: bool) -> str:
     """One line: how many curves and times, the span, the frequency and the gaps."""
     if has_times and is_long_table(panel):
-        first, last = _ends(pd.Index(panel["time"].unique()).sort_values())
-        curves = _counted(panel["curve"].nunique(), "curve")
-        return f"{curves} at times of their own, {first} to {last}, {_counted(len(panel), 'value')}"
-    count = int(np.isnan(panel.to_numpy()).sum())
-    share = f"{count / panel.size:.1%}" if 1000 * count >= panel.size else "under 0.1%"
-    gaps = f"{_counted(count, 'gap')} ({share})" if count else "no gaps"
-    curves, (first, last) = _counted(len(panel), "curve"), _ends(panel.columns)
+        curves = counted(panel["curve"].nunique(), "curve")
+        span = _span(pd.Index(panel["time"].unique()).sort_values())
+        return f"{curves} at times of their own, {span}, {counted(len(panel), 'value')}"
+
+    n_curves, n_columns = panel.shape
+    curves = counted(n_curves, "curve")
+    span = _span(panel.columns)
+    gaps = _gaps(panel)
     if not has_times:
-        return f"{curves} x {_counted(panel.shape[1], 'column')} (not times), {first} to {last}, {gaps}"
-    times = _counted(panel.shape[1], "time")
-    return f"{curves} x {times}, {first} to {last}, {describe_frequency(panel.columns)}, {gaps}"
+        return f"{curves} x {counted(n_columns, 'column')} (not times), {span}, {gaps}"
+    frequency = describe_frequency(panel.columns)
+    return f"{curves} x {counted(n_columns, 'time')}, {span}, {frequency}, {gaps}"
 
 
-def _ends(times: pd.Index) -> list[str]:
-    return format_times(times[[0, -1]])
+def _span(times: pd.Index) -> str:
+    first, last = format_times(times[[0, -1]])
+    return f"{first} to {last}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _gaps(panel: pd.DataFrame) -> str:
+    n_gaps = int(np.isnan(panel.to_numpy()).sum())
+    if n_gaps == 0:
+        return "no gaps"
+    share = n_gaps / panel.size
+    if share < _SMALLEST_SHARE:
+        return f"{counted(n_gaps, 'gap')} (under {_SMALLEST_SHARE:.1%})"
+    return f"{counted(n_gaps, 'gap')} ({share:.1%})"
 
 
-def remarks(
+def cautions_about(
     panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: Options
 ) -> list[str]:
     """What could distort a fit although it was read correctly."""
-    notes, labels = [], np.array(curves.labels, dtype=object)
+    cautions = []
     aggregates = find_aggregates(curves) & present
-    if aggregates.any() and (present & ~aggregates).any():
-        notes.append(
-            f"These look like aggregates of other curves: {listing(labels[aggregates])}. "
+    others = present & ~aggregates
+    if aggregates.any() and others.any():
+        names = listing(curves.labels_of(aggregates))
+        cautions.append(
+            f"These look like aggregates of other curves: {names}. "
             f"To leave them out, add {option('drop', AGGREGATES)}."
         )
-    units = {found[1] for label in labels[present][:1000] if (found := _BRACKETED.search(label))}
-    if len(units) > 1 and any(map(reads_as_unit, units)):
-        notes.append(
-            f"The curves' names give different units: {listing(sorted(units))}. "
+
+    endings = _bracketed_endings(curves, present)
+    if len(endings) > 1 and any(map(reads_as_unit, endings)):
+        cautions.append(
+            f"The curves' names give different units: {listing(sorted(endings))}. "
             f"To compare like with like, choose curves with {option('only')}."
         )
-    lowest = np.nanmin((panel["value"] if is_long_table(panel) else panel).to_numpy())
+
+    values = panel["value"] if is_long_table(panel) else panel
+    lowest = np.nanmin(values.to_numpy())
     if lowest in _CODES_FOR_MISSING:
-        notes.append(
-            f"The lowest value is {lowest:g}. If that means no value, add {options.missing_also(f'{lowest:g}')}."
+        code = f"{lowest:g}"
+        cautions.append(
+            f"The lowest value is {code}. If that means no value, add {options.missing_also(code)}."
         )
-    return notes
+    return cautions
 
 
-def split_curves(labels: list[str]) -> list[str]:
-    """In a long table, a name typed in two ways splits its curve in two."""
-    alike = defaultdict(list)
+def _bracketed_endings(curves: Curves, present: np.ndarray) -> set[str]:
+    sample = np.flatnonzero(present)[:_SAMPLE_LABELS]
+    matches = [_BRACKETED.search(curves.labels[curve]) for curve in sample]
+    return {match[1] for match in matches if match}
+
+
+def near_duplicate_names(labels: list[str]) -> list[str]:
+    """A warning of names typed in two ways, each of which splits a long table's curve in two."""
+    by_spelling = defaultdict(list)
     for label in labels:
-        alike[normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")].append(label)
-    pairs = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
-    return (
-        [f"Names spelled almost alike were read as different curves: {listing(pairs, 4)}."]
-        if pairs
-        else []
-    )
+        spelling = normalize("NFKC", label).casefold().replace("’", "'").rstrip(".")
+        by_spelling[spelling].append(label)
+    pairs = [" and ".join(map(repr, alike)) for alike in by_spelling.values() if len(alike) > 1]
+    if not pairs:
+        return []
+    listed = listing(pairs, _MOST_PAIRS_LISTED)
+    return [f"Names spelled almost alike were read as different curves: {listed}."]

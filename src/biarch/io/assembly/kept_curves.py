@@ -1,6 +1,7 @@
 """Keeping and dropping curves by name, and recognising aggregates."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -17,20 +18,26 @@ AGGREGATES = "aggregates"
 _CODES = r"(EU|EA|EEA|EFTA|OECD)\d\d(_\w+)?|EFTA|OECDE?|EU_V|OWID_WRL"
 # Among tickers or sample numbers these are nobody's aggregate. U2, I8 and their like are the ECB's.
 _CODES_AMONG_COUNTRIES = r"EU|EA|EEA|EMU|WLD|G7|G20|U[2-4]|I[6-9]|I10|B[56]"
+# Any one of these shows that the curves are countries.
 _COUNTRIES = {"AT", "BE", "DE", "ES", "FR", "IT", "AUT", "DEU", "FRA", "USA"}
 _TOTALS = (
-    r"(grand )?total|world|arab world|(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*"
-    r"|.*\b((low|middle|high)[ -]income|ida (total|only|blend)|ibrd|small states|demographic dividend"
-    r"|economies|countries|fragile and)\b.*"
+    r"(grand )?total|world|arab world"
+    r"|(euro ?(area|zone)|european (union|economic area|free trade)|oecd)\b.*"
+    r"|.*\b((low|middle|high)[ -]income|ida (total|only|blend)|ibrd|small states"
+    r"|demographic dividend|economies|countries|fragile and)\b.*"
 )
 _CONTINENTS = (
-    r"((north|south|east|west|central|latin) )?(asia|america|europe|oceania)( [&(].*)?|middle east([ ,].*)?"
-    r"|(sub-saharan )?africa( \(.*| (eastern|western) and .*)?|central europe and .*"
+    r"((north|south|east|west|central|latin) )?(asia|america|europe|oceania)( [&(].*)?"
+    r"|middle east([ ,].*)?"
+    r"|(sub-saharan )?africa( \(.*| (eastern|western) and .*)?"
+    r"|central europe and .*"
 )
+_DISTINCT_SHARE = 0.9  # of a list of names: a few curves may share a name, but many share a class
+_MOST_AGGREGATES_LISTED = 60  # they are recognised by name alone, so the user must check the list
 
 
 def find_aggregates(curves: Curves) -> np.ndarray:
-    """Which curves are sums or averages of others, judging by their names."""
+    """Which curves are sums or averages of others, going by their names."""
     found = _matching(curves.labels, _CODES)
     if not _COUNTRIES.isdisjoint(curves.labels):
         found |= _matching(curves.labels, _CODES_AMONG_COUNTRIES)
@@ -38,10 +45,14 @@ def find_aggregates(curves: Curves) -> np.ndarray:
     for names in identifying(curves):
         found |= _matching(names, f"(?i:{_TOTALS})")
         continents |= _matching(names, f"(?i:{_CONTINENTS})")
+
     # Where most curves are continents, they are what the table is about.
-    if 2 * continents.sum() <= (~found).sum():
+    mostly_continents = 2 * continents.sum() > (~found).sum()
+    if not mostly_continents:
         found |= continents
-    return found if not found.all() else ~found
+    if found.all():  # then the table holds nothing of which they are aggregates
+        return np.zeros_like(found)
+    return found
 
 
 def _matching(names: list[str], pattern: str) -> np.ndarray:
@@ -50,58 +61,70 @@ def _matching(names: list[str], pattern: str) -> np.ndarray:
 
 
 def identifying(curves: Curves) -> list[list[str]]:
-    """The labels and other names of single curves, but not the classes that curves belong to."""
-    return [curves.labels, *(names for names in curves.aliases if _is_distinct(names))]
+    """The labels, and then the lists of other names of single curves."""
+    return [curves.labels, *other_names(curves)]
 
 
-def _is_distinct(names: list[str]) -> bool:
+def other_names(curves: Curves) -> list[list[str]]:
+    """The aliases that name single curves, and not the classes that curves belong to."""
+    return [names for names in curves.aliases if _are_distinct(names)]
+
+
+def _are_distinct(names: list[str]) -> bool:
     given = [name for name in names if name]
-    return len(set(given)) > 0.9 * len(given)
+    return len(set(given)) > _DISTINCT_SHARE * len(given)
 
 
 def select_curves(
     curves: Curves, only: Names | None, drop: Names | None, notes: list[str]
 ) -> np.ndarray:
-    keep = np.ones(len(curves.labels), dtype=bool) if only is None else _named(curves, only, notes)
+    """Which curves `only` and `drop` leave."""
+    keep = np.ones(len(curves.labels), dtype=bool)
+    if only is not None:
+        keep &= _named(curves, only, notes)
     if drop is not None:
         keep &= ~_named(curves, drop, notes)
-    if not keep.any():
-        asked = " with ".join(
-            option(name, given)
-            for name, given in [("only", only), ("drop", drop)]
-            if given is not None
-        )
-        raise InputError(f"{asked} leaves no curve. The file has {listing(curves.labels)}.")
-    return keep
+    if keep.any():
+        return keep
+
+    choices = {"only": only, "drop": drop}
+    asked = [option(keyword, given) for keyword, given in choices.items() if given is not None]
+    raise InputError(
+        f"{' with '.join(asked)} leaves no curve. The file has {listing(curves.labels)}."
+    )
 
 
 def _named(curves: Curves, given: Names, notes: list[str]) -> np.ndarray:
-    lists = identifying(curves)
-    known = [name for names in lists for name in names if name]
-    # A label wins over another curve's alias, and an exact spelling over one in another case.
-    tables: list[dict[str, list[int]]] = []
-    for fold in (str, str.casefold):
-        for names in lists:
-            tables.append(defaultdict(list))
-            for curve, name in enumerate(names):
-                tables[-1][fold(name)].append(curve)
+    """Which curves answer to any of the given names."""
+    name_lists = identifying(curves)
+    known = [name for names in name_lists for name in names if name]
+    exact = _curves_by_name(name_lists, spelling=str)
+    in_any_case = _curves_by_name(name_lists, spelling=str.casefold)
+
     found = np.zeros(len(curves.labels), dtype=bool)
     for name in split_names(given, known):
-        spellings = [name] * len(lists) + [name.casefold()] * len(lists)
-        matches = [
-            table[spelling]
-            for table, spelling in zip(tables, spellings, strict=True)
-            if spelling in table
-        ]
+        matches = exact.get(name) or in_any_case.get(name.casefold())
         if matches:
-            found[matches[0]] = True
-        elif name.casefold() == AGGREGATES:
+            found[matches] = True
+        elif name.casefold() == AGGREGATES:  # unless a curve has that very name
             aggregates = find_aggregates(curves)
-            names = [
-                label for label, is_one in zip(curves.labels, aggregates, strict=True) if is_one
-            ]
-            notes.append(f"Taken for aggregates: {listing(names, 60) or 'no curve'}.")
+            labels = listing(curves.labels_of(aggregates), _MOST_AGGREGATES_LISTED)
+            notes.append(f"Taken for aggregates: {labels or 'no curve'}.")
             found |= aggregates
         else:
             raise unknown_name("curve", name, known)
     return found
+
+
+def _curves_by_name(
+    name_lists: list[list[str]], spelling: Callable[[str], str]
+) -> dict[str, list[int]]:
+    """The curves that bear each name, in the first of the lists that has it."""
+    by_name: dict[str, list[int]] = {}
+    # The labels come last, so that they win over another curve's alias.
+    for names in reversed(name_lists):
+        bearers = defaultdict(list)
+        for curve, name in enumerate(names):
+            bearers[spelling(name)].append(curve)
+        by_name.update(bearers)
+    return by_name

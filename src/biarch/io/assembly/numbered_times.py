@@ -1,6 +1,7 @@
 """Times written in digits alone, which are dates only if the file says so."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,32 +10,58 @@ from biarch.errors import InputError, option
 from biarch.io.layout.headings import plain
 from biarch.io.layout.time_format import NUMBER, SPREADSHEET, UNIX, UNIX_MILLISECONDS, respell
 
+
+class _Part(NamedTuple):
+    """A part of the year, whose number may follow the year's."""
+
+    name: str
+    most: int  # in one year
+    headings: str  # a pattern for those that name it
+    code: str  # in a time format
+
+
+class _Count(NamedTuple):
+    """A count from an epoch, with the range in which it would give dates of our era."""
+
+    name: str
+    time_format: str
+    low: float
+    high: float
+    headings: str  # a pattern for those under which it is a date
+
+
 _YEAR = r"(?:19|20)\d\d"
-_DAY = rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d"
+_DATE = rf"{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d"
 _DATES_WITH_HOURS = {
-    rf"{_DAY}[0-2]\d": "%Y%m%d%H",
-    rf"{_DAY}\d{{4}}": "%Y%m%d%H%M",
-    rf"{_DAY}\d{{6}}": "%Y%m%d%H%M%S",
+    rf"{_DATE}[0-2]\d": "%Y%m%d%H",
+    rf"{_DATE}\d{{4}}": "%Y%m%d%H%M",
+    rf"{_DATE}\d{{6}}": "%Y%m%d%H%M%S",
 }
+
 _YEAR_AND_PART = re.compile(rf"({_YEAR})([-./: ]?)(\d{{1,3}})")
-# The parts of a year: the most that there are, headings that name them, and their code in a format.
-_PARTS = {
-    "quarter": (4, r"quarter|qtr|quartal|kvartal|trimestre", "%q"),
-    "week": (53, r"week|woche|semaine|semana", "%V"),
-    "day": (366, r"doy|julian", "%j"),
-}
-# Counts that could be dates of our era: their range, headings that say they are, the format, and its name.
+_QUARTER = _Part("quarter", most=4, headings="quarter|qtr|quartal|kvartal|trimestre", code="%q")
+_WEEK = _Part("week", most=53, headings="week|woche|semaine|semana", code="%V")
+_DAY = _Part("day", most=366, headings="doy|julian", code="%j")
+_MOST_MONTHS = 13  # some publishers add the year's mean as month 13
+
+_LONGER_THAN_A_YEAR = r"\d{5,}([.,]\d*)?"
+_DATE_HEADINGS = "date|datum|fecha"
+_STAMP_HEADINGS = f"{_DATE_HEADINGS}|stamp|unix|epoch"
 _COUNTS = [
-    (10_000, 80_000, "date|datum|fecha", SPREADSHEET, "a spreadsheet's dates"),
-    (1e8, 5e9, "date|datum|fecha|stamp|unix|epoch", UNIX, "Unix time"),
-    (
-        1e11,
-        5e12,
-        "date|datum|fecha|stamp|unix|epoch",
-        UNIX_MILLISECONDS,
+    # 1927 to 2119
+    _Count("a spreadsheet's dates", SPREADSHEET, low=10_000, high=80_000, headings=_DATE_HEADINGS),
+    # 1973 to 2128, both of them
+    _Count("Unix time", UNIX, low=1e8, high=5e9, headings=_STAMP_HEADINGS),
+    _Count(
         "Unix time in milliseconds",
+        UNIX_MILLISECONDS,
+        low=1e11,
+        high=5e12,
+        headings=_STAMP_HEADINGS,
     ),
 ]
+# Chance does not put so many numbers on the first, or the last, day of a month.
+_FEWEST_MONTHLY_DATES = 3
 
 
 def implied_format(labels: list[str], heading: str, notes: list[str]) -> str | None:
@@ -44,66 +71,83 @@ def implied_format(labels: list[str], heading: str, notes: list[str]) -> str | N
     for pattern, time_format in _DATES_WITH_HOURS.items():
         if _all_match(pattern, labels):
             return time_format
-    if _all_match(_YEAR_AND_PART.pattern, labels) and (with_part := _part_format(labels, heading)):
-        return with_part
-    return (
-        _count_format(labels, heading, notes) if _all_match(r"\d{5,}([.,]\d*)?", labels) else None
-    )
-
-
-def _part_format(labels: list[str], heading: str) -> str | None:
-    """For a year and a number, such as 202013 or 2020-4. Months are what `read_times` takes them for."""
-    years, marks, parts = zip(*(_YEAR_AND_PART.findall(label)[0] for label in labels), strict=True)
-    mark, digits, lowest, highest = (
-        marks[0],
-        len(max(parts, key=len)),
-        min(map(int, parts)),
-        max(map(int, parts)),
-    )
-    if len(set(marks)) > 1 or lowest < 1:
-        return None
-    for most, words, code in _PARTS.values():
-        if highest <= most and re.search(words, plain(heading)):
-            return f"%Y{mark}{code}"
-    if digits == 1 and highest <= 4 and (not mark or (highest == 4 and len(set(years)) > 1)):
-        part = "quarter"
-    elif not mark and digits == 2 and highest <= 53:
-        if highest <= 13:  # some publishers add the year's mean as month 13
-            return "%Y%m"
-        part = "week"
-    elif not mark and digits == 3 and highest <= 366:
-        part = "day"
-    else:
-        return None
-    other = ("plain numbers", NUMBER) if mark in ("", ".") else ("months", f"%Y{mark}%m")
-    raise InputError(
-        f"Times such as {labels[0]!r}{f' under {heading!r}' if heading else ''} could be a year and a {part}. "
-        f"If they are, add {option('time_format', f'%Y{mark}{_PARTS[part][2]}')}. "
-        f"If they are {other[0]}, add {option('time_format', other[1])}."
-    )
+    if _all_match(_YEAR_AND_PART.pattern, labels):
+        part_format = _part_format(labels, heading)
+        if part_format:
+            return part_format
+    if _all_match(_LONGER_THAN_A_YEAR, labels):
+        return _count_format(labels, heading, notes)
+    return None
 
 
 def _all_match(pattern: str, labels: list[str]) -> bool:
     return all(re.fullmatch(pattern, label) for label in labels)
 
 
+def _part_format(labels: list[str], heading: str) -> str | None:
+    """For a year and a number, such as 202013 or 2020-4. To `read_times`, these are months."""
+    pieces = [_YEAR_AND_PART.findall(label)[0] for label in labels]
+    years, marks, digits = zip(*pieces, strict=True)
+    numbers = [int(text) for text in digits]
+    if len(set(marks)) > 1 or min(numbers) < 1:
+        return None
+    mark = marks[0]
+    highest = max(numbers)
+
+    for part in (_QUARTER, _WEEK, _DAY):
+        if highest <= part.most and re.search(part.headings, plain(heading)):
+            return f"%Y{mark}{part.code}"
+
+    # With no heading to tell, what could be a part of the year is asked about, never guessed.
+    n_digits = max(map(len, digits))
+    if mark:
+        # 2020-1 to 2020-4 may well be months, but hardly so if the years never get further.
+        stops_at_four = n_digits == 1 and highest == _QUARTER.most and len(set(years)) > 1
+        if stops_at_four:
+            raise _ambiguous_part(_QUARTER, mark, example=labels[0], heading=heading)
+        return None
+    if n_digits == 2 and highest <= _MOST_MONTHS:
+        return "%Y%m"
+    for part in (_QUARTER, _WEEK, _DAY):
+        if n_digits == len(str(part.most)) and highest <= part.most:
+            raise _ambiguous_part(part, mark, example=labels[0], heading=heading)
+    return None
+
+
+def _ambiguous_part(part: _Part, mark: str, example: str, heading: str) -> InputError:
+    subject = f"Times such as {example!r}"
+    if heading:
+        subject += f" under {heading!r}"
+    if mark in ("", "."):
+        otherwise = f"plain numbers, add {option('time_format', NUMBER)}"
+    else:
+        otherwise = f"months, add {option('time_format', f'%Y{mark}%m')}"
+    return InputError(
+        f"{subject} could be a year and a {part.name}. "
+        f"If they are, add {option('time_format', f'%Y{mark}{part.code}')}. "
+        f"If they are {otherwise}."
+    )
+
+
 def _count_format(labels: list[str], heading: str, notes: list[str]) -> str | None:
+    """For days or seconds since an epoch. Whichever way they are read, a note tells of it."""
     numbers = np.array([label.replace(",", ".") for label in labels], dtype=float)
-    for low, high, words, time_format, name in _COUNTS:
-        if numbers.min() < low or numbers.max() >= high:
+    for count in _COUNTS:
+        if numbers.min() < count.low or numbers.max() >= count.high:
             continue
-        dates = pd.DatetimeIndex(respell(labels, time_format))
-        # Chance does not put three numbers on the first, or the last, day of a month.
-        monthly = (
-            len(dates) > 2
-            and dates.is_normalized
-            and (dates.is_month_start.all() or dates.is_month_end.all())
-        )
-        if monthly or re.search(words, plain(heading)):
-            notes.append(f"Times such as {labels[0]} were read as {name} ({dates[0]:%Y-%m-%d}).")
-            return time_format
+        dates = pd.DatetimeIndex(respell(labels, count.time_format))
+        as_dates = f"{count.name} ({dates[0]:%Y-%m-%d})"
+        if _are_monthly(dates) or re.search(count.headings, plain(heading)):
+            notes.append(f"Times such as {labels[0]} were read as {as_dates}.")
+            return count.time_format
         notes.append(
             f"Times such as {labels[0]} were read as plain numbers. "
-            f"If they are {name} ({dates[0]:%Y-%m-%d}), add {option('time_format', time_format)}."
+            f"If they are {as_dates}, add {option('time_format', count.time_format)}."
         )
     return None
+
+
+def _are_monthly(dates: pd.DatetimeIndex) -> bool:
+    if len(dates) < _FEWEST_MONTHLY_DATES or not dates.is_normalized:
+        return False
+    return dates.is_month_start.all() or dates.is_month_end.all()

@@ -9,60 +9,106 @@ from biarch.io.layout.codes import in_blocks, occurring
 from biarch.io.layout.records import Records
 from biarch.io.limits import MAX_CELLS
 
+# A long table stays long if its wide form would be sparse and few curves share a time,
+_SPARSE_SHARE = 0.4  # of the cells are filled
+_FEW_CURVES_PER_TIME = 1.5  # on average: most times belong to a single curve
+# or if that form would be nearly empty, and have many times.
+_NEARLY_EMPTY_SHARE = 0.05
+_MANY_TIMES = 200
+
 
 def pivot(
     records: Records, curves: Curves, keep: np.ndarray, times: pd.Index, span: slice
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The panel of the kept curves within the span of times, and which curves are in it."""
-    labels = pd.Index(curves.labels)
-    if records.time_codes is None:
-        values = records.values[:, span]
-        seen = ~np.isnan(values)
-        rows = np.flatnonzero(keep[curves.codes] & seen.any(axis=1))
-        _require_values(len(rows))
-        if len(rows) < len(values):
-            values, seen = values[rows], seen[rows]
-        first, last = np.flatnonzero(seen.any(axis=0))[[0, -1]]
-        trimmed = slice(first, last + 1)
-        panel = pd.DataFrame(
-            values[:, trimmed], labels[curves.codes[rows]], times[span][trimmed], copy=False
-        )
-        return panel, np.bincount(curves.codes[rows], minlength=len(labels)) > 0
+    """The panel of the kept curves within the span of times, and which curves are in it.
 
-    rows, columns, values, chosen = curves.codes, records.time_codes, records.values, records.valued
-    if not keep.all() or len(times[span]) < len(times):
+    Curves with no value are left out, and so are such times at the start and the end.
+    """
+    if records.time_codes is None:
+        return _from_whole_curves(records.values[:, span], curves, keep, times[span])
+
+    labels = pd.Index(curves.labels)
+    rows = curves.codes
+    columns = records.time_codes
+    chosen = records.valued
+    if not keep.all() or len(times[span]) < len(times):  # else spare the passes over all records
         chosen = chosen & keep[rows] & (columns >= span.start) & (columns < span.stop)
-    _require_values(count := int(np.count_nonzero(chosen)))
-    present, timed = (
-        occurring(rows, len(labels), chosen),
-        np.flatnonzero(occurring(columns, len(times), chosen)),
-    )
-    height, first, width = int(present.sum()), timed[0], timed[-1] + 1 - timed[0]
-    if _is_irregular(height, len(timed), count) or height * width > MAX_CELLS:
-        order = np.flatnonzero(chosen)[np.lexsort((columns[chosen], rows[chosen]))]
-        table = {
+    n_values = int(np.count_nonzero(chosen))
+    _require_values(n_values)
+
+    present = occurring(rows, len(labels), chosen)
+    observed_times = np.flatnonzero(occurring(columns, len(times), chosen))
+    trimmed = slice(observed_times[0], observed_times[-1] + 1)
+    n_curves = int(present.sum())
+    is_too_large = n_curves * (trimmed.stop - trimmed.start) > MAX_CELLS
+    if is_too_large or _is_irregular(n_curves, len(observed_times), n_values):
+        by_curve_and_time = np.lexsort((columns[chosen], rows[chosen]))
+        order = np.flatnonzero(chosen)[by_curve_and_time]
+        long_table = {
             "curve": labels[rows[order]],
             "time": times[columns[order]],
-            "value": values[order],
+            "value": records.values[order],
         }
-        return pd.DataFrame(table), present
-    cells, starts = np.full(height * width, np.nan), (present.cumsum() - 1) * width - first
+        return pd.DataFrame(long_table), present
+
+    matrix = _spread(records.values, rows, columns, chosen=chosen, present=present, span=trimmed)
+    return pd.DataFrame(matrix, index=labels[present], columns=times[trimmed], copy=False), present
+
+
+def _from_whole_curves(
+    values: np.ndarray, curves: Curves, keep: np.ndarray, times: pd.Index
+) -> tuple[pd.DataFrame, np.ndarray]:
+    observed = ~np.isnan(values)
+    rows = np.flatnonzero(keep[curves.codes] & observed.any(axis=1))
+    _require_values(len(rows))
+    if len(rows) < len(values):  # else spare the copy
+        values = values[rows]
+        observed = observed[rows]
+
+    observed_times = np.flatnonzero(observed.any(axis=0))
+    trimmed = slice(observed_times[0], observed_times[-1] + 1)
+    codes = curves.codes[rows]
+    labels = pd.Index(curves.labels)[codes]
+    panel = pd.DataFrame(values[:, trimmed], index=labels, columns=times[trimmed], copy=False)
+    present = np.bincount(codes, minlength=len(curves.labels)) > 0
+    return panel, present
+
+
+def _spread(
+    values: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    *,
+    chosen: np.ndarray,
+    present: np.ndarray,
+    span: slice,
+) -> np.ndarray:
+    """The chosen values in a matrix of the present curves by the span of times."""
+    height = int(present.sum())
+    width = span.stop - span.start
+    cells = np.full(height * width, np.nan)
+    # A value's place among the flattened cells is its curve's offset plus its time's code.
+    offsets = (present.cumsum() - 1) * width - span.start
 
     def fill(block: slice) -> None:
         wanted = chosen[block]
-        cells[starts.take(rows[block][wanted]) + columns[block][wanted]] = values[block][wanted]
+        places = offsets.take(rows[block][wanted]) + columns[block][wanted]
+        cells[places] = values[block][wanted]
 
+    # Temporary arrays as long as the table would cost more than its parsing.
     in_blocks(fill, len(values))
-    wide = cells.reshape(height, width)
-    return pd.DataFrame(wide, labels[present], times[first : first + width], copy=False), present
+    return cells.reshape(height, width)
 
 
 def _require_values(count: int) -> None:
-    if not count:
+    if count == 0:
         raise InputError("The chosen curves have no value at the chosen times.")
 
 
-def _is_irregular(curves: int, times: int, values: int) -> bool:
+def _is_irregular(n_curves: int, n_times: int, n_values: int) -> bool:
     """Whether few curves share a time, so that a wide table would be mostly gaps."""
-    filled = values / (curves * times)
-    return (filled < 0.4 and values < 1.5 * times) or (filled < 0.05 and times > 200)
+    filled_share = n_values / (n_curves * n_times)
+    times_are_unshared = n_values < _FEW_CURVES_PER_TIME * n_times
+    if filled_share < _SPARSE_SHARE and times_are_unshared:
+        return True
+    return filled_share < _NEARLY_EMPTY_SHARE and n_times > _MANY_TIMES

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, option
-from biarch.io.assembly.where import mixture_error
+from biarch.io.assembly.where import is_among, mixture_error
 from biarch.io.layout import headings
 from biarch.io.layout.codes import combine, count_distinct, determines
 from biarch.io.layout.records import Key, Records
@@ -15,54 +15,57 @@ from biarch.panel.times import format_times
 def refuse_pooling(
     records: Records,
     curves: np.ndarray,
-    chosen: list[Key],
+    *,
+    naming: list[Key],
     free: list[Key],
     times: pd.Index,
     options: Options,
 ) -> None:
-    """`chosen` are the keys that name the curves, and `free` those that vary and that `where` has not chosen in."""
+    """Raise the error that best explains a mixture, if the records hold one.
+
+    `curves` gives the curve of each record, and the keys in `naming` name the curves. Those in
+    `free` vary, and `where` has not chosen in them.
+    """
+    # These change within a curve, which would be spliced from several of their values.
     spliced = [
-        key for key in free if not _is_among(key, chosen) and not determines(curves, key.codes)
+        key for key in free if not is_among(key, naming) and not determines(curves, key.codes)
     ]
     for key in free:
-        if key.is_measure and _is_among(key, spliced):
+        if not key.is_measure:
+            continue
+        if is_among(key, spliced):
             raise mixture_error(key, options)
-        if (
-            key.is_measure
-            and options.label is None
-            and not _only_names_curves(key, records, chosen)
-        ):
-            raise mixture_error(
-                key, options, after=f", or compare them anyway with {_as_label(chosen)}"
-            )
-    named = [key for key in spliced if key.is_place or headings.names_breakdown(key.name)]
-    # A series key, which joins all the others, tells rows apart but is no dimension to choose from.
-    for key in named:
-        if not determines(key.codes, curves):
-            raise _breakdown_error(key, chosen, options)
-    _refuse_duplicates(records, curves, chosen, spliced, times, options)
-    if named:
-        raise _breakdown_error(named[0], chosen, options)
+        # Whole curves in different units may be compared, if `label` asks for it.
+        if options.label is None and not _only_names_curves(key, records, naming):
+            way_out = f", or compare them anyway with {_as_label(naming)}"
+            raise mixture_error(key, options, after=way_out)
+
+    breakdowns = [key for key in spliced if key.is_place or headings.names_breakdown(key.name)]
+    # A series key, which joins all the others, tells rows apart but is no dimension to choose
+    # from. So it is blamed only if nothing else is.
+    for key in breakdowns:
+        is_series_key = determines(key.codes, curves)
+        if not is_series_key:
+            raise _breakdown_error(key, naming, options)
+    _refuse_duplicates(records, curves, naming, spliced=spliced, times=times, options=options)
+    if breakdowns:
+        raise _breakdown_error(breakdowns[0], naming, options)
 
 
-def _is_among(key: Key, keys: list[Key]) -> bool:
-    return any(key is other for other in keys)
-
-
-def _only_names_curves(key: Key, records: Records, chosen: list[Key]) -> bool:
-    """Indicators may be the curves, and a column called "unit" may number them, as it does in econometrics."""
-    if not _is_among(key, chosen) or key.role == "measure" or headings.names_frequency(key.name):
+def _only_names_curves(key: Key, records: Records, naming: list[Key]) -> bool:
+    """Indicators may be the curves, and a column "unit" may number them, as in econometrics."""
+    if not is_among(key, naming) or key.role == "measure" or headings.names_frequency(key.name):
         return False
-    in_units = headings.names_unit(key.name) and any(map(headings.reads_as_unit, key.present()))
-    return not in_units and not any(other.is_place for other in records.keys)
+    holds_units = headings.names_unit(key.name) and any(map(headings.reads_as_unit, key.present()))
+    has_place = any(other.is_place for other in records.keys)
+    return not holds_units and not has_place
 
 
-def _breakdown_error(key: Key, chosen: list[Key], options: Options) -> InputError:
-    if key.is_measure or headings.names_remark(key.name):
+def _breakdown_error(key: Key, naming: list[Key], options: Options) -> InputError:
+    if key.is_measure or headings.names_remark(key.name):  # neither should name a curve
         return mixture_error(key, options)
-    return mixture_error(
-        key, options, before=f"Make a curve of each with {_as_label([*chosen, key])}, or choose"
-    )
+    way_out = f"Make a curve of each with {_as_label([*naming, key])}, or choose"
+    return mixture_error(key, options, before=way_out)
 
 
 def _as_label(keys: list[Key]) -> str:
@@ -72,43 +75,55 @@ def _as_label(keys: list[Key]) -> str:
 def _refuse_duplicates(
     records: Records,
     curves: np.ndarray,
-    chosen: list[Key],
+    naming: list[Key],
+    *,
     spliced: list[Key],
     times: pd.Index,
     options: Options,
 ) -> None:
+    """If two records fill one cell, name a key that tells them apart, or else the two records."""
     cells = records.cells(curves)
-    distinct = count_distinct(cells)
-    if distinct == len(cells):
+    n_cells = count_distinct(cells)
+    if n_cells == len(cells):
         return
-    cells = pd.factorize(cells)[0]
-    keys = [*spliced, *(key for key in records.keys if key.is_remark)]
-    dimensions = [
-        key
-        for key in keys
-        if count_distinct(combine(cells, key.codes)) > distinct and not _numbers_rows(key)
-    ]
-    if dimensions:
-        key = min(
-            dimensions,
-            key=lambda key: (key.is_remark, determines(key.codes, curves), key.is_numeric()),
-        )
-        raise _breakdown_error(key, chosen, options)
-    second = int(pd.Series(cells).duplicated().argmax())
-    first = int((cells == cells[second]).argmax())
-    curve = " ".join(key.values[key.codes[first]] for key in chosen)
-    places = f"{records.place(first)} and {records.place(second)}"
-    if records.time_codes is None:
-        raise InputError(
-            f"The curve {curve!r} appears twice, in {places}. Values are never averaged: number the curves with "
-            f"{option('label', 'none')}, or remove one of the duplicates."
-        )
-    time = format_times(times)[records.time_codes[first]]
-    raise InputError(
-        f"{f'The curve {curve!r}' if chosen else 'The table'} has two values at {time}, in {places}. "
-        "Values are never averaged: add a column that tells them apart, or remove one of the duplicates."
-    )
+
+    cells, _ = pd.factorize(cells)  # small codes, which can be combined once more
+    remarks = [key for key in records.keys if key.is_remark]
+    separating = []
+    for key in [*spliced, *remarks]:
+        splits_cells = count_distinct(combine(cells, key.codes)) > n_cells
+        if splits_cells and not _numbers_rows(key):
+            separating.append(key)
+    if not separating:
+        raise _duplicate_error(records, cells, naming, times)
+
+    def drawbacks(key: Key) -> tuple[bool, bool, bool]:
+        """What makes a key a poor dimension to choose from, the worst first."""
+        is_series_key = determines(key.codes, curves)
+        return key.is_remark, is_series_key, key.is_numeric()
+
+    raise _breakdown_error(min(separating, key=drawbacks), naming, options)
 
 
 def _numbers_rows(key: Key) -> bool:
     return key.is_numeric() and count_distinct(key.codes) == len(key.codes)
+
+
+def _duplicate_error(
+    records: Records, cells: np.ndarray, naming: list[Key], times: pd.Index
+) -> InputError:
+    second = int(pd.Series(cells).duplicated().argmax())
+    first = int((cells == cells[second]).argmax())
+    curve = " ".join(key.values[key.codes[first]] for key in naming)
+    places = f"{records.place(first)} and {records.place(second)}"
+    if records.time_codes is None:
+        return InputError(
+            f"The curve {curve!r} appears twice, in {places}. Values are never averaged: "
+            f"number the curves with {option('label', 'none')}, or remove one of the duplicates."
+        )
+    subject = f"The curve {curve!r}" if naming else "The table"
+    time = format_times(times)[records.time_codes[first]]
+    return InputError(
+        f"{subject} has two values at {time}, in {places}. Values are never averaged: "
+        "add a column that tells them apart, or remove one of the duplicates."
+    )

@@ -8,90 +8,90 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing, option
+from biarch.io.assembly.frequency import one_frequency, place_of_time
 from biarch.io.assembly.numbered_times import implied_format
-from biarch.io.assembly.where import mixture_error
 from biarch.io.layout.codes import occurring
-from biarch.io.layout.headings import find_name, names_frequency
 from biarch.io.layout.records import Records
-from biarch.io.layout.time_format import NUMBER, ask_for_format, respell, why_unread
+from biarch.io.layout.time_format import NUMBER, respell
 from biarch.io.overrides import Options
-from biarch.io.text import shown
-from biarch.panel.time_parsing import read_times, time_kind
+from biarch.panel.time_parsing import read_times
 
 # Classes such as the ages 0, 1-4, 5-9 and 110+, each of which stands for its start.
 _CLASS = re.compile(r"(0|[1-9]\d{0,2})(-[1-9]\d{0,2}|\+)?")
-_FREQUENCIES = {
-    "A": "annual",
-    "S": "half-yearly",
-    "Q": "quarterly",
-    "M": "monthly",
-    "W": "weekly",
-    "D": "daily",
-}
+# Statistical offices book under week 99 what they cannot assign to a week.
+_UNKNOWN_WEEK = "W99"
+_MOST_TIMES_LISTED = 5  # they are only examples of the spellings
 
 
 def with_time_axis(
     records: Records, frequency: str | None, options: Options, notes: list[str]
 ) -> tuple[Records, pd.Index]:
-    """The records with their columns, or time codes, in the order of the distinct times returned."""
+    """The records with their columns, or time codes, in order of time, and the distinct times."""
     if not records.has_times:
-        if frequency is not None or options.time_format:
-            asked = (
-                option("where", {"freq": frequency})
-                if frequency is not None
-                else option("time_format", options.time_format)
-            )
-            raise InputError(
-                f"{asked} matches nothing: no times were found. Name their column with {option('time')}."
-            )
+        _refuse_time_options(frequency, options)
         return records, _variables(records.time_labels)
-    labels = np.array(records.time_labels, dtype=object)
+
     used = _used_labels(records, notes)
     spelled = _usual_spellings(records, used, options, notes)
-    times = None if frequency is not None else _parse(spelled[used], options)
-    if times is None:
-        used &= _one_frequency(records, spelled, used, frequency, options, notes)
+    # Most files have times of one kind, and need no look at each label.
+    times = None
+    if frequency is None:
         times = _parse(spelled[used], options)
     if times is None:
-        raise InputError(f"The times are not all written in one way: {listing(labels[used], 5)}.")
+        used &= one_frequency(
+            records, spelled, used=used, frequency=frequency, options=options, notes=notes
+        )
+        times = _parse(spelled[used], options)
+    if times is None:
+        written = np.array(records.time_labels, dtype=object)[used]
+        examples = listing(written, _MOST_TIMES_LISTED)
+        raise InputError(f"The times are not all written in one way: {examples}.")
+
     ranks, axis = times.factorize(sort=True)
     if records.time_codes is not None:
-        records = records if used.all() else records.where(used[records.time_codes])
-        position = np.zeros(len(labels), dtype=np.int32)
-        position[used] = ranks
-        in_order = np.array_equal(position[used], np.flatnonzero(used))
-        return records if in_order else replace(
-            records, time_codes=position[records.time_codes]
-        ), axis
-    columns = np.flatnonzero(used)
+        return _with_ranks_as_codes(records, used, ranks), axis
     if len(axis) < len(times):
-        first, second = columns[ranks == np.bincount(ranks).argmax()][:2]
+        raise _repeated_time_error(records, used, ranks)
+    return _with_sorted_columns(records, used, ranks), axis
+
+
+def _refuse_time_options(frequency: str | None, options: Options) -> None:
+    """Options about times must not be ignored where a table has none."""
+    if frequency is not None:
+        asked = option("where", {"freq": frequency})
+    elif options.time_format:
+        asked = option("time_format", options.time_format)
+    else:
+        return
+    raise InputError(
+        f"{asked} matches nothing: no times were found. Name their column with {option('time')}."
+    )
+
+
+def _variables(labels: list[str]) -> pd.Index:
+    """The columns of a table without times, which keep their order."""
+    repeated = [label for label, count in Counter(labels).items() if count > 1]
+    if repeated:
         raise InputError(
-            f"The time {labels[first]} appears twice, in {_place(records, first)} and in "
-            f"{_place(records, second)}. Values are never averaged: remove one of the duplicates."
+            f"More than one column is named {listing(repeated)}. Give each its own name."
         )
-    columns = columns[ranks.argsort()]
-    in_order = np.array_equal(columns, np.arange(len(labels)))
-    return records if in_order else replace(records, values=records.values[:, columns]), axis
+    return pd.Index(labels)
 
 
 def _used_labels(records: Records, notes: list[str]) -> np.ndarray:
-    count = len(records.time_labels)
-    used = (
-        np.ones(count, dtype=bool)
-        if records.time_codes is None
-        else occurring(records.time_codes, count)
-    )
-    # Statistical offices book under week 99 what they cannot assign to a week.
+    """Which time labels some record has, apart from those of unknown weeks."""
+    labels = records.time_labels
+    if records.time_codes is None:
+        used = np.ones(len(labels), dtype=bool)
+    else:
+        used = occurring(records.time_codes, len(labels))
+
     unknown = [
-        index
-        for index, label in enumerate(records.time_labels)
-        if label.endswith("W99") and used[index]
+        index for index, label in enumerate(labels) if label.endswith(_UNKNOWN_WEEK) and used[index]
     ]
     if unknown:
-        notes.append(
-            f"Left out {listing(records.time_labels[index] for index in unknown)}, where the week is unknown."
-        )
+        left_out = listing(labels[index] for index in unknown)
+        notes.append(f"Left out {left_out}, where the week is unknown.")
         used[unknown] = False
     return used
 
@@ -99,93 +99,48 @@ def _used_labels(records: Records, notes: list[str]) -> np.ndarray:
 def _usual_spellings(
     records: Records, used: np.ndarray, options: Options, notes: list[str]
 ) -> np.ndarray:
+    """Every time label, rewritten in a form that `read_times` knows if it has another."""
     labels = records.time_labels
     written = [label for label, is_used in zip(labels, used, strict=True) if is_used and label]
-    if time_format := options.time_format or implied_format(written, records.time_heading, notes):
+    time_format = options.time_format or implied_format(written, records.time_heading, notes)
+    if time_format:
         labels = respell(labels, time_format)
-    elif all(_CLASS.fullmatch(label) for label in written):
+    elif all(map(_CLASS.fullmatch, written)):
         labels = [label.partition("-")[0] for label in labels]
     return np.array(labels, dtype=object)
 
 
 def _parse(spelled: np.ndarray, options: Options) -> pd.Index | None:
-    if options.time_format == NUMBER and all(spelled):
+    """The times, or None unless they are all of one kind."""
+    if options.time_format == NUMBER and all(spelled):  # `read_times` might take them for years
         return pd.Index(pd.to_numeric(spelled.astype(float), downcast="integer"))
     return read_times(pd.Index(spelled), options.day_is_first)
 
 
-def _variables(labels: list[str]) -> pd.Index:
-    if twice := [label for label, count in Counter(labels).items() if count > 1]:
-        raise InputError(f"More than one column is named {listing(twice)}. Give each its own name.")
-    return pd.Index(labels)
+def _with_ranks_as_codes(records: Records, used: np.ndarray, ranks: np.ndarray) -> Records:
+    """A long table's records at the used times, each coded by the rank of its time."""
+    if not used.all():
+        records = records.where(used[records.time_codes])
+    if np.array_equal(ranks, np.flatnonzero(used)):  # spares a copy of all the codes
+        return records
+    rank_of_label = np.zeros(len(used), dtype=np.int32)
+    rank_of_label[used] = ranks
+    return replace(records, time_codes=rank_of_label[records.time_codes])
 
 
-def _place(records: Records, label: int) -> str:
-    if records.time_place is not None:
-        return records.time_place(label)
-    row = records.place(int(((records.time_codes == label) & records.valued).argmax()))
-    return f"{row} ({shown(records.time_heading)})" if records.time_heading else row
+def _with_sorted_columns(records: Records, used: np.ndarray, ranks: np.ndarray) -> Records:
+    """Whole curves at the used times, in ascending order."""
+    columns = np.flatnonzero(used)[ranks.argsort()]
+    if np.array_equal(columns, np.arange(len(used))):  # spares a copy of all the values
+        return records
+    return replace(records, values=records.values[:, columns])
 
 
-def _one_frequency(
-    records: Records,
-    spelled: np.ndarray,
-    used: np.ndarray,
-    frequency: str | None,
-    options: Options,
-    notes: list[str],
-) -> np.ndarray:
-    """Which labels to keep, when they are not all times of one kind."""
-    kinds = np.array([time_kind(label) for label in spelled])
-    if records.time_codes is None:
-        valued = ~np.isnan(records.values).all(axis=0)
-    else:
-        valued = occurring(records.time_codes, len(kinds), records.valued)
-    counts = Counter(kinds[used & valued].tolist())
-    present = [kind for kind in _FREQUENCIES if kind in counts]
-    usual = present or [kind for kind, _ in counts.most_common() if kind][:1]
-    if counts["number"] > sum(counts[kind] for kind in present):
-        usual = ["number", "A"]
-    if (wrong := np.flatnonzero(used & valued & ~np.isin(kinds, usual))).size:
-        if frequency is None or not present:
-            raise _not_a_time(records, wrong[0], usual, options)
-        unfit = listing((records.time_labels[label] for label in wrong), 4)
-        notes.append(f"Left out times that were not understood: {unfit}.")
-    if frequency is not None:
-        if not present:
-            raise InputError(
-                f"{option('where', {'freq': frequency})} matches nothing: the times have no frequency."
-            )
-        spellings = [*present, *(_FREQUENCIES[kind] for kind in present)]
-        return kinds == present[find_name("frequency", frequency, spellings) % len(present)]
-    if len(present) > 1 and "number" not in usual:
-        for key in records.keys:
-            if names_frequency(key.name) and len(key.present()) > 1:
-                raise mixture_error(key, options)
-        examples = [np.flatnonzero(valued & (kinds == kind))[0] for kind in present]
-        found = ", ".join(
-            f"{kind} ({_FREQUENCIES[kind]}, as {records.time_labels[label]} in {_place(records, label)})"
-            for kind, label in zip(present, examples, strict=True)
-        )
-        commonest = max(present, key=counts.__getitem__)
-        choice = options.where_also("freq", commonest)
-        raise InputError(
-            f"The file mixes frequencies: {found}. Choose one, for example with {choice}."
-        )
-    return np.isin(kinds, usual)
-
-
-def _not_a_time(records: Records, index: int, usual: list[str], options: Options) -> InputError:
-    label, place = records.time_labels[index], _place(records, index)
-    if not label:
-        return InputError(f"The time is missing in {place}.")
-    problem = why_unread(options)
-    if usual and not options.time_format:
-        problem = f"is not a time like the others. Correct it, or {ask_for_format()}."
-    if (
-        len(usual) == 1
-        and usual[0] in _FREQUENCIES
-        and not any(names_frequency(key.name) for key in records.keys)
-    ):
-        problem += f" To leave such times out, add {options.where_also('freq', usual[0])}."
-    return InputError(f"{shown(label)!r} in {place} {problem}")
+def _repeated_time_error(records: Records, used: np.ndarray, ranks: np.ndarray) -> InputError:
+    commonest = np.bincount(ranks).argmax()
+    first, second, *_ = np.flatnonzero(used)[ranks == commonest]
+    return InputError(
+        f"The time {records.time_labels[first]} appears twice, "
+        f"in {place_of_time(records, first)} and in {place_of_time(records, second)}. "
+        "Values are never averaged: remove one of the duplicates."
+    )

@@ -137,7 +137,7 @@ ODD_SPELLINGS = {
 
 
 def hard_panel(rng):
-    """Small, so that little evidence settles each guess, with awkward names, values and spellings of time."""
+    """Small, so that little evidence settles each guess, with awkward names, values and times."""
     frequency = str(rng.choice(list(SPELLINGS)))
     start = pd.Timestamp("1990-01-01") + pd.Timedelta(days=int(rng.integers(12_000)))
     times = pd.period_range(start, periods=rng.integers(3, 9), freq=frequency)

@@ -13,11 +13,18 @@ from biarch.errors import InputError
 from biarch.io.reading import ReadWarning, load_panel, read_panel
 from biarch.io.sources import eurostat
 
-TSV = b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\nM,MCBY,DE\t0.79 \t-0.52 e\r\nM,MCBY,EL\t11.43 \t: \r\n"
+TSV = (
+    b"freq,int_rt,geo\\TIME_PERIOD\t2015-06 \t2015-07 \r\n"
+    b"M,MCBY,DE\t0.79 \t-0.52 e\r\n"
+    b"M,MCBY,EL\t11.43 \t: \r\n"
+)
 DATA = (200, gzip.compress(TSV))
 PAGE = (200, b"<!DOCTYPE html><html><body>Back soon<br></body></html>")
 SOURCE = "eurostat:irt_lt_mcby_m"
-ENVELOPE = '<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:Body>{}</e:Body></e:Envelope>'
+ENVELOPE = (
+    '<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/">'
+    "<e:Body>{}</e:Body></e:Envelope>"
+)
 TICKET = (200, ENVELOPE.format("<queued><id>a-1</id><status>SUBMITTED</status></queued>").encode())
 SILENCE = (0, b"")
 

@@ -5,17 +5,27 @@ import pytest
 from biarch.errors import InputError
 
 STACKED = {
-    "titles, times down": "Prices\n,A,B\n200101,1,2\n200102,3,4\nWages\n,A,B\n200103,5,6\n200104,7,8\n",
+    "titles, times down": (
+        "Prices\n,A,B\n200101,1,2\n200102,3,4\nWages\n,A,B\n200103,5,6\n200104,7,8\n"
+    ),
     "blank rows, other curves": "year,C,D\n2001,1,2\n2002,3,4\n\nyear,A,B\n2003,5,6\n2004,7,8\n",
     "no break, other curves": "year,C,D\n2001,1,2\n2002,3,4\nyear,A,B\n2003,5,6\n2004,7,8\n",
     "the same header and rows": "year,A,B\n2001,1,2\n2002,3,4\n\nyear,A,B\n2001,5,6\n2002,7,8\n",
-    "titles, times across": "Prices\ngeo,2001,2002\nC,1,2\nD,3,4\n\nWages\ngeo,2001,2002\nA,5,7\nB,6,8\n",
-    "titles in the corner": "Prices,2001,2002\nC,1,2\nD,3,4\nWages,2001,2002\nA,5,7\nB,6,8\n",
-    "other widths": "Prices\ngeo,2001,2002,2003\nC,1,2,3\nD,3,4,5\n\nWages\ngeo,2004,2005\nA,5,7\nB,6,8\n",
-    "spaced": (
-        " Prices by month\n    C   D\n200101  1  2\n200102  3  4\n\n Wages by year\n    A   B\n2001  5  6\n2002  7  8\n"
+    "titles, times across": (
+        "Prices\ngeo,2001,2002\nC,1,2\nD,3,4\n\nWages\ngeo,2001,2002\nA,5,7\nB,6,8\n"
     ),
-    "long": "geo,year,value\nC,2001,1\nC,2002,2\n\nWages\ngeo,year,value\nA,2001,5\nA,2002,7\nB,2001,6\nB,2002,8\n",
+    "titles in the corner": "Prices,2001,2002\nC,1,2\nD,3,4\nWages,2001,2002\nA,5,7\nB,6,8\n",
+    "other widths": (
+        "Prices\ngeo,2001,2002,2003\nC,1,2,3\nD,3,4,5\n\nWages\ngeo,2004,2005\nA,5,7\nB,6,8\n"
+    ),
+    "spaced": (
+        " Prices by month\n    C   D\n200101  1  2\n200102  3  4\n\n"
+        " Wages by year\n    A   B\n2001  5  6\n2002  7  8\n"
+    ),
+    "long": (
+        "geo,year,value\nC,2001,1\nC,2002,2\n\n"
+        "Wages\ngeo,year,value\nA,2001,5\nA,2002,7\nB,2001,6\nB,2002,8\n"
+    ),
 }
 
 
@@ -55,7 +65,8 @@ UNITS = {
     ),
     "with labels": (
         "REF_AREA: Area,UNIT_MEASURE: Unit of measure,TIME_PERIOD: Time,OBS_VALUE\n"
-        "AT: Austria,EUR: Euro,2001,1\nBE: Belgium,EUR: Euro,2001,2\nCY: Cyprus,USD: Dollar,2001,3\n",
+        "AT: Austria,EUR: Euro,2001,1\nBE: Belgium,EUR: Euro,2001,2\n"
+        "CY: Cyprus,USD: Dollar,2001,3\n",
         "UNIT_MEASURE",
         "EUR",
     ),

@@ -1,6 +1,9 @@
-"""Other libraries' containers, as a DataFrame or as an array with labels. They are known by their attributes."""
+"""Other libraries' containers, as a DataFrame or as an array with labels.
 
-from typing import Any
+They are known by their attributes, so that none of those libraries has to be imported.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,19 +11,26 @@ import pandas as pd
 from biarch.errors import InputError
 from biarch.panel.long_table import TIME_NAME
 
-BASIS_POINTS = 512
+BASIS_POINTS = 512  # at which curves that come as a basis expansion are evaluated
 
 
-def is_labelled(table: Any) -> bool:
+class LabelledArray(NamedTuple):
+    values: Any
+    curves: pd.Index
+    times: pd.Index
+
+
+def is_labelled(table: object) -> bool:
     """Whether the input brings labels of its own, as opposed to being some kind of array."""
     return hasattr(table, "columns") or is_functional(table) or is_xarray(table)
 
 
-def is_functional(table: Any) -> bool:
+def is_functional(table: object) -> bool:
+    """Whether it is one of scikit-fda's containers."""
     return hasattr(type(table), "dim_codomain")
 
 
-def is_xarray(table: Any) -> bool:
+def is_xarray(table: object) -> bool:
     return hasattr(type(table), "dims") and hasattr(type(table), "coords")
 
 
@@ -29,17 +39,19 @@ def from_other_frame(table: Any) -> pd.DataFrame:
     import narwhals
 
     frame = narwhals.from_native(table)
-    columns = (frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame).to_dict()
-    return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    return pd.DataFrame({name: column.to_numpy() for name, column in frame.to_dict().items()})
 
 
 def from_functional(curves: Any) -> pd.DataFrame:
-    """scikit-fda's FDataGrid, FDataBasis and FDataIrregular."""
+    """scikit-fda's FDataGrid and FDataBasis as a wide table, and FDataIrregular as a long one."""
     if curves.dim_domain != 1 or curves.dim_codomain != 1:
         raise InputError("Only curves with one argument and one value can be analysed.")
     names = list(curves.sample_names)
     index = pd.RangeIndex(len(names)) if None in names else pd.Index(names)
-    if hasattr(curves, "start_indices"):
+
+    if hasattr(curves, "start_indices"):  # FDataIrregular
         counts = np.diff(curves.start_indices, append=len(curves.points))
         return pd.DataFrame(
             {
@@ -48,24 +60,35 @@ def from_functional(curves: Any) -> pd.DataFrame:
                 "value": curves.values[:, 0],
             }
         )
-    if hasattr(curves, "data_matrix"):
-        times, values = curves.grid_points[0], curves.data_matrix
-    else:  # at the middles of equal cells, equal weights are the midpoint rule
+    if hasattr(curves, "data_matrix"):  # FDataGrid
+        times = curves.grid_points[0]
+        values = curves.data_matrix
+    else:
+        # At the middles of equal intervals, equal weights are the midpoint rule.
         low, high = curves.domain_range[0]
-        times = low + (high - low) * (np.arange(BASIS_POINTS) + 0.5) / BASIS_POINTS
+        middles = np.arange(BASIS_POINTS) + 0.5
+        times = low + (high - low) * middles / BASIS_POINTS
         values = curves(times)
-    return pd.DataFrame(values[:, :, 0], index, times, copy=False)
+    return pd.DataFrame(values[:, :, 0], index=index, columns=times, copy=False)
 
 
-def from_xarray(array: Any) -> tuple[Any, pd.Index, pd.Index]:
-    """The values, the curves and the times. Time is the second dimension, unless only the first looks like it."""
-    if hasattr(array, "data_vars"):
+def from_xarray(array: Any) -> LabelledArray:
+    """Time is the second dimension, unless only the first looks like it."""
+    if hasattr(array, "data_vars"):  # a Dataset
         [array] = array.data_vars.values()
     if array.ndim != 2:
         raise InputError(f"Expected two dimensions, curves and times, not {array.dims}.")
-    first, second = (
-        array[dim].dtype.kind in "mM" or bool(TIME_NAME.fullmatch(str(dim))) for dim in array.dims
+    first, second = array.dims
+    if _looks_like_time(array, first) and not _looks_like_time(array, second):
+        array = array.transpose()
+    curve_dimension, time_dimension = array.dims
+    return LabelledArray(
+        values=array.data,
+        curves=array.get_index(curve_dimension),
+        times=array.get_index(time_dimension),
     )
-    array = array.transpose() if first and not second else array
-    curves, times = (array.get_index(dim) for dim in array.dims)
-    return array.data, curves, times
+
+
+def _looks_like_time(array: Any, dimension: object) -> bool:
+    holds_dates_or_spans = array[dimension].dtype.kind in "mM"
+    return holds_dates_or_spans or bool(TIME_NAME.fullmatch(str(dimension)))

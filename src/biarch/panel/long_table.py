@@ -2,6 +2,7 @@
 
 import re
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from biarch.errors import InputError, listing
 from biarch.panel.matching import times_like
 from biarch.panel.time_parsing import parse_times, read_times
-from biarch.panel.times import elapsed, format_times
+from biarch.panel.times import elapsed, format_times, nearest_points
 
 LONG_COLUMNS = ["curve", "time", "value"]
 TIME_NAME = re.compile(
@@ -18,173 +19,237 @@ TIME_NAME = re.compile(
 ID_NAME = re.compile(
     r"(.*[_ ])?(id|index|key|code|name|curve|subject|patient|country|geo|meter|station)", re.I
 )
-MOST_LONG_COLUMNS = 20
-LEAST_BINS = 40
-MOST_CELLS_PER_VALUE = 20
-STRAY = 2  # times the span of all the other times
+
+# Recognising a long table whose columns have other names.
+MOST_LONG_COLUMNS = 20  # a table with more is taken to be wide
+LEAST_LONG_ROWS = 9  # in fewer, two columns can tell the rows apart by chance
+LEAST_GRID_SHARE = 0.7  # of all pairs of their values, for two columns to be keys by that alone
+REPEATED_SHARE = 0.05  # fewer repeats than this are faults in a long table, and are reported so
+
+# Gathering scattered times.
+MOST_CELLS_PER_VALUE = 20  # beyond this, memory would no longer follow the number of values
+LEAST_BINS = 40  # so that curves with few values each still get a fine grid
+UNITS_PER_STEP = 5  # dates are rounded only to a unit this much finer than the step of their grid
+STEP_DIGITS = 3  # numbers are rounded to about this many digits beyond the first of that step
+
+# Mistyped times, such as 2202 for 2022.
+STRAY_DISTANCE = 2  # times the span of all the other times
+MOST_STRAYS = 3  # at either end
+LEAST_OTHER_TIMES = 4  # whose span is the yardstick
+
+
+class _Keys(NamedTuple):
+    """The headings of the two columns that tell the rows of a long table apart."""
+
+    curve: str
+    time: str
 
 
 def is_long_table(table: pd.DataFrame) -> bool:
-    return table.shape[1] == 3 and set(table.columns) == set(LONG_COLUMNS)
+    """Whether it has the columns curve, time and value, and no others."""
+    return table.shape[1] == len(LONG_COLUMNS) and set(table.columns) == set(LONG_COLUMNS)
 
 
 def as_long_table(table: pd.DataFrame) -> pd.DataFrame | None:
-    """The columns curve, time and value of a table that has one value in each row; None for any other."""
+    """The columns curve, time and value of a table with one value in each row; else None."""
     if isinstance(table.index, pd.MultiIndex) and table.shape[1] == 1:
         table = table.reset_index()
-    if not 3 <= table.shape[1] <= MOST_LONG_COLUMNS or not table.columns.is_unique:
+    could_be_long = len(LONG_COLUMNS) <= table.shape[1] <= MOST_LONG_COLUMNS
+    if not could_be_long or not table.columns.is_unique:
         return None
     if set(LONG_COLUMNS) <= set(table.columns):
         return table[LONG_COLUMNS]
-    if parse_times(table.columns[1:]) is not None or (keys := _keys(table)) is None:
+    if parse_times(table.columns[1:]) is not None:  # a wide table, perhaps led by names
         return None
-    curve, time = keys
-    values = [
-        name for name in table.columns if name not in keys and table[name].dtype.kind in "fiu"
-    ]
-    if len(values) == 1 and _is_time(table[time]) and not _is_time(table[curve]):
-        return table[[curve, time, *values]].set_axis(LONG_COLUMNS, axis=1)
+    keys = _find_keys(table)
+    if keys is None:
+        return None
+
+    others = [name for name in table.columns if name not in keys]
+    numeric = [name for name in others if table[name].dtype.kind in "fiu"]
+    roles_are_clear = _is_time(table[keys.time]) and not _is_time(table[keys.curve])
+    if len(numeric) == 1 and roles_are_clear:
+        return table[[keys.curve, keys.time, *numeric]].set_axis(LONG_COLUMNS, axis=1)
     raise InputError(
-        f"This looks like a long table, with a row for each {curve!r} and {time!r}, and it is not clear which of "
-        f"{listing(table.columns)} are the curve, the time and the value. Rename those three to 'curve', 'time' "
-        "and 'value'. If each row really is a curve, pass the table as an array."
+        f"This looks like a long table, with a row for each {keys.curve!r} and {keys.time!r}, "
+        f"and it is not clear which of {listing(table.columns)} are the curve, the time and the "
+        "value. Rename those three to 'curve', 'time' and 'value'. "
+        "If each row really is a curve, pass the table as an array."
     )
 
 
-def _keys(table: pd.DataFrame) -> tuple[str, str] | None:
+def _find_keys(table: pd.DataFrame) -> _Keys | None:
     """Two columns that together tell the rows apart, as a curve and a time do."""
-    counts = table.nunique()
-    repeating = [name for name in table.columns if counts[name] <= len(table) / 2]
-    pairs = [
-        (curve, time)
-        for curve in repeating
-        for time in table.columns
-        if time != curve
-        and _is_time(table[time])
-        and (ID_NAME.fullmatch(str(curve)) or table[curve].dtype.kind == "O")
-    ]
+    candidates = _possible_keys(table)
+    if len(table) < LEAST_LONG_ROWS:
+        return None
+    for keys in candidates:
+        if table.duplicated(list(keys)).mean() < REPEATED_SHARE:
+            return keys
+    return None
+
+
+def _possible_keys(table: pd.DataFrame) -> list[_Keys]:
+    """Pairs of columns that could be the curve and the time, the likeliest first."""
+    n_distinct = table.nunique()
+    repeating = [name for name in table.columns if n_distinct[name] <= len(table) / 2]
+    times = [name for name in table.columns if _is_time(table[name])]
+
+    candidates: list[_Keys] = []
+    for curve in repeating:
+        if ID_NAME.fullmatch(str(curve)) or table[curve].dtype.kind == "O":
+            candidates += [_Keys(curve, time) for time in times if time != curve]
     # Whatever their names, two columns that fill most of a grid, once each, are keys.
-    pairs += [
-        pair
-        for pair in permutations(repeating, 2)
-        if 0.7 <= len(table) / counts[list(pair)].prod() <= 1
-    ]
-    pairs.sort(key=lambda pair: not _is_time(table[pair[1]]))
-    return next(
-        (pair for pair in pairs if len(table) > 8 and table.duplicated(list(pair)).mean() < 0.05),
-        None,
-    )
+    for curve, time in permutations(repeating, 2):
+        grid_share = len(table) / n_distinct[[curve, time]].prod()
+        if LEAST_GRID_SHARE <= grid_share <= 1:
+            candidates.append(_Keys(curve, time))
+    return sorted(candidates, key=lambda keys: not _is_time(table[keys.time]))
 
 
 def _is_time(column: pd.Series) -> bool:
-    return (
-        column.dtype.kind in "mM"
-        or isinstance(column.dtype, pd.PeriodDtype)
-        or bool(TIME_NAME.fullmatch(str(column.name)))
-    )
+    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        return True
+    return bool(TIME_NAME.fullmatch(str(column.name)))
 
 
 def on_grid(
     table: pd.DataFrame, like: pd.Index | None, binned: bool
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """A wide table, and notes. Its size follows the number of values, however many times are distinct.
+    """A wide table, and notes. Its size follows the number of values, not of distinct times.
 
     If a model's times, `like`, were `binned`, the values among them move to the nearest.
     """
-    values = pd.to_numeric(table["value"], errors="coerce")
-    unreadable = (
-        (values.isna() & table["value"].notna()) | table["curve"].isna() | table["time"].isna()
+    values = _checked_values(table)
+    rows, curves = pd.factorize(table["curve"])
+    time_codes, labels = pd.factorize(table["time"])
+    times = _read_time_column(pd.Index(labels), like)
+
+    grid = times.sort_values()
+    notes: tuple[str, ...] = ()
+    is_scattered = len(curves) * len(times) > MOST_CELLS_PER_VALUE * len(table)
+    if like is None:
+        refuse_strays(times, np.bincount(time_codes), len(curves))
+        if is_scattered:
+            n_bins = max(LEAST_BINS, 2 * len(table) // len(curves))
+            grid = _even_grid(times, n_bins)
+            notes = (
+                f"The {len(times):,} distinct times were gathered on an even grid of {len(grid)}: "
+                "each value moved to the nearest, and values that met were averaged.",
+            )
+    elif binned or is_scattered:
+        grid = _extended_grid(like, grid, is_scattered)
+
+    cells = rows * len(grid) + nearest_points(elapsed(grid), elapsed(times))[time_codes]
+    means = _cell_means(values, cells, n_cells=len(curves) * len(grid))
+    wide = pd.DataFrame(
+        means.reshape(len(curves), -1), index=pd.Index(curves), columns=grid, copy=False
     )
-    if unreadable.any():
-        raise InputError(
-            f"This row needs a curve, a time and a number: {table[unreadable].iloc[0].tolist()}."
-        )
-    if (twice := table.duplicated(["curve", "time"])).any():
-        curve, time = table.loc[twice, ["curve", "time"]].iloc[0]
+    return wide, notes
+
+
+def _checked_values(table: pd.DataFrame) -> pd.Series:
+    """The values as numbers, once each row is known to have a curve and a time of its own."""
+    values = pd.to_numeric(table["value"], errors="coerce")
+    is_no_number = values.isna() & table["value"].notna()
+    is_unreadable = is_no_number | table["curve"].isna() | table["time"].isna()
+    if is_unreadable.any():
+        row = table[is_unreadable].iloc[0].tolist()
+        raise InputError(f"This row needs a curve, a time and a number: {row}.")
+    is_repeat = table.duplicated(["curve", "time"])
+    if is_repeat.any():
+        curve, time = table.loc[is_repeat, ["curve", "time"]].iloc[0]
         raise InputError(f"Curve {str(curve)!r} has more than one value at time {time}.")
     if table.empty:
         raise InputError("The table is empty.")
-    rows, curves = pd.factorize(table["curve"])
-    codes, labels = pd.factorize(table["time"])
-    times = read_times(pd.Index(labels)) if like is None else times_like(pd.Index(labels), like)
+    return values
+
+
+def _read_time_column(labels: pd.Index, like: pd.Index | None) -> pd.Index:
+    if like is None:
+        times = read_times(labels)
+    else:
+        times = times_like(labels, like)
     if times is None:
         raise InputError(
             f"The column 'time' does not hold times: it begins with {str(labels[0])!r}."
         )
+    return times
 
-    notes: tuple[str, ...] = ()
-    onto, scattered = (
-        times.sort_values(),
-        len(curves) * len(times) > MOST_CELLS_PER_VALUE * len(table),
-    )
-    if like is None:
-        refuse_strays(times, np.bincount(codes), len(curves))
-        if scattered:
-            onto = _even_grid(times, max(LEAST_BINS, 2 * len(table) // len(curves)))
-            notes = (
-                f"The {len(times):,} distinct times were gathered on an even grid of {len(onto)}: "
-                "each value moved to the nearest, and values that met were averaged.",
-            )
-    elif binned or scattered:
-        onto = _with_later_times(like, onto, scattered)
-    points = elapsed(onto)
-    cells = (
-        rows * len(onto) + np.searchsorted((points[1:] + points[:-1]) / 2, elapsed(times))[codes]
-    )
-    seen, size = values.notna().to_numpy(), len(curves) * len(onto)
+
+def _cell_means(values: pd.Series, cells: np.ndarray, n_cells: int) -> np.ndarray:
+    """The mean of the values that fall in each cell, and NaN where there are none."""
+    seen = values.notna().to_numpy()
+    sums = np.bincount(cells[seen], weights=values[seen].to_numpy(float), minlength=n_cells)
+    counts = np.bincount(cells[seen], minlength=n_cells)
     with np.errstate(invalid="ignore"):
-        means = np.bincount(cells[seen], values[seen].to_numpy(float), size) / np.bincount(
-            cells[seen], None, size
-        )
-    return pd.DataFrame(means.reshape(len(curves), -1), pd.Index(curves), onto, copy=False), notes
+        return sums / counts
 
 
 def refuse_strays(times: pd.Index, counts: np.ndarray, curves: int) -> None:
-    """A time or two with hardly a value, far from all the others, is a typing error. `counts` are of values."""
-    order = np.argsort(elapsed(times))
-    order = order[counts[order] > 0]
-    for side in (order, order[::-1]):
-        at = elapsed(times)[side]
-        for strays in range(1, min(4, len(side) - 3)):
-            apart, rest = abs(at[strays] - at[strays - 1]), abs(at[-1] - at[strays])
-            if apart > STRAY * rest and counts[side[:strays]].sum() <= strays < curves:
-                texts = np.array(format_times(times))
-                first, last = texts[order[np.isin(order, side[strays:])][[0, -1]]]
-                raise InputError(
-                    f"The time {listing(texts[side[:strays]])} has a single value, and lies far from all the "
-                    f"others, which run from {first} to {last}. Correct it, or leave it out."
-                )
+    """A time or two with hardly a value, far from all the others, is a typing error.
+
+    `counts` are the numbers of values at each time, and `curves` is the number of curves.
+    """
+    at = elapsed(times)
+    ascending = np.argsort(at)
+    ascending = ascending[counts[ascending] > 0]
+    most_strays = min(MOST_STRAYS, len(ascending) - LEAST_OTHER_TIMES)
+    for inwards in (ascending, ascending[::-1]):
+        for n_strays in range(1, most_strays + 1):
+            strays = inwards[:n_strays]
+            others = inwards[n_strays:]
+            distance = abs(at[others[0]] - at[strays[-1]])
+            span = abs(at[others[-1]] - at[others[0]])
+            is_far = distance > STRAY_DISTANCE * span
+            has_single_values = counts[strays].sum() <= n_strays
+            # With so few curves, one value at a time is nothing odd.
+            if is_far and has_single_values and n_strays < curves:
+                raise _stray_error(times, strays, ascending[np.isin(ascending, others)])
 
 
-def _with_later_times(grid: pd.Index, times: pd.Index, scattered: bool) -> pd.Index:
-    """A model's grid, with those of the times that lie beyond its ends."""
-    at, points = elapsed(times), elapsed(grid)
-    reach = np.diff(points).max(initial=0) / 2
-    before, after = times[at < points[0] - reach], times[at > points[-1] + reach]
-    before, after = (
-        _even_grid(part, LEAST_BINS) if scattered else part for part in (before, after)
+def _stray_error(times: pd.Index, strays: np.ndarray, others: np.ndarray) -> InputError:
+    texts = np.array(format_times(times))
+    return InputError(
+        f"The time {listing(texts[strays])} has a single value, and lies far from all the others, "
+        f"which run from {texts[others[0]]} to {texts[others[-1]]}. Correct it, or leave it out."
     )
-    return before.append(grid).append(after) if len(before) + len(after) else grid
+
+
+def _extended_grid(grid: pd.Index, times: pd.Index, is_scattered: bool) -> pd.Index:
+    """A model's grid, with those of the times that lie beyond its ends."""
+    at = elapsed(times)
+    points = elapsed(grid)
+    # A time within half a step of an end still belongs to that end.
+    reach = np.diff(points).max(initial=0) / 2
+    before = times[at < points[0] - reach]
+    after = times[at > points[-1] + reach]
+    if is_scattered:
+        before = _even_grid(before, LEAST_BINS)
+        after = _even_grid(after, LEAST_BINS)
+    if before.empty and after.empty:
+        return grid
+    return before.append(grid).append(after)
 
 
 def _even_grid(times: pd.Index, size: int) -> pd.Index:
+    """Up to `size` evenly spaced times over the same span, rounded so that they print well."""
     ordered = times.sort_values()
     if len(times) <= size:
         return ordered
     if isinstance(times, pd.PeriodIndex | pd.CategoricalIndex):  # nothing lies between their labels
-        numbers = elapsed(ordered)
-        return ordered[
-            np.unique(np.searchsorted(numbers, np.linspace(numbers[0], numbers[-1], size)))
-        ]
-    first, last = ordered[0], ordered[-1]
-    if times.dtype.kind in "mM":
-        grid = pd.Index([first + (last - first) * share for share in np.linspace(0, 1, size)])
-        return next(
-            (
-                grid.round(unit)
-                for unit in ("D", "min", "s")
-                if last - first > size * pd.Timedelta(1, unit) * 5
-            ),
-            grid,
-        )
-    return pd.Index(np.linspace(first, last, size).round(3 - int(np.log10((last - first) / size))))
+        at = elapsed(ordered)
+        places = np.searchsorted(at, np.linspace(at[0], at[-1], size))
+        return ordered[np.unique(places)]
+
+    first = ordered[0]
+    last = ordered[-1]
+    span = last - first
+    if times.dtype.kind not in "mM":
+        decimals = STEP_DIGITS - int(np.log10(span / size))
+        return pd.Index(np.linspace(first, last, size).round(decimals))
+    grid = pd.Index([first + span * share for share in np.linspace(0, 1, size)])
+    for unit in ("D", "min", "s"):
+        if span > size * pd.Timedelta(1, unit) * UNITS_PER_STEP:
+            return grid.round(unit)
+    return grid

@@ -1,10 +1,20 @@
 """Any pandas index as plain JSON values, and back."""
 
-from datetime import date, time, timedelta, timezone
+from collections.abc import Callable
+from datetime import date, time, timedelta, timezone, tzinfo
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+# What pandas, NumPy and Python raise on stored values of the wrong form, besides ValueError.
+_MALFORMED = (LookupError, TypeError, AttributeError, OverflowError, RecursionError, OSError)
+# Labels that JSON has no type for are stored as text, under one of these keys.
+_FROM_TEXT: dict[str, Callable[[str], object]] = {
+    "date": date.fromisoformat,
+    "clock": time.fromisoformat,
+    "float": float,
+}
 
 
 def times_to_json(times: pd.Index) -> dict[str, Any]:
@@ -22,67 +32,56 @@ def times_to_json(times: pd.Index) -> dict[str, Any]:
     if isinstance(times, pd.PeriodIndex):
         return stored | {"kind": "periods", "freq": times.freqstr, "values": times.asi8.tolist()}
     if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
-        zone = getattr(times, "tz", None)
-        if zone is not None:
-            offset = zone.utcoffset(None)
-            named = getattr(zone, "_filename", str(zone)).split("zoneinfo/")[
-                -1
-            ]  # dateutil's have no key
-            stored["zone"] = named if offset is None else offset.total_seconds()
+        if isinstance(times, pd.DatetimeIndex) and times.tz is not None:
+            stored["zone"] = _zone_to_json(times.tz)
         dtype = f"{times.dtype.kind}8[{times.unit}]"
         return stored | {"kind": "ticks", "dtype": dtype, "values": times.asi8.tolist()}
     values = [_label_to_json(label) for label in times.tolist()]
     return stored | {"kind": "labels", "dtype": str(times.dtype), "values": values}
 
 
-def _label_to_json(label: Any) -> Any:
+def _zone_to_json(zone: tzinfo) -> str | float:
+    """A fixed offset in seconds, or else the zone's name."""
+    offset = zone.utcoffset(None)
+    if offset is not None:
+        return offset.total_seconds()
+    # dateutil's zones have no key, only the path of their file.
+    name_or_path = getattr(zone, "_filename", str(zone))
+    return name_or_path.split("zoneinfo/")[-1]
+
+
+def _label_to_json(label: object) -> Any:
     if isinstance(label, pd.Timestamp | pd.Period | pd.Timedelta):
         return {"index": times_to_json(pd.Index([label]))}
-    if isinstance(label, date):
-        return (
-            {"date": label.isoformat()}
-            if type(label) is date
-            else _label_to_json(pd.Timestamp(label))
-        )
+    if type(label) is date:
+        return {"date": label.isoformat()}
+    if isinstance(label, date):  # a datetime
+        return _label_to_json(pd.Timestamp(label))
+    if isinstance(label, time):
+        return {"clock": label.isoformat()}
     if isinstance(label, tuple):
         return [_label_to_json(part) for part in label]
     if isinstance(label, np.number | np.bool_):
         label = label.item()
-    if isinstance(label, float) and not np.isfinite(label):
+    if isinstance(label, float) and not np.isfinite(label):  # JSON has no NaN or infinity
         return {"float": str(label)}
-    if isinstance(label, time):
-        return {"clock": label.isoformat()}
-    return label if label is None or isinstance(label, str | int | float) else str(label)
-
-
-def _label_from_json(stored: Any) -> Any:
-    if isinstance(stored, list):
-        return tuple(_label_from_json(part) for part in stored)
-    if not isinstance(stored, dict):
-        return stored
-    [(kind, value)] = stored.items()
-    if kind == "index":
-        return times_from_json(value)[0]
-    return {"date": date.fromisoformat, "clock": time.fromisoformat, "float": float}[kind](value)
+    if label is None or isinstance(label, str | int | float):
+        return label
+    return str(label)
 
 
 def times_from_json(stored: dict[str, Any]) -> pd.Index:
     """The index that `times_to_json` stored. Raises ValueError on anything else."""
     try:
-        kind, values = stored["kind"], stored["values"]
+        kind = stored["kind"]
+        values = stored["values"]
         if not isinstance(values, list):
             raise TypeError("the values are not a list")
         if kind == "levels":
             return pd.MultiIndex.from_arrays([times_from_json(level) for level in values])
-        return _index_from_json(kind, values, stored).rename(_label_from_json(stored["name"]))
-    except (
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-        OSError,
-    ) as error:
+        index = _index_from_json(kind, values, stored)
+        return index.rename(_label_from_json(stored["name"]))
+    except _MALFORMED as error:
         raise ValueError(f"not a stored index ({error!r})") from None
 
 
@@ -93,18 +92,38 @@ def _index_from_json(kind: str, values: list[Any], stored: dict[str, Any]) -> pd
     if kind == "intervals":
         left, right = map(times_from_json, values)
         return pd.IntervalIndex.from_arrays(left, right, stored["closed"])
+
+    # All other kinds are stored as integers, and NumPy would convert other values silently.
     if not all(type(value) is int for value in values):
         raise TypeError("the values are not whole numbers")
-    whole = np.array(values, dtype=np.int64)
+    integers = np.array(values, dtype=np.int64)
     if kind == "periods":
-        return pd.PeriodIndex.from_ordinals(whole, freq=stored["freq"])
+        return pd.PeriodIndex.from_ordinals(integers, freq=stored["freq"])
     if kind == "categories":
-        order = pd.CategoricalDtype(times_from_json(stored["categories"]), stored["ordered"])
-        return pd.CategoricalIndex(pd.Categorical.from_codes(whole, dtype=order))
-    if kind != "ticks" or np.dtype(stored["dtype"]).kind not in "mM":
-        raise TypeError(f"unknown kind {kind!r}")
-    index, zone = pd.Index(whole.view(stored["dtype"])), stored.get("zone")
-    if zone is None:
+        dtype = pd.CategoricalDtype(times_from_json(stored["categories"]), stored["ordered"])
+        return pd.CategoricalIndex(pd.Categorical.from_codes(integers, dtype=dtype))
+    if kind == "ticks" and np.dtype(stored["dtype"]).kind in "mM":
+        index = pd.Index(integers.view(stored["dtype"]))
+        return _in_stored_zone(index, stored.get("zone"))
+    raise TypeError(f"unknown kind {kind!r}")
+
+
+def _in_stored_zone(index: pd.Index, stored: str | float | None) -> pd.Index:
+    if stored is None:
         return index
-    zone = zone if isinstance(zone, str) else timezone(timedelta(seconds=zone))
+    if isinstance(stored, str):
+        zone: str | timezone = stored
+    else:
+        zone = timezone(timedelta(seconds=stored))
     return index.tz_localize("UTC").tz_convert(zone)
+
+
+def _label_from_json(stored: Any) -> object:
+    if isinstance(stored, list):
+        return tuple(_label_from_json(part) for part in stored)
+    if not isinstance(stored, dict):
+        return stored
+    [(kind, value)] = stored.items()
+    if kind == "index":
+        return times_from_json(value)[0]
+    return _FROM_TEXT[kind](value)

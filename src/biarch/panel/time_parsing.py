@@ -1,100 +1,55 @@
-"""From labels, however they are spelled, to one of the indexes that `times` lists."""
+"""From labels, however they are spelled, to one of the indexes that `times` lists.
+
+The labels are read together, since one alone often has several readings.
+"""
 
 import re
 from datetime import date
-from typing import Any
-from unicodedata import normalize
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, option
-from biarch.panel.times import MONTHS, WEEKDAYS, is_cycle
+from biarch.panel.calendar_periods import FREQUENCIES, coarsen, periods_of
+from biarch.panel.time_spellings import MONTH_NUMBERS, Fields, is_fiscal_year, spelling_of
+from biarch.panel.times import MONTHS, MONTHS_PER_YEAR, WEEKDAYS, is_cycle
 
-# English, German, French, Spanish and Italian.
-_MONTH_NAMES = [
-    "jan january januar jänner janv janvier ene enero gen gennaio",
-    "feb february februar févr février febrero febbraio",
-    "mar march mär märz mrz mars marzo",
-    "apr april avr avril abr abril aprile",
-    "may mai mayo mag maggio",
-    "jun june juni juin junio giu giugno",
-    "jul july juli juil juillet julio lug luglio",
-    "aug august août ago agosto",
-    "sep sept september septembre septiembre set settembre",
-    "oct october okt oktober octobre octubre ott ottobre",
-    "nov november novembre noviembre",
-    "dec december dez dezember déc décembre dic diciembre dicembre",
-]
-_MONTH_NUMBER = {
-    name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()
-}
-_PIECES = {
-    "YEAR": r"(?P<year>1[5-9]\d\d|2[01]\d\d|2200)",
-    "SHORT": r"(?P<year>\d{4}|\d\d)",
-    "NAME": rf"(?P<part>{'|'.join(_MONTH_NUMBER)})\.?",
-    "MONTH": r"(?P<part>0?[1-9]|1[0-2])",
-    "DAY": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
-    "CLOCK": r"(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)",
-    "MIDNIGHT": r"(?:t00:00:00z?)?",
-    "~": r"[-_ ./:']{0,2}",
-}
-_AND_CLOCK = r"(?:(?:t|,? )CLOCK ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
-# A footnote mark, or the World Bank's "1960 [YR1960]".
-_MARK = r"(?: ?(?:\*+|[(\[]\w{1,9}[)\]]|[pefr]))?"
-_SPELLINGS = [
-    (kind, re.compile(re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)))
-    for kind, pattern in [
-        ("A", r"(?:x|f|y|yr|fy|year)?~YEAR(?:\.0)?" + _MARK),
-        ("A", r"YEAR-a1"),
-        ("A", r"YEAR-01-01MIDNIGHT/p(?:1y|12m)"),
-        ("M", r"YEAR-MONTH-01MIDNIGHT/p1m"),
-        ("M", r"x?YEAR(?:~m|[-_ ./:])MONTH" + _MARK),
-        ("M", r"x?YEAR~NAME" + _MARK),
-        ("M", r"NAME~YEAR" + _MARK),
-        ("M", r"m?MONTH[-/. ]YEAR"),
-        ("A", r"(?:fy ?)?YEAR[-/–](?P<until>\d\d|\d{4})"),
-        ("Q", r"x?YEAR~[qkt]0?(?P<part>[1-4])" + _MARK),
-        ("Q", r"[qt](?P<part>[1-4])(?:~(?=\d{4})|[-/ ']{1,2})SHORT" + _MARK),
-        ("Q", r"(?P<part>[1-4])q~SHORT"),
-        ("S", r"x?YEAR~[shb]0?(?P<part>[12])"),
-        ("S", r"[sh](?P<part>[12])[-/ ]YEAR"),
-        ("W", r"x?YEAR~w(?P<part>\d\d?)"),
-        ("D", r"x?(?P<year>\d{4})[-/._m]MONTH[-/._d]DAY" + _AND_CLOCK),
-        ("D", r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?SHORT" + _AND_CLOCK),
-        ("D", r"(?:[a-z]{3,9},? )?DAY~NAME~SHORT" + _AND_CLOCK),
-        ("D", r"(?:[a-z]{3,9},? )?NAME~DAY[-, /]+SHORT" + _AND_CLOCK),
-        ("D", r"YEAR~NAME~DAY"),
-        ("day of the year", r"YEAR-d?(?P<number>[0-3]\d\d)"),
-        ("clock", r"CLOCK(?: ?[-–] ?\d\d?:\d\d)?"),
-        ("month name", r"NAME"),
-        ("month and number", r"NAME~DAY"),
-        ("month and number", r"DAY~NAME"),
-        ("weekday", r"(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|(?:s|nes|rs|ur)?day)?"),
-        (
-            "step",
-            r"(?P<word>t|time|age|hour|h|day|week|month|year)[_ .=]?(?P<number>-?\d+(?:\.\d+)?)",
-        ),
-        (
-            "maturity",
-            r"(?P<number>\d+(?:\.\d+)?)[ -]?(?P<unit>d|day|w|wk|week|m|mo|month|y|yr|year)s?(?<!\dms)(?<! ms)",
-        ),
-        ("number", r"(?P<number>\d+) ?\+"),  # an open class, such as the age 110+
-        ("number", r"(?P<number>[-+]?(?:\d+[.,]?\d*|\.\d+)(?:e[-+]?\d+)?)(?: ?(?:nm|ms|s|min|h))?"),
-    ]
-]
-# The months in each period, and pandas's name for it. T is SDMX's third of a year.
-_PERIODS = {"A": (12, "Y"), "S": (6, "2Q"), "Q": (3, "Q"), "M": (1, "M"), "T": (4, "4M")}
-_PER_YEAR = {"d": 365, "w": 52, "m": 12, "y": 1}
-_BETWEEN_ENDS = re.compile(r" ?(?:--|[-–/]) ?| to ")
-_DURATION = re.compile(r"p(?=t?\d)[\dymwdths.]+")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+# Whole numbers in this range are years, as they are in the spellings.
+FIRST_YEAR = 1500
+LAST_YEAR = 2200
+LARGEST_EXACT_INTEGER = 2**53  # in a float
+
+# Years of two digits.
+CENTURY = 100
+LATEST_SHORT_START = 40  # they start no later than 2040
+THIS_CENTURY = 2000
+
+# Days without a year are placed in one of these.
+LEAP_YEAR = 2000
+COMMON_YEAR = 2001
+LEAP_DAY = 29  # of February
+
+_PER_YEAR = {"d": 365, "w": 52, "m": 12, "y": 1}  # by the first letter of a maturity's unit
 _MIDNIGHT = pd.Timedelta(0)
-_Fields = list[dict[str, Any]]
+
+# These spellings count only if every label has them.
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")  # 200112, or 20011231
+_DOTTED_MONTH = re.compile(r"(19|20)\d\d\.(0[1-9]|1[0-2])|[01]\d\.(19|20)\d\d")
+_THIRD_OF_YEAR = re.compile(r"\d{4}-T[1-3]")
+_BARE_M = re.compile(r"[\d. ]+m")
+
+
+class _Unevenness(NamedTuple):
+    """The less it is, the more regular are the times."""
+
+    distinct_steps: int
+    longest_step: int
 
 
 def parse_times(labels: pd.Index) -> pd.Index | None:
-    """The labels as periods, time stamps or numbers, in the order given; None if they are not times."""
+    """The labels as periods, time stamps or numbers, in their order; None if they are not times."""
     try:
         return read_times(labels)
     except InputError:
@@ -103,288 +58,280 @@ def parse_times(labels: pd.Index) -> pd.Index | None:
 
 def read_times(labels: pd.Index, dayfirst: bool | None = None) -> pd.Index | None:
     """Like `parse_times`, but an ambiguous or impossible date raises InputError."""
-    if isinstance(labels, pd.MultiIndex) or len(labels) == 0 or labels.inferred_type == "boolean":
+    if isinstance(labels, pd.MultiIndex) or len(labels) == 0:
+        return None
+    if labels.inferred_type == "boolean" or labels.hasnans:
         return None
     if isinstance(labels, pd.DatetimeIndex):
-        return None if labels.hasnans else _coarsen(labels)
-    if isinstance(labels, pd.PeriodIndex | pd.TimedeltaIndex) or pd.api.types.is_numeric_dtype(
-        labels
-    ):
-        return None if labels.hasnans else labels
-    if is_cycle(labels):
+        return coarsen(labels)
+    is_parsed = isinstance(labels, pd.PeriodIndex | pd.TimedeltaIndex) or is_cycle(labels)
+    if is_parsed or pd.api.types.is_numeric_dtype(labels):
         return labels
-    if not time_kind(str(labels[0])) or labels.hasnans:
+    if not time_kind(str(labels[0])):  # one label is enough to dismiss a long list of names
         return None
+
     texts = [str(label).strip() for label in labels.tolist()]
     try:
         times = _from_texts(texts, dayfirst)
-    except InputError:
+    except InputError:  # it is a ValueError too, but has its own message
         raise
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"The times from {texts[0]!r} to {texts[-1]!r} cannot be read: {error}."
         ) from None
-    return None if times is None else times.rename(labels.name)
+    if times is None:
+        return None
+    return times.rename(labels.name)
 
 
 def time_kind(text: str) -> str:
-    """How one label reads: A, S, Q, M, W or D, the name of another kind of time, or "" if as none."""
-    return _match(text)[0]
+    """How one label reads: A, S, Q, M, W or D, the name of another kind of time, or else ""."""
+    return spelling_of(text).kind
 
 
-def _match(text: str) -> tuple[str, dict[str, Any]]:
-    folded = " ".join(normalize("NFKC", text).casefold().split()) if len(text) < 80 else ""
-    folded = re.sub(r"^(\d{4}\S*): .+", r"\1", folded)  # SDMX may add a label to the period
-    kind, fields = _match_moment(folded)
-    return (kind, fields) if kind or not re.search(r"\d\d", folded) else _match_interval(folded)
-
-
-def _match_moment(folded: str) -> tuple[str, dict[str, Any]]:
-    for kind, spelling in _SPELLINGS:
-        if found := spelling.fullmatch(folded):
-            fields = found.groupdict()
-            if "until" not in fields or _is_fiscal_year(fields):
-                return kind, fields
-    return "", {}
-
-
-def _match_interval(folded: str) -> tuple[str, dict[str, Any]]:
-    """An interval stands for its start. 2001-2010 is a kind of its own, lest it pass for a year among years."""
-    folded = re.sub(r" \([a-z/]+\)", "", folded)  # the name of a time zone
-    for between in _BETWEEN_ENDS.finditer(folded):
-        kind, fields = _match_moment(folded[: between.start()])
-        if kind not in ("A", "S", "Q", "M", "W", "D"):
-            continue
-        end = folded[between.end() :]
-        end_kind = kind if _DURATION.fullmatch(end) else _match_moment(end)[0]
-        if kind == "D" and (end_kind == "D" or (end_kind == "clock" and fields.get("clock"))):
-            return kind, fields
-        if end_kind == kind:
-            return f"{kind} range", fields
-    return "", {}
+def _all_match(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return all(map(pattern.fullmatch, texts))
 
 
 def _from_texts(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
-    if all(map(_ISO_DATE.fullmatch, texts)):
+    if _all_match(_ISO_DATE, texts):  # pandas reads these all at once
         stamps = pd.to_datetime(texts, format="ISO8601", errors="coerce")
         if not stamps.hasnans:
-            return _coarsen(stamps.as_unit("ns" if stamps.nanosecond.any() else "us"))
-    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", text) for text in texts):
-        texts = [f"{text[:4]}-{text[4:6]}-{text[6:]}".rstrip("-") for text in texts]
+            unit = "ns" if stamps.nanosecond.any() else "us"
+            return coarsen(stamps.as_unit(unit))
+    if _all_match(_COMPACT_DATE, texts):
+        texts = [_COMPACT_DATE.sub(r"\1-\2-\3", text).rstrip("-") for text in texts]
     # 2001.5 alone is half way through a year, whereas 2001.05 among its like is May.
-    dotted_months = all(
-        re.fullmatch(r"(19|20)\d\d\.(0[1-9]|1[0-2])|[01]\d\.(19|20)\d\d", t) for t in texts
-    )
-    if not dotted_months and (numbers := _from_numbers(texts)) is not None:
-        return numbers
-    matches = [_match(text) for text in texts]
-    kinds, fields = {kind for kind, _ in matches}, [found for _, found in matches]
-    if any("until" in found for found in fields):  # 2011-12 is a fiscal year beside 2012-13
-        kinds = {"A" if _is_fiscal_year(found) else kind for kind, found in matches}
-    if len(kinds) > 1 or kinds == {""}:
-        return None
-    if all(
-        re.fullmatch(r"\d{4}-T[1-3]", text) for text in texts
-    ):  # with a T4 they are French or Spanish quarters
-        kinds = {"T"}
-    return _from_fields(kinds.pop().removesuffix(" range"), fields, texts, dayfirst)
-
-
-def _is_fiscal_year(found: dict[str, Any]) -> bool:
-    until = found.get("until") or found.get("part") or ""
-    return "year" in found and until[-2:] == f"{(int(found['year']) + 1) % 100:02}"
+    if not _all_match(_DOTTED_MONTH, texts):
+        numbers = _from_numbers(texts)
+        if numbers is not None:
+            return numbers
+    return _from_spellings(texts, dayfirst)
 
 
 def _from_numbers(texts: list[str]) -> pd.Index | None:
+    """Floats, integers or years; None if any text is not a number."""
     try:
         numbers = np.array([text.replace(",", ".") for text in texts], dtype=float)
     except ValueError:
         return None
+    # Python takes "nan", "inf" and "2001_01" for numbers.
     if not np.isfinite(numbers).all() or any("_" in text for text in texts):
         return None
-    if (numbers % 1).any() or np.abs(numbers).max() > 2**53:
+    has_fractions = (numbers % 1).any()
+    if has_fractions or np.abs(numbers).max() > LARGEST_EXACT_INTEGER:
         return pd.Index(numbers)
-    whole = numbers.astype(np.int64)
-    return (
-        _periods("A", whole * 12)
-        if whole.min() >= 1500 and whole.max() <= 2200
-        else pd.Index(whole)
-    )
+    integers = numbers.astype(np.int64)
+    if integers.min() >= FIRST_YEAR and integers.max() <= LAST_YEAR:
+        return periods_of("A", integers)
+    return pd.Index(integers)
+
+
+def _from_spellings(texts: list[str], dayfirst: bool | None) -> pd.Index | None:
+    """The times, if all the labels are of one kind."""
+    spellings = [spelling_of(text) for text in texts]
+    fields = [spelling.fields for spelling in spellings]
+    kinds = {spelling.kind for spelling in spellings}
+    if any("until" in label for label in fields):  # 2011-12 is a fiscal year beside 2012-13
+        kinds = {"A" if is_fiscal_year(each.fields) else each.kind for each in spellings}
+    if len(kinds) > 1 or kinds == {""}:
+        return None
+    kind = kinds.pop().removesuffix(" range")
+    if _all_match(_THIRD_OF_YEAR, texts):  # with a T4 they are French or Spanish quarters
+        kind = "T"
+    return _from_fields(kind, fields, texts, dayfirst)
 
 
 def _from_fields(
-    kind: str, fields: _Fields, texts: list[str], dayfirst: bool | None
+    kind: str, fields: list[Fields], texts: list[str], dayfirst: bool | None
 ) -> pd.Index | None:
     if kind == "A":
-        return _periods(kind, _years(fields) * 12)
-    if kind in _PERIODS:
-        return _periods(kind, _years(fields) * 12 + (_parts(fields) - 1) * _PERIODS[kind][0])
+        return periods_of(kind, _years(fields))
+    if kind in FREQUENCIES:
+        return periods_of(kind, _years(fields), _integers(fields, "part"))
     if kind == "W":
-        mondays = [date.fromisocalendar(int(f["year"]), int(f["part"]), 1) for f in fields]
-        return pd.DatetimeIndex(mondays).to_period("W")
+        return _weeks(fields)
     if kind == "D":
-        return _from_dates(fields, texts, dayfirst)
+        return _dates(fields, texts, dayfirst)
+    if kind == "day of the year":
+        return _days_of_the_year(fields)
     if kind == "clock":
-        clock = _clock(fields)
-        if (
-            len(clock) > 2
-            and clock[-1] == _MIDNIGHT
-            and clock[0] > _MIDNIGHT
-            and clock[:-1].is_monotonic_increasing
-        ):
-            return clock[:-1].append(
-                _clock([{"clock": "24:00"}])
-            )  # meters label an interval by its end
-        return clock
+        return _clock_times(fields)
     if kind == "month name":
-        return _cycle(_parts(fields) - 1, MONTHS)
+        return _cycle(_integers(fields, "part") - 1, MONTHS)
     if kind == "weekday":
-        return _cycle(np.array([WEEKDAYS.index(f["weekday"].title()) for f in fields]), WEEKDAYS)
+        days = [WEEKDAYS.index(label["weekday"].title()) for label in fields]
+        return _cycle(np.array(days), WEEKDAYS)
     if kind == "month and number":
         return _days_or_months(fields)
-    if kind == "day of the year":
-        days = [f"{found['year']}-{found['number']}" for found in fields]
-        stamps = pd.to_datetime(days, format="%Y-%j").as_unit("us")
-        if (stamps.year != _years(fields)).any():
-            raise ValueError("only a leap year has a day 366")
-        return _coarsen(stamps)
     if kind == "maturity":
-        if all(re.fullmatch(r"[\d. ]+m", text) for text in texts):
-            return None  # metres or minutes, just as likely
-        return pd.Index([float(found["number"]) / _PER_YEAR[found["unit"][0]] for found in fields])
-    if len({found.get("word") for found in fields}) > 1:
+        return _maturities(fields, texts)
+    words = {label.get("word") for label in fields}
+    if len(words) > 1:  # "t1" and "h2" are not on one scale
         return None
-    return _from_numbers([found["number"] for found in fields])
+    return _from_numbers([label["number"] for label in fields])
 
 
-def _parts(fields: _Fields, name: str = "part") -> np.ndarray:
-    return np.array([_MONTH_NUMBER.get(found[name]) or int(found[name]) for found in fields])
+def _integers(fields: list[Fields], name: str) -> np.ndarray:
+    """One field of every label. The name of a month counts as its number."""
+    return np.array([MONTH_NUMBERS.get(label[name]) or int(label[name]) for label in fields])
 
 
-def _years(fields: _Fields, name: str = "year") -> np.ndarray:
+def _years(fields: list[Fields], name: str = "year") -> np.ndarray:
     """Years in full. Those of two digits start after their widest gap, and before 2041."""
-    years = _parts(fields, name)
-    short = np.unique(years[years < 100])
-    if not len(short):
+    years = _integers(fields, name)
+    is_short = years < CENTURY
+    if not is_short.any():
         return years
-    first = short[np.diff(short, prepend=short[-1] - 100).argmax()]
-    century = 1900 if first > 40 or first != short[0] else 2000
-    return np.where(years < 100, century + first + (years - first) % 100, years)
+    short = np.unique(years[is_short])
+    gaps = np.diff(short, prepend=short[-1] - CENTURY)  # round the end of the century too
+    first = short[gaps.argmax()]
+    start = THIS_CENTURY + first
+    passes_year_00 = first != short[0]
+    if passes_year_00 or first > LATEST_SHORT_START:
+        start -= CENTURY
+    return np.where(is_short, start + (years - first) % CENTURY, years)
 
 
-def _clock(fields: _Fields) -> pd.TimedeltaIndex:
-    """The time since midnight."""
-    codes, texts = pd.factorize(pd.Index([found.get("clock") or "0:00" for found in fields]))
+def _weeks(fields: list[Fields]) -> pd.PeriodIndex:
+    mondays = [date.fromisocalendar(int(label["year"]), int(label["part"]), 1) for label in fields]
+    return pd.DatetimeIndex(mondays).to_period("W")
+
+
+def _days_of_the_year(fields: list[Fields]) -> pd.Index:
+    days = [f"{label['year']}-{label['number']}" for label in fields]
+    stamps = pd.to_datetime(days, format="%Y-%j").as_unit("us")
+    if (stamps.year != _years(fields)).any():  # pandas runs on into the next year
+        raise ValueError("only a leap year has a day 366")
+    return coarsen(stamps)
+
+
+def _maturities(fields: list[Fields], texts: list[str]) -> pd.Index | None:
+    """In years."""
+    if _all_match(_BARE_M, texts):  # metres or minutes, just as likely as months
+        return None
+    return pd.Index([float(label["number"]) / _PER_YEAR[label["unit"][0]] for label in fields])
+
+
+def _clock_times(fields: list[Fields]) -> pd.TimedeltaIndex:
+    """Times of day. Meters label an interval by its end, so a last 00:00 is 24:00."""
+    times = _since_midnight(fields)
+    ends_at_midnight = len(times) > 2 and times[-1] == _MIDNIGHT and times[0] > _MIDNIGHT
+    if ends_at_midnight and times[:-1].is_monotonic_increasing:
+        return times[:-1].append(_since_midnight([{"clock": "24:00"}]))
+    return times
+
+
+def _since_midnight(fields: list[Fields]) -> pd.TimedeltaIndex:
+    """As spans and not as times of day, since meters write 24:00."""
+    clocks = pd.Index([label.get("clock") or "0:00" for label in fields])
+    codes, distinct = pd.factorize(clocks)  # the same few recur every day
     spans = []
-    for text in texts:
-        if text.endswith("m"):
+    for text in distinct:
+        if text.endswith(("am", "pm")):
             text = pd.Timestamp(f"2000-01-01 {text}").time().isoformat()
-        # As a span and not a time of day, since meters write 24:00.
-        spans.append(text if text.count(":") == 2 else f"{text}:00")
+        if text.count(":") < 2:
+            text += ":00"
+        spans.append(text)
     return pd.to_timedelta(spans).as_unit("us")[codes]
 
 
-def _periods(kind: str, months: np.ndarray) -> pd.PeriodIndex:
-    """Periods from months counted since the year 0."""
-    length, name = _PERIODS[kind]
-    ordinals = (months - 1970 * 12) // length
-    return pd.PeriodIndex.from_ordinals(ordinals * {"S": 2, "T": 4}.get(kind, 1), freq=name)
-
-
-def _from_dates(fields: _Fields, texts: list[str], dayfirst: bool | None) -> pd.Index:
-    if dayfirst is None and {found.get("mark") for found in fields} - {None} <= {"."}:
-        dayfirst = True  # nobody writes month.day.year
-    orders = (True, False) if dayfirst is None else (dayfirst,)
+def _dates(fields: list[Fields], texts: list[str], dayfirst: bool | None) -> pd.Index:
+    """Dates, with the day and the month in the order given, or in the only one that suits all."""
+    marks = {label["mark"] for label in fields if "mark" in label}
+    if dayfirst is not None:
+        orders = [dayfirst]
+    elif marks <= {"."}:  # nobody writes month.day.year, and without a mark there is no doubt
+        orders = [True]
+    else:
+        orders = [True, False]
     readings = [_stamps(fields, order) for order in orders]
-    valid = [_coarsen(stamps) for stamps in readings if not stamps.hasnans]
+    valid = [coarsen(stamps) for stamps in readings if not stamps.hasnans]
     if not valid:
-        wrong = min((stamps.isna() for stamps in readings), key=np.sum)
+        # The reading with the fewest failures is the one that was meant.
+        failures = min((stamps.isna() for stamps in readings), key=np.sum)
         raise InputError(
-            f"{texts[wrong.argmax()]!r} is not a date, if it is written like the others."
+            f"{texts[failures.argmax()]!r} is not a date, if it is written like the others."
         )
     if len(valid) == 1 or valid[0].equals(valid[1]):
         return valid[0]
+
     # The first of every month for years on end is not the first twelve days of every January.
-    even = [times for times in valid if _unevenness(times.asi8)[0] == 1]
+    even = [times for times in valid if _unevenness(times.asi8).distinct_steps == 1]
     if len(even) == 1 and isinstance(even[0], pd.PeriodIndex):
         return even[0]
-    example = texts[(readings[0] != readings[1]).argmax()]
+    with_day_first, with_month_first = readings
+    example = texts[(with_day_first != with_month_first).argmax()]
     raise InputError(
-        f"The date {example!r} could have the day or the month first, and no other date settles it. "
-        f"Add {option('dayfirst', 'yes')} or {option('dayfirst', 'no')}."
+        f"The date {example!r} could have the day or the month first, and no other date settles "
+        f"it. Add {option('dayfirst', 'yes')} or {option('dayfirst', 'no')}."
     )
 
 
-def _stamps(fields: _Fields, dayfirst: bool) -> pd.DatetimeIndex:
+def _stamps(fields: list[Fields], dayfirst: bool) -> pd.DatetimeIndex:
     """Time stamps, with NaT for days that do not exist."""
-    day, month = ("first", "second") if dayfirst else ("second", "first")
-    fields = [f | {"day": f[day], "part": f[month]} if "first" in f else f for f in fields]
-    numbers = zip(_years(fields), _parts(fields), _parts(fields, "day"), strict=True)
-    days = pd.to_datetime(
-        [f"{y}-{m}-{d}" for y, m, d in numbers], format="%Y-%m-%d", errors="coerce"
-    )
-    stamps = days.as_unit("us") + _clock(fields)
-    zones = [found.get("zone") or "" for found in fields]
-    if (
-        not any(zones) or stamps.is_normalized
-    ):  # daily data stamped at local midnight are plain days
+    fields = [_with_day_and_month(label, dayfirst) for label in fields]
+    days = _calendar_days(_years(fields), _integers(fields, "part"), _integers(fields, "day"))
+    stamps = days.as_unit("us") + _since_midnight(fields)
+    zones = [label.get("zone") or "" for label in fields]
+    # Daily data stamped at local midnight are plain days.
+    if not any(zones) or stamps.is_normalized:
         return stamps
-    offsets = {
+    return _in_utc(stamps, zones)
+
+
+def _with_day_and_month(label: Fields, dayfirst: bool) -> Fields:
+    if "first" not in label:
+        return label
+    if dayfirst:
+        return label | {"day": label["first"], "part": label["second"]}
+    return label | {"day": label["second"], "part": label["first"]}
+
+
+def _calendar_days(years: np.ndarray, months: np.ndarray, days: np.ndarray) -> pd.DatetimeIndex:
+    """With NaT for those that do not exist."""
+    texts = [f"{year}-{month}-{day}" for year, month, day in zip(years, months, days, strict=True)]
+    return pd.to_datetime(texts, format="%Y-%m-%d", errors="coerce")
+
+
+def _in_utc(local: pd.DatetimeIndex, zones: list[str]) -> pd.DatetimeIndex:
+    """Each stamp has its own zone, since the offset changes with summer time."""
+    offset_of = {
         zone: pd.Timestamp(f"2000-01-01 00:00 {zone.upper() or 'UTC'}").utcoffset()
         for zone in set(zones)
     }
-    return (
-        (stamps - pd.to_timedelta([offsets[zone] for zone in zones]))
-        .as_unit("us")
-        .tz_localize("UTC")
-    )
+    offsets = pd.to_timedelta([offset_of[zone] for zone in zones])
+    return (local - offsets).as_unit("us").tz_localize("UTC")
 
 
-def _coarsen(stamps: pd.DatetimeIndex) -> pd.Index:
-    """Periods, if the dates only stand for them: the first or last (working) day of each."""
-    if len(stamps) < 2 or not stamps.is_normalized:
-        return stamps
-    months = stamps.year.to_numpy(np.int64) * 12 + stamps.month.to_numpy() - 1
-    slack = 3 if len(stamps) > 5 and (stamps.day_of_week < 5).all() else 0
-    starts, ends = (
-        (stamps.day <= 1 + slack).all(),
-        (stamps.days_in_month - stamps.day <= slack).all(),
-    )
-    if not (starts or ends) or len(np.unique(months)) < stamps.nunique():
-        return stamps
-    kind = next(
-        kind for kind, (length, _) in _PERIODS.items() if not ((months + ends) % length).any()
-    )
-    return _periods(kind, months).rename(stamps.name)
-
-
-def _unevenness(positions: np.ndarray) -> tuple[int, int]:
+def _unevenness(positions: np.ndarray) -> _Unevenness:
     steps = np.unique(np.diff(np.unique(positions)))
-    return len(steps), int(steps.max(initial=0))
+    return _Unevenness(distinct_steps=len(steps), longest_step=int(steps.max(initial=0)))
 
 
-def _days_or_months(fields: _Fields) -> pd.Index:
-    """Jan-05 is a day of the year or a month of 2005: whichever makes the labels the more regular."""
-    parts, numbers = _parts(fields), _parts(fields, "day")
-    months = _years(fields, "day") * 12 + parts - 1
-    year = 2000 if ((parts == 2) & (numbers == 29)).any() else 2001
-    dates = pd.to_datetime(
-        [f"{year}-{m}-{d}" for m, d in zip(parts, numbers, strict=True)],
-        format="%Y-%m-%d",
-        errors="coerce",
-    )
-    if dates.hasnans or _unevenness(months) <= _unevenness(dates.day_of_year.to_numpy()):
-        return _periods("M", months)
-    names = [
-        f"{MONTHS[day.month - 1]} {day.day:02}"
-        for day in pd.date_range(f"{year}-01-01", f"{year}-12-31")
-    ]
-    return _cycle(dates.day_of_year.to_numpy() - 1, names)
+def _days_or_months(fields: list[Fields]) -> pd.Index:
+    """Jan-05 is a day of the year or a month of 2005: whichever makes the labels more regular."""
+    months = _integers(fields, "part")
+    years = _years(fields, "day")
+    days = _integers(fields, "day")
+    has_leap_day = ((months == MONTH_NUMBERS["feb"]) & (days == LEAP_DAY)).any()
+    year = LEAP_YEAR if has_leap_day else COMMON_YEAR
+    dates = _calendar_days(np.full(len(days), year), months, days)
+    if dates.hasnans:
+        return periods_of("M", years, months)
+
+    days_of_year = dates.day_of_year.to_numpy()
+    if _unevenness(years * MONTHS_PER_YEAR + months) <= _unevenness(days_of_year):
+        return periods_of("M", years, months)
+    whole_year = pd.date_range(f"{year}-01-01", f"{year}-12-31")
+    names = [f"{MONTHS[day.month - 1]} {day.day:02}" for day in whole_year]
+    return _cycle(days_of_year - 1, names)
 
 
 def _cycle(codes: np.ndarray, names: list[str]) -> pd.CategoricalIndex:
-    """Labels within a cycle, which starts at the first one if they run round its end, as July to June do."""
-    wraps = len(codes) > 2 and (np.diff(codes) < 0).sum() == 1 and codes[-1] < codes[0]
-    first = int(codes[0]) if wraps else 0
-    order = pd.CategoricalDtype(names[first:] + names[:first], ordered=True)
-    return pd.CategoricalIndex(pd.Categorical.from_codes((codes - first) % len(names), dtype=order))
+    """Labels within a cycle. If they run round its end, as July to June do, it starts with them."""
+    n_falls = (np.diff(codes) < 0).sum()
+    runs_round = len(codes) > 2 and n_falls == 1 and codes[-1] < codes[0]
+    first = int(codes[0]) if runs_round else 0
+    dtype = pd.CategoricalDtype(names[first:] + names[:first], ordered=True)
+    return pd.CategoricalIndex(pd.Categorical.from_codes((codes - first) % len(names), dtype=dtype))

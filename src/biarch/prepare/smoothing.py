@@ -1,9 +1,12 @@
-"""Penalised smoothing of whole curves, with one penalty for all, chosen by generalised cross-validation."""
+"""Penalised smoothing of whole curves.
+
+All have one penalty, which is chosen by generalised cross-validation (GCV).
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +18,41 @@ if TYPE_CHECKING:
     from biarch.prepare.bases import Fourier, Splines
 
 KINDS = ("bspline", "fourier")
-MOST_FOURIER, MOST_FOURIER_CELLS = 1025, 1 << 25  # that basis is dense
-JUDGED_CURVES, JUDGED_CELLS = 64, 200_000
-MOST_PROBES = 128
+
+LEAST_TIMES = 4  # as many as a cubic has coefficients
+LEAST_SPLINES = 4  # those of a single cubic
+LEAST_FOURIER = 3  # a constant, a sine and a cosine
+# The Fourier basis is dense, so both its functions and its cells are limited.
+MOST_FOURIER = 1025
+MOST_FOURIER_CELLS = 1 << 25
+
+LEAST_PENALTY = 1e-9  # in the place of 0, since there can be more functions than times
+MOST_PENALTY = 1e12
+INTERPOLATING_SHARE = 1e-7  # of the penalty: it only decides between curves that fit alike
+
+# Ridges, so that rounding cannot make the normal equations singular.
+DENSE_RIDGE = 1e-12
+BANDED_RELATIVE_RIDGE = 1e-15
+BANDED_ABSOLUTE_RIDGE = 1e-14
+LOWER_BANDS = 4  # a cubic spline overlaps itself and the next three
+
+# GCV smooths a sample of the curves once for each penalty that it tries.
+GCV_CURVES = 64
+GCV_CELLS = 200_000
+DECADES = np.arange(-8.0, 12)  # the powers of ten that are tried first
+QUARTER_DECADES = np.arange(-0.75, 1, 0.25)  # and then these, about the best
+MOST_EXACT_TRACE = 128  # times: the exact trace costs as much as a curve for each
+MOST_PROBES = 32  # random curves, from which the trace is estimated otherwise
+# Of the degrees of freedom. Nearer to interpolation, both terms of the score are only rounding.
+LEAST_RESIDUAL_SHARE = 0.02
+
+_Solve = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Smoother:
+    """A basis and a penalty, which new curves are smoothed with too."""
+
     kind: str
     size: int  # basis functions
     penalty: float
@@ -34,63 +65,82 @@ class Smoother:
         from biarch.prepare.bases import Fourier, Splines  # SciPy's splines are slow to import
 
         if self.kind == "fourier":
-            return Fourier(self.low, self.high - self.low, self.size)
+            return Fourier(low=self.low, period=self.high - self.low, size=self.size)
         return Splines.at(np.array(self.breaks))
 
     def smooth(self, values: Any, positions: np.ndarray) -> Any:
         """Complete curves, smoothed."""
-        return map_rows(
-            partial(_smooth_chunk, _Regression(self.basis, positions), self.penalty), values
-        )
+        regression = _Regression(self.basis, positions)
+        return map_rows(partial(_smooth_chunk, regression, self.penalty), values)
 
     def evaluate(
         self, curves: np.ndarray, positions: np.ndarray, at: np.ndarray, derivative: int
     ) -> np.ndarray:
-        """Curves that are smooth already, at other times. Where several in the basis fit, the least rough."""
+        """Curves that are smooth already, at other times: the least rough of those that fit."""
+        basis = self.basis
         level = curves.mean(axis=1, keepdims=True)
-        coefficients = _Regression(self.basis, positions).coefficients(
-            curves - level, 1e-7 * min(self.penalty, 1)
-        )
-        return self.basis.evaluate(coefficients, at, derivative) + level * (derivative == 0)
+        penalty = INTERPOLATING_SHARE * min(self.penalty, 1)
+        coefficients = _Regression(basis, positions).coefficients(curves - level, penalty)
+        values = basis.evaluate(coefficients, at, derivative)
+        if derivative == 0:
+            return values + level
+        return values
 
     def describe(self) -> str:
         name = "Fourier functions" if self.kind == "fourier" else "cubic B-splines"
-        return f"Each curve was smoothed with {self.size:,} {name} and a penalty of {self.penalty:.3g}."
+        return (
+            f"Each curve was smoothed with {self.size:,} {name} "
+            f"and a penalty of {self.penalty:.3g}."
+        )
+
+
+class _Request(NamedTuple):
+    """What the user asked for. None is for the data to decide."""
+
+    kind: str
+    size: int | None
+    penalty: float | None
+
+
+class _Factorised(NamedTuple):
+    penalty: float
+    solve: _Solve
 
 
 class _Regression:
     """Least squares on a basis at some times, for any penalty."""
 
     def __init__(self, basis: "Splines | Fourier", positions: np.ndarray) -> None:
-        self.functions, self.roughness = basis.functions(positions), basis.roughness()
+        self.functions = basis.functions(positions)
+        self.roughness = basis.roughness()
         self.gram = self.functions.T @ self.functions
-        self.last: tuple[float, Any] = (np.nan, None)
+        self.latest: _Factorised | None = None  # kept, since every chunk has the same penalty
 
     def coefficients(self, curves: np.ndarray, penalty: float) -> np.ndarray:
-        if self.last[0] != penalty:
-            self.last = penalty, _solver(self.gram + penalty * self.roughness)
-        return self.last[1](self.functions.T @ curves.T).T
+        if self.latest is None or self.latest.penalty != penalty:
+            self.latest = _Factorised(penalty, _solver(self.gram + penalty * self.roughness))
+        return self.latest.solve(self.functions.T @ curves.T).T
 
     def fitted(self, curves: np.ndarray, penalty: float) -> np.ndarray:
         return (self.functions @ self.coefficients(curves, penalty).T).T
 
 
-def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
+def _solver(matrix: Any) -> _Solve:
     """Splines give a matrix of seven diagonals, so their cost is linear in the number of times."""
     from scipy import linalg
 
     if isinstance(matrix, np.ndarray):
-        return partial(np.matmul, np.linalg.inv(matrix + 1e-12 * np.diag(matrix.diagonal() + 1)))
-    bands = np.array([np.pad(matrix.diagonal(-offset), (0, offset)) for offset in range(4)])
-    bands[0] += 1e-15 * bands[0] + 1e-14
-    return partial(
-        linalg.cho_solve_banded,
-        (linalg.cholesky_banded(bands, lower=True), True),
-        check_finite=False,
-    )
+        ridge = DENSE_RIDGE * np.diag(matrix.diagonal() + 1)
+        return partial(np.matmul, np.linalg.inv(matrix + ridge))
+    bands = np.array([np.pad(matrix.diagonal(-band), (0, band)) for band in range(LOWER_BANDS)])
+    bands[0] += BANDED_RELATIVE_RIDGE * bands[0] + BANDED_ABSOLUTE_RIDGE
+    is_lower = True
+    cholesky = linalg.cholesky_banded(bands, lower=is_lower)
+    return partial(linalg.cho_solve_banded, (cholesky, is_lower), check_finite=False)
 
 
 def _smooth_chunk(regression: _Regression, penalty: float, chunk: np.ndarray) -> np.ndarray:
+    # The level is taken out first, so that a large one costs no precision.
     level = chunk.mean(axis=1, keepdims=True, dtype=np.float64)
     return regression.fitted(chunk - level, penalty) + level
 
@@ -98,72 +148,135 @@ def _smooth_chunk(regression: _Regression, penalty: float, chunk: np.ndarray) ->
 def choose_smoother(
     asked: str, observed: Any, complete: Any, positions: np.ndarray | None, weights: np.ndarray
 ) -> Smoother:
-    """`asked` is a kind, or for instance "bspline:size=20,penalty=0.5". What it leaves open follows the data."""
-    kind, size, penalty = _parse(asked)
-    if positions is None or len(positions) < 4:
+    """`asked` is a kind, or such as "bspline:size=20,penalty=0.5". The rest follows the data."""
+    request = _parse(asked)
+    if positions is None or len(positions) < LEAST_TIMES:
         raise InputError("Smoothing needs at least four columns, and their labels must be times.")
-    m, low, high = len(positions), float(positions[0]), float(positions[-1])
-    most = m + 2 if kind == "bspline" else min(m, MOST_FOURIER, MOST_FOURIER_CELLS // m)
-    if size is not None and not 3 + (kind == "bspline") <= size <= most:
-        raise InputError(
-            f"These times take a basis of {3 + (kind == 'bspline')} to {most:,} functions, not {size}."
-        )
-    size, breaks = size or most, np.zeros(0)
-    if kind == "fourier":  # the cycle closes one mean step after the last time
-        size, high = size - 1 + size % 2, high + (high - low) / (m - 1)
-    else:  # the knots are as dense as the times
-        breaks = np.interp(np.linspace(0, m - 1, size - 2), np.arange(m), positions)
-    smoother = partial(Smoother, kind, size, low=low, high=high, breaks=tuple(breaks.tolist()))
-    if penalty is None:
-        rows = np.flatnonzero(weights)
-        count = int(np.clip(JUDGED_CELLS // m, 2, JUDGED_CURVES))
-        rows = rows[np.unique(np.linspace(0, len(rows) - 1, count).astype(int))]
-        regression = _Regression(smoother(1.0).basis, positions)
-        penalty = _best_penalty(regression, fetch(complete, rows), ~np.isnan(fetch(observed, rows)))
-    return smoother(penalty)
+    if request.kind == "fourier":
+        smoother = _fourier_smoother(request.size, positions)
+    else:
+        smoother = _spline_smoother(request.size, positions)
+    if request.penalty is not None:
+        return replace(smoother, penalty=request.penalty)
+
+    rows = _gcv_rows(weights, len(positions))
+    penalty = _best_penalty(
+        regression=_Regression(smoother.basis, positions),
+        curves=fetch(complete, rows),
+        observed=~np.isnan(fetch(observed, rows)),
+    )
+    return replace(smoother, penalty=penalty)
 
 
-def _parse(asked: str) -> tuple[str, int | None, float | None]:
-    kind, _, rest = str(asked).partition(":")
-    if kind not in KINDS:
-        raise InputError(f"Smoothing must be 'bspline' or 'fourier', not {asked!r}.")
-    try:
-        given = {
-            name.strip(): text
-            for name, text in (item.split("=") for item in rest.split(",") if rest)
-        }
-        size = int(given.pop("size")) if "size" in given else None
-        penalty = float(given.pop("penalty")) if "penalty" in given else None
-        if not given and (penalty is None or 0 <= penalty <= 1e12):
-            return kind, size, None if penalty is None else max(penalty, 1e-9)
-    except ValueError:
-        pass
-    example = option("smoothing", f"{kind}:size=20,penalty=0.5")
-    raise InputError(
-        f"{asked!r} is not understood. Give a size, a penalty from 0 to 1e12, or both, as in {example}."
+def _fourier_smoother(size: int | None, positions: np.ndarray) -> Smoother:
+    """Its penalty is yet to be set."""
+    n_times = len(positions)
+    most = min(n_times, MOST_FOURIER, MOST_FOURIER_CELLS // n_times)
+    size = _checked_size(size, LEAST_FOURIER, most)
+    if size % 2 == 0:  # each sine needs its cosine
+        size -= 1
+    first = float(positions[0])
+    last = float(positions[-1])
+    # The cycle closes one mean step after the last time.
+    mean_step = (last - first) / (n_times - 1)
+    return Smoother("fourier", size, penalty=np.nan, low=first, high=last + mean_step)
+
+
+def _spline_smoother(size: int | None, positions: np.ndarray) -> Smoother:
+    """Its penalty is yet to be set."""
+    n_times = len(positions)
+    # Cubic splines are two more than their knots, and there is at most a knot at every time.
+    size = _checked_size(size, LEAST_SPLINES, n_times + 2)
+    # The knots are as dense as the times.
+    ranks = np.linspace(0, n_times - 1, size - 2)
+    breaks = np.interp(ranks, np.arange(n_times), positions)
+    return Smoother(
+        "bspline",
+        size,
+        penalty=np.nan,
+        low=float(positions[0]),
+        high=float(positions[-1]),
+        breaks=tuple(breaks.tolist()),
     )
 
 
+def _checked_size(size: int | None, least: int, most: int) -> int:
+    if size is None:
+        return most
+    if not least <= size <= most:
+        raise InputError(f"These times take a basis of {least} to {most:,} functions, not {size}.")
+    return size
+
+
+def _parse(asked: str) -> _Request:
+    kind, _, settings = str(asked).partition(":")
+    if kind not in KINDS:
+        raise InputError(f"Smoothing must be 'bspline' or 'fourier', not {asked!r}.")
+    try:
+        size, penalty = _size_and_penalty(settings)
+    except ValueError:
+        example = option("smoothing", f"{kind}:size=20,penalty=0.5")
+        raise InputError(
+            f"{asked!r} is not understood. "
+            f"Give a size, a penalty from 0 to 1e12, or both, as in {example}."
+        ) from None
+    return _Request(kind, size, penalty)
+
+
+def _size_and_penalty(settings: str) -> tuple[int | None, float | None]:
+    """From "size=20,penalty=0.5", or either, or neither. Anything else raises ValueError."""
+    if not settings:
+        return None, None
+    given = {}
+    for setting in settings.split(","):
+        name, text = setting.split("=")
+        given[name.strip()] = text
+    if not given.keys() <= {"size", "penalty"}:
+        raise ValueError("an unknown setting")
+
+    size = int(given["size"]) if "size" in given else None
+    if "penalty" not in given:
+        return size, None
+    penalty = float(given["penalty"])
+    if not 0 <= penalty <= MOST_PENALTY:
+        raise ValueError("the penalty is out of range")
+    return size, max(penalty, LEAST_PENALTY)
+
+
+def _gcv_rows(weights: np.ndarray, n_times: int) -> np.ndarray:
+    """An evenly spaced sample of the curves that have weight."""
+    rows = np.flatnonzero(weights)
+    count = int(np.clip(GCV_CELLS // n_times, 2, GCV_CURVES))
+    places = np.linspace(0, len(rows) - 1, count).astype(int)
+    return rows[np.unique(places)]
+
+
+def _trace_probes(n_times: int) -> np.ndarray:
+    """Curves whose products with their own smoothed versions sum to the smoother's trace."""
+    if n_times <= MOST_EXACT_TRACE:
+        return np.eye(n_times)
+    # Hutchinson's estimate, whose error is small beside so many times.
+    count = int(np.clip(GCV_CELLS // n_times, 2, MOST_PROBES))
+    signs = np.random.default_rng(0).choice([-1, 1], (count, n_times))
+    return signs / np.sqrt(count)
+
+
 def _best_penalty(regression: _Regression, curves: np.ndarray, observed: np.ndarray) -> float:
-    """By decades, then by quarters of one."""
-    m, curves = curves.shape[1], curves - curves.mean(axis=1, keepdims=True)
-    probes = np.eye(m) if m <= MOST_PROBES else np.zeros(0)
-    if (
-        m > MOST_PROBES
-    ):  # Hutchinson's estimate of the trace, whose error is small beside so many times
-        count = int(np.clip(JUDGED_CELLS // m, 2, 32))
-        probes = np.random.default_rng(0).choice([-1, 1], (count, m)) / np.sqrt(count)
-    both = np.vstack([curves, probes])
+    """The penalty with the least GCV score: by decades, and then by quarters of one."""
+    n_curves, n_times = curves.shape
+    curves = curves - curves.mean(axis=1, keepdims=True)
+    probes = _trace_probes(n_times)
+    curves_and_probes = np.vstack([curves, probes])
 
     def score(power: float) -> float:
-        fitted = regression.fitted(both, 10.0**power)
-        free = 1 - np.vdot(probes, fitted[len(curves) :]) / m
-        # Near interpolation both terms are rounding, so such penalties are not judged.
-        return (
-            float(((curves - fitted[: len(curves)])[observed] ** 2).sum() / free**2)
-            if free > 0.02
-            else np.inf
-        )
+        fitted = regression.fitted(curves_and_probes, 10.0**power)
+        trace = np.vdot(probes, fitted[n_curves:])
+        residual_share = 1 - trace / n_times
+        if residual_share > LEAST_RESIDUAL_SHARE:
+            residuals = (curves - fitted[:n_curves])[observed]
+            return float((residuals**2).sum() / residual_share**2)
+        return np.inf
 
-    best = min(np.arange(-8.0, 12), key=score)
-    return float(10.0 ** min(best + np.arange(-0.75, 1, 0.25), key=score))
+    best_decade = min(DECADES, key=score)
+    best_power = min(best_decade + QUARTER_DECADES, key=score)
+    return float(10.0**best_power)

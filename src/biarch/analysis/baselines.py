@@ -1,87 +1,125 @@
-"""Simpler models on the same folds. Each sees the three known blocks of a fold, and predicts its corner."""
+"""Simpler models on the same folds.
+
+Each sees the three known blocks of a fold, and predicts its corner.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from biarch.analysis.folds import Fold
 from biarch.solver.data import Data, by_block, by_block_transposed
 
-STARTS, MOST_ROUNDS = 8, 50
+STARTS = 8  # Lloyd's method finds only a local minimum
+MOST_ROUNDS = 50
+TOLERANCE = 1e-9  # the relative fall in RSS at which the rounds stop
+LEAST_SINGULAR_VALUE = 1e-10  # of the largest: less is rounding, and must not be divided by
+
+
+class _Clustering(NamedTuple):
+    rss: float
+    curve_clusters: np.ndarray
+    core: np.ndarray  # the mean of each cluster of curves, in each cluster of times
+    profiles: np.ndarray  # each cluster's curve
 
 
 def principal_components(fold: Fold, rank: int, two_sided: bool) -> np.ndarray:
     """About the grand mean or, in the place of plain archetypes, about the mean curve."""
-    rows, columns = np.sqrt(fold.train.row_weights), np.sqrt(fold.train.column_weights)
-    centre, ahead = fold.train.centre(per_column=not two_sided), fold.mean(two_sided)
-    left, spreads, right = np.linalg.svd(
-        rows[:, None] * (fold.train.values - centre) * columns, full_matrices=False
-    )
-    rank = min(rank, int((spreads > 1e-10 * spreads[0]).sum()))
-    scores = ((fold.curves.values - centre) * columns) @ right[:rank].T / spreads[:rank]
-    return ahead + scores @ (left[:, :rank].T * rows) @ (fold.ahead.values - ahead)
+    row_roots = np.sqrt(fold.train.row_weights)
+    column_roots = np.sqrt(fold.train.column_weights)
+    centre = fold.train.centre(per_column=not two_sided)
+    weighted = row_roots[:, None] * (fold.train.values - centre) * column_roots
+    left, singular_values, right = np.linalg.svd(weighted, full_matrices=False)
+    is_real = singular_values > LEAST_SINGULAR_VALUE * singular_values[0]
+    rank = min(rank, int(is_real.sum()))
+
+    # The held curves are written as combinations of the kept ones, whose held times are known.
+    held_curves = (fold.curves.values - centre) * column_roots
+    scores = held_curves @ right[:rank].T / singular_values[:rank]
+    combinations = scores @ (left[:, :rank].T * row_roots)
+    centre_ahead = fold.mean(two_sided)
+    return centre_ahead + combinations @ (fold.ahead.values - centre_ahead)
 
 
 def hard_clusters(fold: Fold, k: int, c: int) -> np.ndarray:
-    """Each curve is one of k and each time one of c, by least squares. With c = 0 times stay apart: k-means."""
-    train, rng = fold.train, np.random.default_rng(0)
-    _, curves, core, profiles = min(
-        (_clustered(train, k, c, rng) for _ in range(STARTS)), key=lambda trial: trial[0]
-    )
-    ahead = _means(fold.ahead.values, curves, train.row_weights)
+    """Each curve is one of k and each time one of c, by least squares.
+
+    With c = 0 the times stay apart, which is k-means.
+    """
+    rng = np.random.default_rng(0)
+    trials = (_clustered(fold.train, k, c, rng) for _ in range(STARTS))
+    best = min(trials, key=lambda trial: trial.rss)
     if c:
-        ahead = _at_times(core, _nearest_times(fold.times, core, curves), train.blocks)
-    return ahead[_nearest(fold.curves.values, profiles, fold.curves.column_weights)]
+        time_clusters = _nearest_times(fold.times, best.core, best.curve_clusters)
+        profiles_ahead = _at_times(best.core, time_clusters, fold.train.blocks)
+    else:
+        profiles_ahead = _means(fold.ahead.values, best.curve_clusters, fold.train.row_weights)
+    held_clusters = _nearest(fold.curves.values, best.profiles, fold.curves.column_weights)
+    return profiles_ahead[held_clusters]
 
 
-def _clustered(
-    data: Data, k: int, c: int, rng: np.random.Generator
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """Lloyd's method on both sides. Returns the RSS, each curve's cluster, the means, and each cluster's curve."""
-    values, rows, columns, by_time = (
-        data.values,
-        data.row_weights,
-        data.column_weights,
-        data.transposed(),
-    )
-    curves = _nearest(values, values[rng.permutation(len(rows))[:k]], columns)
-    times = _nearest(
-        by_time.values,
-        by_time.values[rng.permutation(by_time.shape[0])[: c or 1]],
-        by_time.column_weights,
-    )
-    last = np.inf
-    for remaining in reversed(range(MOST_ROUNDS)):
-        curves, times = (
-            np.unique(side, return_inverse=True)[1] for side in (curves, times)
-        )  # drops empty clusters
-        profiles = core = _means(values, curves, rows)
+def _clustered(data: Data, k: int, c: int, rng: np.random.Generator) -> _Clustering:
+    """Lloyd's method on both sides, from a random start."""
+    by_time = data.transposed()
+    curve_clusters = _random_clusters(data, k, rng)
+    time_clusters = _random_clusters(by_time, c or 1, rng)
+    previous_rss = np.inf
+    for _ in range(MOST_ROUNDS):
+        curve_clusters = _without_empty(curve_clusters)
+        time_clusters = _without_empty(time_clusters)
+        core = _means(data.values, curve_clusters, data.row_weights)
+        profiles = core
         if c:
-            core = by_block(core, _means(np.eye(len(times)), times, data.time_weights).T)
-            profiles = _at_times(core, times, data.blocks)
-        rss = float(rows @ (values - profiles[curves]) ** 2 @ columns)
-        if rss >= last * (1 - 1e-9) or not remaining:
+            averaging = _means(np.eye(len(time_clusters)), time_clusters, data.time_weights)
+            core = by_block(core, averaging.T)
+            profiles = _at_times(core, time_clusters, data.blocks)
+        squares = (data.values - profiles[curve_clusters]) ** 2
+        rss = float(data.row_weights @ squares @ data.column_weights)
+        clustering = _Clustering(rss, curve_clusters, core, profiles)
+        if rss >= previous_rss * (1 - TOLERANCE):
             break
-        last, curves = rss, _nearest(values, profiles, columns)
-        times = _nearest_times(by_time, core, curves) if c else times
-    return rss, curves, core, profiles
+
+        previous_rss = rss
+        curve_clusters = _nearest(data.values, profiles, data.column_weights)
+        if c:
+            time_clusters = _nearest_times(by_time, core, curve_clusters)
+    return clustering
 
 
-def _at_times(core: np.ndarray, times: np.ndarray, blocks: int) -> np.ndarray:
-    return core.reshape(len(core), blocks, -1)[:, :, times].reshape(len(core), -1)
+def _random_clusters(data: Data, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row joins the nearest of `count` rows that are drawn at random."""
+    drawn = rng.permutation(data.shape[0])[:count]
+    return _nearest(data.values, data.values[drawn], data.column_weights)
 
 
-def _nearest_times(by_time: Data, core: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    return _nearest(
-        by_time.values, by_block_transposed(core[curves], by_time.blocks), by_time.column_weights
-    )
+def _without_empty(clusters: np.ndarray) -> np.ndarray:
+    """The same clusters, numbered without a break."""
+    _, renumbered = np.unique(clusters, return_inverse=True)
+    return renumbered
+
+
+def _at_times(core: np.ndarray, time_clusters: np.ndarray, blocks: int) -> np.ndarray:
+    """Whole curves, in which each time has the value of its cluster."""
+    by_indicator = core.reshape(len(core), blocks, -1)
+    return by_indicator[:, :, time_clusters].reshape(len(core), -1)
+
+
+def _nearest_times(by_time: Data, core: np.ndarray, curve_clusters: np.ndarray) -> np.ndarray:
+    centres = by_block_transposed(core[curve_clusters], by_time.blocks)
+    return _nearest(by_time.values, centres, by_time.column_weights)
 
 
 def _means(lines: np.ndarray, clusters: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    members = (np.arange(clusters.max() + 1)[:, None] == clusters) * weights
-    return members @ lines / members.sum(axis=1, keepdims=True)
+    """The weighted mean of the lines in each cluster."""
+    is_member = np.arange(clusters.max() + 1)[:, None] == clusters
+    member_weights = is_member * weights
+    return member_weights @ lines / member_weights.sum(axis=1, keepdims=True)
 
 
 def _nearest(lines: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    offsets = centres - centres[0]
-    return ((offsets**2 @ weights) - 2 * (lines - centres[0]) @ (offsets * weights).T).argmin(
-        axis=1
-    )
+    """For each line, the nearest centre."""
+    origin = centres[0]  # so that a large level costs no precision
+    offsets = centres - origin
+    # A line's own squared length is the same for every centre, so it is left out.
+    distances = offsets**2 @ weights - 2 * (lines - origin) @ (offsets * weights).T
+    return distances.argmin(axis=1)

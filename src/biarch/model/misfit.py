@@ -1,4 +1,7 @@
-"""How far the fitted values lie from the observed ones. Every RSS and explained share is measured here."""
+"""How far the fitted values lie from the observed ones.
+
+Every RSS and explained share is measured here.
+"""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,28 +13,43 @@ from biarch.parallel.compiling import Matrix, Vector, entry
 
 Array = np.ndarray
 
+# A residual under 1e-14 of its value is the rounding of floats, and this is that share squared.
+SQUARED_ROUNDING = 1e-28
+LEAST_MASS = 1e-300  # so that a block with no observed cells has a mean of 0
+
+# The rows of the kernel's tables of weighted sums.
+MASS = 0  # of the weights alone
+DEVIATIONS = 1  # from a reference value
+SQUARES = 2  # of those deviations
+RSS = 3
+N_SUMS = 4
+
 
 class Lines(NamedTuple):
     """Sums over the observed cells of each curve, or of each time, weighted by the other side."""
 
-    mass: Array
+    mass: Array  # the sum of the weights
     mean: Array
     squares: Array  # about that mean
     rss: Array
 
     @classmethod
     def of(cls, sums: Array, reference: Array) -> "Lines":
-        mass, first, second, rss = sums
-        shift = np.divide(first, mass, out=np.zeros_like(first), where=mass > 0)
-        return cls(mass, reference + shift, np.maximum(second - shift * first, 0), rss)
+        """From the kernel's sums, which are about `reference`."""
+        mass = sums[MASS]
+        shift = np.divide(sums[DEVIATIONS], mass, out=np.zeros_like(mass), where=mass > 0)
+        squares = np.maximum(sums[SQUARES] - shift * sums[DEVIATIONS], 0)
+        return cls(mass=mass, mean=reference + shift, squares=squares, rss=sums[RSS])
 
     def root_mean(self, squares: Array) -> Array:
-        return np.sqrt(
-            np.divide(squares, self.mass, out=np.full(len(squares), np.nan), where=self.mass > 0)
-        )
+        """Each line's root mean square, from its sum of `squares`. NaN if it has no weight."""
+        unknown = np.full(len(squares), np.nan)
+        return np.sqrt(np.divide(squares, self.mass, out=unknown, where=self.mass > 0))
 
 
 class Misfit(NamedTuple):
+    """The sums of each row and of each column, from which those of the whole panel follow."""
+
     rows: Lines
     columns: Lines
     column_weights: Array
@@ -42,61 +60,95 @@ class Misfit(NamedTuple):
 
     @property
     def mass(self) -> float:
+        """The total weight of the observed cells."""
         return float(self.column_weights @ self.columns.mass)
 
     def tss(self, centre: Array | float) -> float:
-        columns = self.columns
-        return self._above_rounding(
-            self.column_weights @ (columns.squares + columns.mass * (columns.mean - centre) ** 2)
-        )
+        """The sum of squares about `centre`."""
+        within_columns = self.columns.squares
+        between_columns = self.columns.mass * (self.columns.mean - centre) ** 2
+        return self._above_rounding(self.column_weights @ (within_columns + between_columns))
 
     def centre(self, grand_mean: bool, blocks: int = 1) -> Array:
         """The mean of each column, or of each block of them."""
         if not grand_mean:
             return self.columns.mean
-        mass, means = (
-            (self.column_weights * self.columns.mass).reshape(blocks, -1),
-            self.columns.mean.reshape(blocks, -1),
-        )
-        return np.repeat(
-            np.vecdot(mass, means) / np.maximum(mass.sum(axis=1), 1e-300), means.shape[1]
-        )
+        mass = (self.column_weights * self.columns.mass).reshape(blocks, -1)
+        means = self.columns.mean.reshape(blocks, -1)
+        block_means = np.vecdot(mass, means) / np.maximum(mass.sum(axis=1), LEAST_MASS)
+        return np.repeat(block_means, means.shape[1])
 
     def _above_rounding(self, squares: float) -> float:
         """0 if they are no more than the rounding of the values."""
-        rounding = 1e-28 * (self.column_weights * self.columns.mass) @ self.columns.mean**2
-        return float(squares) if squares > rounding else 0.0
+        mass = self.column_weights * self.columns.mass
+        rounding = SQUARED_ROUNDING * mass @ self.columns.mean**2
+        if squares > rounding:
+            return float(squares)
+        return 0.0
+
+
+class _Side(NamedTuple):
+    """The rows or the columns. The fitted values are the product of the two sides' factors."""
+
+    factor: Array  # archetypes x lines
+    weights: Array
+    means: Array  # of each line's fitted values
 
 
 def measure(
     values: Any, alpha: Array, profiles: Array, row_weights: Array, column_weights: Array
 ) -> Misfit:
     """`values`, with NaN in the gaps, against `alpha.T @ profiles`."""
-    oriented, flipped = by_longer_side(values)
     # Sums of squares are taken about the fitted means, so that a large level costs no precision.
     row_means = (profiles @ column_weights / column_weights.sum()) @ alpha
     column_means = (alpha @ row_weights / row_weights.sum()) @ profiles
-    sides = [(alpha, row_weights, row_means), (profiles, column_weights, column_means)][
-        :: -1 if flipped else 1
-    ]
-    tally = Rows(oriented, sides[0][1]).reduce(partial(_chunk, sides[0][0], sides[0][2], sides[1]))
-    rows, columns = [tally.per_row[0], tally.sums[0]][:: -1 if flipped else 1]
-    return Misfit(Lines.of(rows, row_means), Lines.of(columns, column_means), column_weights)
+    rows = _Side(alpha, row_weights, row_means)
+    columns = _Side(profiles, column_weights, column_means)
+
+    oriented, flipped = by_longer_side(values)
+    if flipped:
+        column_sums, row_sums = _pass(oriented, rows=columns, columns=rows)
+    else:
+        row_sums, column_sums = _pass(oriented, rows, columns)
+    return Misfit(
+        rows=Lines.of(row_sums, row_means),
+        columns=Lines.of(column_sums, column_means),
+        column_weights=column_weights,
+    )
+
+
+def _pass(values: Any, rows: _Side, columns: _Side) -> tuple[Array, Array]:
+    """The sums of each row and of each column of a matrix that is read in chunks."""
+    tally = Rows(values, rows.weights).reduce(partial(_chunk, rows.factor, rows.means, columns))
+    [row_sums] = tally.per_row
+    [column_sums] = tally.sums
+    return row_sums, column_sums
 
 
 def _chunk(
-    factor: Array, means: Array, other: tuple[Array, ...], chunk: Array, weights: Array, first: int
+    factor: Array, means: Array, columns: _Side, chunk: Array, weights: Array, first: int
 ) -> Tally:
-    rows = slice(first, first + len(chunk))
-    own = factor[:, rows], weights, means[rows]
-    by_column = abs(chunk.strides[0]) < abs(chunk.strides[1])
-    outer, inner = (other, own) if by_column else (own, other)
-    values = np.require(chunk.T if by_column else chunk, np.float64, ["C", "A"])
-    sums = _sums(
-        values, outer[0].T @ inner[0], *(np.array(part) for part in (*outer[1:], *inner[1:]))
+    here = slice(first, first + len(chunk))
+    rows = _Side(factor[:, here], weights, means[here])
+    row_stride, column_stride = chunk.strides
+    is_stored_by_column = abs(row_stride) < abs(column_stride)
+    if is_stored_by_column:  # the kernel can then read its transpose in order
+        column_sums, row_sums = _sums_in_memory(chunk.T, rows=columns, columns=rows)
+    else:
+        row_sums, column_sums = _sums_in_memory(chunk, rows, columns)
+    return Tally(sums=(column_sums,), per_row=(row_sums,))
+
+
+def _sums_in_memory(values: Array, rows: _Side, columns: _Side) -> tuple[Array, Array]:
+    # The vectors are copied, since the kernel takes only contiguous and writable ones.
+    return _sums(
+        values=np.require(values, np.float64, ["C_CONTIGUOUS", "ALIGNED"]),
+        fitted=rows.factor.T @ columns.factor,
+        row_weights=np.array(rows.weights),
+        row_means=np.array(rows.means),
+        column_weights=np.array(columns.weights),
+        column_means=np.array(columns.means),
     )
-    along, across = sums[::-1] if by_column else sums
-    return Tally((across,), (along,))
 
 
 @entry(Matrix.copy(readonly=True), Matrix, Vector, Vector, Vector, Vector)
@@ -108,23 +160,31 @@ def _sums(
     column_weights: Array,
     column_means: Array,
 ) -> tuple[Array, Array]:
-    n, m = values.shape
-    rows, columns = np.zeros((4, n)), np.zeros((4, m))
-    for i in range(n):
-        mass = first = second = rss = 0.0
-        for t in range(m):
-            weight = column_weights[t] if values[i, t] == values[i, t] else 0.0
-            value = values[i, t] if values[i, t] == values[i, t] else 0.0
+    n_rows, n_columns = values.shape
+    rows = np.zeros((N_SUMS, n_rows))
+    columns = np.zeros((N_SUMS, n_columns))
+    for i in range(n_rows):
+        mass = deviations = squares = rss = 0.0
+        for t in range(n_columns):
+            # A gap needs a value of 0 as well as a weight of 0, since 0 times NaN is NaN.
+            is_gap = np.isnan(values[i, t])
+            weight = 0.0 if is_gap else column_weights[t]
+            value = 0.0 if is_gap else values[i, t]
             mass += weight
-            first += weight * (value - row_means[i])
-            second += weight * (value - row_means[i]) ** 2
+            deviations += weight * (value - row_means[i])
+            squares += weight * (value - row_means[i]) ** 2
             rss += weight * (value - fitted[i, t]) ** 2
-        rows[0, i], rows[1, i], rows[2, i], rows[3, i] = mass, first, second, rss
-        for t in range(m):
-            weight = row_weights[i] if values[i, t] == values[i, t] else 0.0
-            value = values[i, t] if values[i, t] == values[i, t] else 0.0
-            columns[0, t] += weight
-            columns[1, t] += weight * (value - column_means[t])
-            columns[2, t] += weight * (value - column_means[t]) ** 2
-            columns[3, t] += weight * (value - fitted[i, t]) ** 2
+        rows[MASS, i] = mass
+        rows[DEVIATIONS, i] = deviations
+        rows[SQUARES, i] = squares
+        rows[RSS, i] = rss
+
+        for t in range(n_columns):
+            is_gap = np.isnan(values[i, t])
+            weight = 0.0 if is_gap else row_weights[i]
+            value = 0.0 if is_gap else values[i, t]
+            columns[MASS, t] += weight
+            columns[DEVIATIONS, t] += weight * (value - column_means[t])
+            columns[SQUARES, t] += weight * (value - column_means[t]) ** 2
+            columns[RSS, t] += weight * (value - fitted[i, t]) ** 2
     return rows, columns

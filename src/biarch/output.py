@@ -10,87 +10,102 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import FrameType
 
 from biarch.errors import InputError
 
-RECORD, LOCK = ".biarch-files.json", ".biarch.lock"
+RECORD = ".biarch-files.json"
+LOCK = ".biarch.lock"
+# Windows has no SIGHUP.
 _ENDING_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
+# By name, the hashes that a file may have if biarch wrote it.
+Record = dict[str, list[str]]
+
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
-    """Refuse a folder in which writing these names would destroy an input, or a file that biarch did not write."""
+    """Refuse to write these names where that would destroy an input, or someone else's file."""
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise InputError(f"Cannot write to {folder}: it is a file. Choose another folder.")
-    for source in filter(Path.is_dir, inputs):
-        if folder.resolve().is_relative_to(source.resolve()):
+    for source in inputs:
+        if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
             raise InputError(
                 f"The output folder {folder} lies inside the input {source}. Choose another folder."
             )
-    record = _record(folder)
-    for target in (folder / name for name in names):
-        if _is_input(target, inputs):
-            raise InputError(f"Writing {target} would overwrite an input. Choose another folder.")
-        if os.path.lexists(target) and not _is_ours(target, record):
-            cause = (
-                "has changed since biarch wrote it"
-                if target.name in record
-                else "is not on record as biarch's"
-            )
-            raise InputError(
-                f"{target} {cause}, so it will not be replaced. Move it, or choose another folder."
-            )
+    record = _read_record(folder)
+    for name in names:
+        _check_target(folder / name, record, inputs)
+
+
+def _check_target(target: Path, record: Record, inputs: Collection[Path]) -> None:
+    if _is_input(target, inputs):
+        raise InputError(f"Writing {target} would overwrite an input. Choose another folder.")
+    is_taken = os.path.lexists(target)  # even by a broken link
+    if not is_taken or _is_ours(target, record):
+        return
+    if target.name in record:
+        cause = "has changed since biarch wrote it"
+    else:
+        cause = "is not on record as biarch's"
+    raise InputError(
+        f"{target} {cause}, so it will not be replaced. Move it, or choose another folder."
+    )
 
 
 def write_folder(
     folder: Path, files: Mapping[str, bytes], replaces: Iterable[str], inputs: Collection[Path] = ()
 ) -> None:
-    """Write these files, and remove those of `replaces` that an earlier run wrote. Runs take turns."""
+    """Write these files, and remove those of `replaces` that an earlier run wrote."""
     from filelock import FileLock
 
+    # The folder is checked before the lock file is made in it, and the files once it is our turn.
     check_folder(folder, [], inputs)
     with _writing_to(folder), FileLock(folder / LOCK):
         check_folder(folder, files, inputs)
-        record = _record(folder)
-        stale = [name for name in replaces if name not in files and _is_ours(folder / name, record)]
-        stale = [name for name in stale if not _is_input(folder / name, inputs)]
-        # The record goes first and keeps the old hashes, so that a run that is killed leaves only files that it knows.
-        record = {
-            name: [_hash(folder / name)] for name in record if _is_ours(folder / name, record)
-        }
-        record |= {
-            name: [*record.get(name, []), hashlib.sha256(content).hexdigest()]
-            for name, content in files.items()
-        }
-        write_files(folder, {RECORD: json.dumps(record, indent=1).encode(), **files}, stale)
+        record = _read_record(folder)
+        left_over = [name for name in replaces if name not in files]
+        outdated = [name for name in left_over if _is_removable(folder / name, record, inputs)]
+        # The record goes first and keeps the old hashes, so that a run that is killed leaves only
+        # files that it knows.
+        record_text = json.dumps(_record_with(files, folder, record), indent=1)
+        write_files(folder, {RECORD: record_text.encode(), **files}, outdated)
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str] = ()) -> None:
-    """Put these files in the folder and remove the `outdated` ones. On any failure it is left as it was."""
+    """Write these files and remove the `outdated` ones. A failure leaves the folder as it was."""
     with (
         _writing_to(folder),
         _uninterrupted(),
+        # Inside the folder, since a rename is atomic only within one file system.
         TemporaryDirectory(prefix=".biarch-", dir=folder) as scratch,
     ):
-        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new = Path(scratch, "new")
+        old = Path(scratch, "old")
         new.mkdir()
         old.mkdir()
         for name, content in files.items():
-            if (folder / name).is_dir():
-                raise InputError(f"Cannot write {folder / name}: it is a folder.")
-            with (new / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if (folder / name).exists():
-                shutil.copymode(folder / name, new / name)
-        _swap_in(folder, new, old, list(files), list(outdated))
+            _write_draft(new / name, content, target=folder / name)
+        _swap_in(folder, new=new, old=old, names=list(files), outdated=list(outdated))
 
 
-def _swap_in(folder: Path, new: Path, old: Path, names: list[str], outdated: list[str]) -> None:
-    """Each name is at all times either the old file or the new one."""
-    for name in [*names, *outdated][:-1]:  # nothing can fail after the last
+def _write_draft(draft: Path, content: bytes, target: Path) -> None:
+    """Write to disk the file that is to take the place of `target`."""
+    if target.is_dir():
+        raise InputError(f"Cannot write {target}: it is a folder.")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if target.exists():
+        shutil.copymode(target, draft)  # a private file stays private
+
+
+def _swap_in(folder: Path, *, new: Path, old: Path, names: list[str], outdated: list[str]) -> None:
+    """Move the files in from `new`, with backups in `old`. Each is at all times old or new."""
+    # Nothing can fail after the last step, so that needs no backup.
+    for name in [*names, *outdated][:-1]:
         if (folder / name).exists():
             shutil.copy2(folder / name, old / name)
     done = []
@@ -103,15 +118,20 @@ def _swap_in(folder: Path, new: Path, old: Path, names: list[str], outdated: lis
             done.append(name)
     except BaseException:
         for name in done:
-            if (old / name).exists():
-                (old / name).replace(folder / name)
-            else:
-                (folder / name).unlink(missing_ok=True)
+            _restore(folder / name, backup=old / name)
         raise
+
+
+def _restore(target: Path, backup: Path) -> None:
+    if backup.exists():
+        backup.replace(target)
+    else:  # there was no such file before
+        target.unlink(missing_ok=True)
 
 
 @contextmanager
 def _writing_to(folder: Path) -> Iterator[None]:
+    """Make the folder, and turn the system's errors into ones for the user."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield
@@ -121,45 +141,60 @@ def _writing_to(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold back a signal that would end the process. Only the main thread can."""
+    """Hold back a signal that would end the process, until the block is over."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread can set handlers
+        return
+
     held: list[int] = []
-    numbers = _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else []
-    handlers = {
-        number: signal.signal(number, lambda caught, _: held.append(caught))
-        for number in numbers
-        if signal.getsignal(number) is not None
-    }
+
+    def hold(number: int, _: FrameType | None) -> None:
+        held.append(number)
+
+    # A handler that was not set from Python shows as None, and could not be put back.
+    numbers = [number for number in _ENDING_SIGNALS if signal.getsignal(number) is not None]
+    usual_handlers = {number: signal.signal(number, hold) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in handlers.items():
+        for number, handler in usual_handlers.items():
             signal.signal(number, handler)
-        for caught in held:
-            signal.raise_signal(caught)
+        for number in held:
+            signal.raise_signal(number)
 
 
-def _record(folder: Path) -> dict[str, list[str]]:
-    """The hashes of the files that biarch wrote here, by name."""
+def _read_record(folder: Path) -> Record:
+    """What biarch wrote here. A missing or damaged record vouches for nothing."""
     try:
-        return {
-            name: list(hashes)
-            for name, hashes in json.loads((folder / RECORD).read_bytes()).items()
-        }
+        stored = json.loads((folder / RECORD).read_bytes())
+        return {name: list(hashes) for name, hashes in stored.items()}
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 
 
-def _is_ours(path: Path, record: Mapping[str, list[str]]) -> bool:
-    return (
-        path.name in record
-        and path.is_file()
-        and not path.is_symlink()
-        and _hash(path) in record[path.name]
-    )
+def _record_with(files: Mapping[str, bytes], folder: Path, record: Record) -> Record:
+    """A record of our files as they now stand, and also of these new contents."""
+    updated = {name: [_hash(folder / name)] for name in record if _is_ours(folder / name, record)}
+    for name, content in files.items():
+        updated.setdefault(name, []).append(hashlib.sha256(content).hexdigest())
+    return updated
+
+
+def _is_ours(path: Path, record: Record) -> bool:
+    """Whether biarch wrote this file, and nobody has changed it since."""
+    if path.name not in record or not path.is_file() or path.is_symlink():
+        return False
+    return _hash(path) in record[path.name]
+
+
+def _is_removable(path: Path, record: Record, inputs: Collection[Path]) -> bool:
+    return _is_ours(path, record) and not _is_input(path, inputs)
 
 
 def _is_input(path: Path, inputs: Collection[Path]) -> bool:
-    return path.exists() and any(source.exists() and path.samefile(source) for source in inputs)
+    if not path.exists():
+        return False
+    return any(source.exists() and path.samefile(source) for source in inputs)
 
 
 def _hash(path: Path) -> str:

@@ -1,30 +1,29 @@
-"""A bar for long work, on a terminal or in a notebook. Elsewhere, and for quick work, nothing is shown."""
+"""A bar for long work, on a terminal or in a notebook. Elsewhere nothing is shown."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-DELAY, REFRESH = 0.7, 0.2  # seconds
+DELAY = 0.7  # seconds before a bar appears, so that quick work shows none
+REFRESH = 0.2  # seconds between updates
+_BLANK_OUTPUT = {"text/plain": ""}
 _showing = threading.Lock()  # work within work has no bar of its own
 
 
 @contextmanager
 def progress(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """Yields a function that counts one of `total` parts as done. Any thread may call it."""
-    done: list[None] = []
-    in_notebook = "ipykernel" in sys.modules and hasattr(
-        sys.modules["IPython"].get_ipython(), "kernel"
-    )
-    if not (in_notebook or (sys.stderr and sys.stderr.isatty())) or not _showing.acquire(
-        blocking=False
-    ):
+    in_notebook = _in_notebook()
+    is_watched = in_notebook or (sys.stderr and sys.stderr.isatty())
+    if not is_watched or not _showing.acquire(blocking=False):
         yield lambda: None
         return
+    done: list[None] = []  # a list, since appending is safe from any thread and adding is not
     ended = threading.Event()
     painter = threading.Thread(
-        target=_paint, args=(title, total, done, ended, in_notebook), daemon=True
+        target=lambda: _paint(title, total, done=done, ended=ended, in_notebook=in_notebook),
+        daemon=True,
     )
     try:
         painter.start()
@@ -35,34 +34,43 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[[], None
         _showing.release()
 
 
+def _in_notebook() -> bool:
+    # IPython is looked up and not imported: a notebook has loaded it already.
+    if "ipykernel" not in sys.modules:
+        return False
+    return hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 def _paint(
-    title: str, total: int | None, done: list[None], ended: threading.Event, in_notebook: bool
+    title: str, total: int | None, *, done: list[None], ended: threading.Event, in_notebook: bool
 ) -> None:
+    """Keep a bar up to date until the work has ended, and then clear it."""
     if ended.wait(DELAY):
         return
+    # Only here, so that quick work does not pay for the import.
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    console = Console(stderr=True)
-    options = {
-        "transient": True,
-        "redirect_stdout": False,
-        "redirect_stderr": False,
-        "disable": in_notebook,
-    }
-    bar = Progress(title, BarColumn(), TimeElapsedColumn(), console=console, **options)  # type: ignore[arg-type]
-    task = bar.add_task(title, total=total)
-    # Rich's own live display needs ipywidgets in a notebook, whereas a display handle needs nothing.
-    cell: Any = (
-        sys.modules["IPython.display"].display({"text/plain": ""}, raw=True, display_id=True)
-        if in_notebook
-        else None
+    bar = Progress(
+        title,
+        BarColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        # In a notebook Rich's own display needs ipywidgets, whereas a display handle needs nothing.
+        disable=in_notebook,
     )
+    task = bar.add_task(title, total=total)
+    handle = None
+    if in_notebook:
+        handle = sys.modules["IPython.display"].display(_BLANK_OUTPUT, raw=True, display_id=True)
     with bar:
         while not ended.is_set():
             bar.update(task, completed=len(done))
-            if cell:
-                cell.update(bar.make_tasks_table(bar.tasks))
+            if handle:
+                handle.update(bar.make_tasks_table(bar.tasks))
             ended.wait(REFRESH)
-    if cell:
-        cell.update({"text/plain": ""}, raw=True)
+    if handle:
+        handle.update(_BLANK_OUTPUT, raw=True)

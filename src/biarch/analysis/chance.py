@@ -1,8 +1,9 @@
 """Whether the curves move together more than independent series of the same persistence do.
 
-The cosine transform of a stationary series, or of a random walk, has nearly independent coefficients. So giving each
-a random sign makes a series with the same spectrum that has nothing to do with the others. The statistic is the top
-singular value of the whitened coefficients, in whichever band of low frequencies it stands out most.
+The cosine transform of a stationary series, or of a random walk, has nearly independent
+coefficients. So giving each a random sign makes a series with the same spectrum that has nothing to
+do with the others. The statistic is the top singular value of the whitened coefficients, in
+whichever band of low frequencies it stands out most.
 """
 
 import numpy as np
@@ -11,93 +12,138 @@ from scipy.fft import dct, idct
 from biarch.parallel.matrices import fetch
 from biarch.prepare.prepared import Prepared
 
-SURROGATES = 199
-# With more curves, the slight dependence that is left among the coefficients would begin to pass for structure.
+SURROGATES = 199  # with the panel itself they make 200, so the least p is 0.005
+# With more curves, the slight dependence that is left among the coefficients would begin to pass
+# for structure.
 MOST_CURVES = 40
 MARGIN = 0.3  # standard deviations, which allow for that dependence
-MOST_FREQUENCIES, MOST_GAPPY_TIMES = 256, 2000
-LEAST_CURVES, LEAST_TIMES = 2, 5
+LEAST_CURVES = 2
+LEAST_TIMES = 5  # beside the mean, they give the frequencies of the narrowest band
+
+# These bound the work.
+MOST_CELLS_READ = 400_000  # in looking for the curves with the fewest gaps
+MOST_GAPPY_TIMES = 2000  # for which the surrogates get the gaps, at two more transforms each
+MOST_FREQUENCIES = 256
+LOWEST_KEPT = 64  # of those frequencies. The others are chosen for their strength.
+
+BANDS = (4, 8, 16, 64)  # how many of the lowest frequencies each holds. One more holds them all.
+DISTINCT_BAND = 1.5  # a band within this factor of all the frequencies would only repeat that one
+# Against division by zero.
+_LEAST_DEVIATION = 1e-9
+_LEAST_NORM = 1e-300
 
 
-def p_chance(cells: Prepared) -> float:
-    """NaN where there are too few curves or times that vary. Indicators are combined by Simes' rule."""
-    each = np.sort([p for p in map(_of_one, cells.parts) if p == p])
-    return float((each * len(each) / np.arange(1, len(each) + 1)).min()) if len(each) else np.nan
-
-
-def _of_one(cells: Prepared) -> float:
-    rng = np.random.default_rng(0)
-    values = _fullest_curves(cells, rng)
-    if len(values) < LEAST_CURVES or values.shape[1] < LEAST_TIMES:
+def p_chance(prepared: Prepared) -> float:
+    """The p-value, or NaN where too few curves or times vary."""
+    p_values = np.sort([_p_of_indicator(part) for part in prepared.parts])
+    p_values = p_values[~np.isnan(p_values)]
+    if not len(p_values):
         return np.nan
-    lines = _Lines(np.isnan(values))
-    coefficients = dct(lines(np.nan_to_num(values)), norm="ortho")
-    kept = _telling_frequencies(coefficients)
-    if (
-        lines.needed and values.shape[1] <= MOST_GAPPY_TIMES
-    ):  # the surrogates get the same gaps, filled alike
-        surrogates = idct(
-            coefficients * rng.choice([-1.0, 1.0], (SURROGATES, *values.shape)), norm="ortho"
-        )
-        surrogates = dct(lines(surrogates), norm="ortho")[..., kept]
-    else:
-        surrogates = coefficients[:, kept] * rng.choice(
-            [-1.0, 1.0], (SURROGATES, len(values), len(kept))
-        )
-    panels = np.concatenate([coefficients[None, :, kept], surrogates])
-    bands = [size for size in (4, 8, 16, 64) if size < len(kept) / 1.5] + [len(kept)]
-    tops = np.array([_top_share(panels[..., :size]) for size in bands])
-    scores = (
-        (tops - tops.mean(axis=1, keepdims=True)) / (tops.std(axis=1, keepdims=True) + 1e-9)
-    ).max(axis=0)
-    return float((scores >= scores[0] - MARGIN).mean())
+    # Simes' rule combines the indicators.
+    ranks = np.arange(1, len(p_values) + 1)
+    return float((p_values * len(p_values) / ranks).min())
 
 
-def _fullest_curves(cells: Prepared, rng: np.random.Generator) -> np.ndarray:
-    """Curves that vary, at the times that count. None is chosen for its values, and their order does not matter."""
-    rows = np.flatnonzero(cells.data.row_weights)
-    rows = np.sort(
-        rng.choice(
-            rows, min(len(rows), max(MOST_CURVES, 400_000 // cells.data.shape[1])), replace=False
-        )
-    )
-    values = fetch(cells.panel.values, rows, cells.data.column_weights > 0)
-    values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
+def _p_of_indicator(prepared: Prepared) -> float:
+    rng = np.random.default_rng(0)
+    values = _fullest_curves(prepared, rng)
+    n_curves, n_times = values.shape
+    if n_curves < LEAST_CURVES or n_times < LEAST_TIMES:
+        return np.nan
+    scores = _scores(_with_surrogates(values, rng))
+    own_score = scores[0]
+    return float((scores >= own_score - MARGIN).mean())
+
+
+def _fullest_curves(prepared: Prepared, rng: np.random.Generator) -> np.ndarray:
+    """Those with the fewest gaps, of the curves that vary, at the times that count."""
+    data = prepared.data
+    counted = np.flatnonzero(data.row_weights)
+    n_read = min(len(counted), max(MOST_CURVES, MOST_CELLS_READ // data.shape[1]))
+    rows = np.sort(rng.choice(counted, n_read, replace=False))
+    values = fetch(prepared.panel.values, rows, data.column_weights > 0)
+
+    varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+    values = values[varies]
+    # Sorted, so that the order in which the curves came does not matter.
     values = values[np.argsort(np.nanmean(values, axis=1), kind="stable")]
-    return values[np.lexsort((rng.random(len(values)), np.isnan(values).sum(axis=1)))[:MOST_CURVES]]
+    # Ties are broken at random, so that no curve is chosen for its values.
+    n_gaps = np.isnan(values).sum(axis=1)
+    fullest_first = np.lexsort((rng.random(len(values)), n_gaps))
+    return values[fullest_first[:MOST_CURVES]]
 
 
-class _Lines:
-    """Fills each curve's gaps from its own values alone: the completer would bring in the other curves."""
+def _with_surrogates(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The coefficients of the panel and then of its surrogates: panels x curves x frequencies."""
+    n_times = values.shape[1]
+    missing = np.isnan(values)
+    interpolate = _Interpolator(missing)
+    coefficients = dct(interpolate(np.nan_to_num(values)), norm="ortho")
+    kept = _telling_frequencies(coefficients)
+    if missing.any() and n_times <= MOST_GAPPY_TIMES:
+        # The surrogates get the same gaps, filled alike.
+        series = idct(_with_random_signs(coefficients, rng), norm="ortho")
+        surrogates = dct(interpolate(series), norm="ortho")[..., kept]
+    else:
+        surrogates = _with_random_signs(coefficients[:, kept], rng)
+    return np.concatenate([coefficients[None, :, kept], surrogates])
+
+
+def _with_random_signs(coefficients: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A copy of the coefficients for each surrogate."""
+    return coefficients * rng.choice([-1.0, 1.0], (SURROGATES, *coefficients.shape))
+
+
+class _Interpolator:
+    """Fills each curve's gaps by straight lines: the completer would bring in the other curves."""
 
     def __init__(self, missing: np.ndarray) -> None:
-        self.needed, times = bool(missing.any()), np.arange(missing.shape[1])
-        ranks = np.array(
-            [np.interp(times, times[~row], np.arange((~row).sum())) for row in missing]
-        )
-        seen = np.argsort(missing, axis=1, kind="stable")
-        self.rows, self.share = np.arange(len(missing))[:, None], ranks % 1
-        self.before, self.after = (
-            seen[self.rows, end(ranks).astype(int)] for end in (np.floor, np.ceil)
-        )
+        times = np.arange(missing.shape[1])
+        # Each time's rank among its curve's observed times, which is fractional in a gap.
+        ranks = np.empty(missing.shape)
+        for curve, is_observed in enumerate(~missing):
+            observed = times[is_observed]
+            ranks[curve] = np.interp(times, observed, np.arange(len(observed)))
+        time_of_rank = np.argsort(missing, axis=1, kind="stable")
+        self.rows = np.arange(len(missing))[:, None]
+        self.before = time_of_rank[self.rows, np.floor(ranks).astype(int)]
+        self.after = time_of_rank[self.rows, np.ceil(ranks).astype(int)]
+        self.share = ranks % 1  # of the way from the one to the other
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        before, after = values[..., self.rows, self.before], values[..., self.rows, self.after]
+        before = values[..., self.rows, self.before]
+        after = values[..., self.rows, self.after]
         return before + self.share * (after - before)
 
 
 def _telling_frequencies(coefficients: np.ndarray) -> np.ndarray:
     """All but the mean or, of many, the lowest and the strongest."""
-    energy = (coefficients[:, 1:] ** 2 / (coefficients[:, 1:] ** 2).sum(axis=1, keepdims=True)).sum(
-        axis=0
-    )
-    energy[: MOST_FREQUENCIES // 4] = np.inf
-    return np.sort(np.argsort(-energy, kind="stable")[:MOST_FREQUENCIES]) + 1
+    squares = coefficients[:, 1:] ** 2
+    # In shares of each curve's own energy, so that no curve drowns out the others.
+    energy = (squares / squares.sum(axis=1, keepdims=True)).sum(axis=0)
+    energy[:LOWEST_KEPT] = np.inf
+    strongest = np.argsort(-energy, kind="stable")[:MOST_FREQUENCIES]
+    return np.sort(strongest) + 1  # past the mean
+
+
+def _scores(panels: np.ndarray) -> np.ndarray:
+    """For each panel, its z-score among them all, in the band where it stands out most."""
+    n_frequencies = panels.shape[2]
+    bands = [band for band in BANDS if band < n_frequencies / DISTINCT_BAND]
+    bands.append(n_frequencies)
+    tops = np.array([_top_share(panels[..., :band]) for band in bands])
+    means = tops.mean(axis=1, keepdims=True)
+    deviations = tops.std(axis=1, keepdims=True) + _LEAST_DEVIATION
+    return ((tops - means) / deviations).max(axis=0)
 
 
 def _top_share(panels: np.ndarray) -> np.ndarray:
-    """The top squared singular value of each panel, once every curve and every frequency has the same size."""
+    """The top squared singular value of each panel, once its curves and frequencies weigh alike."""
+    # Whiten the curves, the frequencies, and the curves again.
     for axis in (2, 1, 2):
-        panels = panels / (np.linalg.norm(panels, axis=axis, keepdims=True) + 1e-300)
-    tall = panels if panels.shape[1] > panels.shape[2] else panels.swapaxes(1, 2)
-    return np.linalg.eigvalsh(tall.swapaxes(1, 2) @ tall)[:, -1]
+        panels = panels / (np.linalg.norm(panels, axis=axis, keepdims=True) + _LEAST_NORM)
+    _, n_curves, n_frequencies = panels.shape
+    if n_curves <= n_frequencies:
+        panels = panels.swapaxes(1, 2)  # for the smaller Gram matrix
+    gram = panels.swapaxes(1, 2) @ panels
+    return np.linalg.eigvalsh(gram)[:, -1]

@@ -11,6 +11,7 @@ CREDIT = (
 )
 # Peak and trough months, as dated by the National Bureau of Economic Research.
 RECESSIONS = (("1990-07", "1991-03"), ("2001-03", "2001-11"), ("2007-12", "2009-06"))
+MOST_LAG = 12  # months after the trough: growth on the year shows a slump for up to a year more
 
 
 def employment() -> pd.DataFrame:
@@ -32,14 +33,19 @@ def employment() -> pd.DataFrame:
 
 
 def beside_recessions(spells: pd.DataFrame) -> pd.DataFrame:
-    """Each recession, the first of these spells that begins in it or within a year after, and the lags."""
+    """Each recession, the first of these spells that reaches it or soon follows, and the lags."""
     lines = {}
-    for peak, trough in ((pd.Period(start), pd.Period(end)) for start, end in RECESSIONS):
-        near = spells[(spells["end"] >= peak) & (spells["start"] <= trough + 12)]
-        line = ["none", "", ""]
-        if len(near):
-            start, end = near["start"].iloc[0], near["end"].iloc[0]
-            line = [f"{start} to {end}", f"{(start - peak).n} months", f"{(end - trough).n} months"]
-        lines[f"{peak} to {trough}"] = line
+    for peak, trough in RECESSIONS:
+        lines[f"{peak} to {trough}"] = _spell_and_lags(spells, pd.Period(peak), pd.Period(trough))
     table = pd.DataFrame(lines, index=["slump spell", "starts later by", "ends later by"]).T
     return table.rename_axis("NBER recession")
+
+
+def _spell_and_lags(spells: pd.DataFrame, peak: pd.Period, trough: pd.Period) -> list[str]:
+    is_near = (spells["end"] >= peak) & (spells["start"] <= trough + MOST_LAG)
+    if not is_near.any():
+        return ["none", "", ""]
+    first = spells[is_near].iloc[0]
+    start_lag = first["start"] - peak
+    end_lag = first["end"] - trough
+    return [f"{first['start']} to {first['end']}", f"{start_lag.n} months", f"{end_lag.n} months"]

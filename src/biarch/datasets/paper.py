@@ -1,4 +1,4 @@
-"""The case of Alcacer, Benítez, Bolós and Epifanio (2026, arXiv:2606.15881): European bond yields."""
+"""European bond yields, as in Alcacer, Benítez, Bolós and Epifanio (2026, arXiv:2606.15881)."""
 
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from biarch.model.result import Result
 
 SOURCE = "eurostat:irt_lt_mcby_m"
 COUNTRIES = "AT,BE,CY,CZ,DE,DK,EL,ES,FI,FR,HU,IE,IT,LT,LU,LV,MT,NL,PL,PT,SE,SK,UK"
-FIRST, LAST = "2001-01", "2025-04"
+FIRST = "2001-01"
+LAST = "2025-04"
 CURVE_CONCLUSIONS = {"Germany": "DE", "Greece": "EL", "Hungary": "HU"}
 # The paper names episodes. These are the years that we take them to mean.
 TIME_CONCLUSIONS = {
@@ -24,7 +25,7 @@ def load_paper_panel(source: str | Path = SOURCE) -> LoadedPanel:
 
 
 def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
-    """Monthly 10-year government bond yields of the paper's 23 countries, from Eurostat or a copy of its file.
+    """Monthly 10-year government bond yields of the paper's 23 countries, from Eurostat.
 
     Parameters
     ----------
@@ -40,13 +41,21 @@ def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
 
 def beside_conclusions(result: Result) -> pd.DataFrame:
     """Each of the paper's archetypes, and the archetype of this fit that agrees with it."""
-    found = {
-        name: code if code in result.curve_archetypes else ""
-        for name, code in CURVE_CONCLUSIONS.items()
-    }
+    matches = {}
+    for country, code in CURVE_CONCLUSIONS.items():
+        matches[country] = [name for name in result.curve_archetypes if name == code]
     for episode, (first, last) in TIME_CONCLUSIONS.items():
-        found[episode] = ", ".join(
-            name for name in result.time_archetypes if first <= int(name[:4]) <= last
-        )
-    lines = {name: (match or "none", "yes" if match else "no") for name, match in found.items()}
+        matches[episode] = [name for name in result.time_archetypes if first <= _year(name) <= last]
+    lines = {conclusion: _agreement(names) for conclusion, names in matches.items()}
     return pd.DataFrame(lines, index=["this fit", "agrees"]).T.rename_axis("the paper")
+
+
+def _year(name: str) -> int:
+    """Of a time archetype, whose name begins with it."""
+    return int(name[: len("YYYY")])
+
+
+def _agreement(names: list[str]) -> tuple[str, str]:
+    if not names:
+        return "none", "no"
+    return ", ".join(names), "yes"

@@ -1,55 +1,99 @@
-"""The size that suits each figure, in inches. It is that of the plotting area: labels lie outside."""
+"""The width and height that suit each figure's plotting area, in inches. Labels lie outside it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from biarch.plot.lettering import LINE_HEIGHT
+from biarch.plot.lettering import LINE_HEIGHT, POINTS_PER_INCH
+from biarch.plot.plotted_values import has_data
+
+
+class Dimensions(NamedTuple):
+    width: float
+    height: float
+
 
 FULL_WIDTH = 5.6
-MOST_NAMED_ROWS = 60
-BETWEEN_PANELS = 0.9
-OF_VALUES = (
-    "archetypes",
-    "episodes",
-    "fitted",
-    "heatmap",
-    "residuals",
-)  # with a panel for each indicator
+BETWEEN_PANELS = 0.9  # room for one panel's ticks, and the next one's title and legend
+MOST_NAMED_ROWS = 60  # a figure grows by a line for each curve, up to this many
+MOST_LANES = 4  # trajectories that are drawn by default, and for which the figure grows
+# These show values, so they have a panel for each indicator.
+OF_VALUES = ("archetypes", "episodes", "fitted", "heatmap", "residuals")
+
+_USUAL = Dimensions(FULL_WIDTH, 2.6)
+_FITTED = Dimensions(FULL_WIDTH, 3.8)
+_ERROR_LINE = Dimensions(FULL_WIDTH, 2.0)
+_UNNAMED_ROWS = Dimensions(FULL_WIDTH, 3.4)
+_POLYGON = Dimensions(4.4, 3.8)
+_SEGMENT = Dimensions(4.4, 1.8)  # the simplex of one or two archetypes
+_RSS_LINE = Dimensions(4.0, 2.4)
+
+# Figures that grow with what they show, from a least height.
+_LEAST_ARCHETYPES_HEIGHT = 2.8
+_PER_ARCHETYPE = 0.2  # for its name in the margin
+_LEAST_ROWS_HEIGHT = 1.4
+_LEAST_GROUPS_HEIGHT = 0.8
+_PER_LANE = 1.1
+
+# A grid has roomy cells while it is small. A tall one keeps only the height that its text needs.
+_GRID_BASE = Dimensions(1.8, 0.6)
+_ROOMY_CELL = Dimensions(0.45, 0.33)
+_MOST_ROOMY_HEIGHT = 3.2
+_LEAST_CELL_HEIGHT = 0.22
 
 
-def plot_size(figure: str, subject: Any) -> tuple[float, float]:
-    """The size for the figure of this name. `subject` is what it draws, mostly a result."""
-    width, height = panel_size(figure, subject)
-    panels = len(subject.parts) if figure in OF_VALUES else 1
-    return width, panels * height + (panels - 1) * BETWEEN_PANELS
+def plot_size(figure: str, subject: Any) -> Dimensions:
+    """Of the whole figure of this name. `subject` is what it draws, mostly a result."""
+    panel = panel_size(figure, subject)
+    if figure not in OF_VALUES:
+        return panel
+    n_panels = len(subject.named_parts)
+    return Dimensions(panel.width, n_panels * panel.height + (n_panels - 1) * BETWEEN_PANELS)
 
 
-def panel_size(figure: str, subject: Any) -> tuple[float, float]:
+def panel_size(figure: str, subject: Any) -> Dimensions:
+    """Of one indicator's panel, in the figure of this name."""
     match figure:
         case "archetypes":
-            return FULL_WIDTH, max(2.8, 0.2 * subject.k)
-        case "residuals" if subject.cells is None:
-            return FULL_WIDTH, 2.0
+            height = _PER_ARCHETYPE * subject.k
+            return Dimensions(FULL_WIDTH, max(height, _LEAST_ARCHETYPES_HEIGHT))
+        case "residuals" if not has_data(subject):
+            return _ERROR_LINE
+        case "alpha" | "residuals" if len(subject.curves) > MOST_NAMED_ROWS:
+            return _UNNAMED_ROWS
         case "alpha" | "residuals":
-            n = len(subject.curves)
-            return FULL_WIDTH, max(1.4, n * (LINE_HEIGHT + 1) / 72) if n <= MOST_NAMED_ROWS else 3.4
+            height = len(subject.curves) * (LINE_HEIGHT + 1) / POINTS_PER_INCH
+            return Dimensions(FULL_WIDTH, max(height, _LEAST_ROWS_HEIGHT))
         case "fitted":
-            return FULL_WIDTH, 3.8
+            return _FITTED
         case "trajectories":
-            return FULL_WIDTH, 1.1 * max(min(len(subject.rows), 4), 2)
+            n_lanes = min(len(subject.rows), MOST_LANES)
+            return Dimensions(FULL_WIDTH, _PER_LANE * max(n_lanes, 2))
         case "groups":
-            return FULL_WIDTH, max(
-                0.8, (len(subject.alpha) + len(subject.tests)) * (LINE_HEIGHT + 2) / 72
-            )
+            n_rows = len(subject.alpha) + len(subject.tests)  # a blank row for each grouping
+            height = n_rows * (LINE_HEIGHT + 2) / POINTS_PER_INCH
+            return Dimensions(FULL_WIDTH, max(height, _LEAST_GROUPS_HEIGHT))
         case "paths":
             return panel_size("simplex", subject.result)
+        case "simplex" if subject.k <= 2:
+            return _SEGMENT
         case "simplex":
-            return (4.4, 3.8) if subject.k > 2 else (4.4, 1.8)
+            return _POLYGON
         case "heatmap":
-            return _grid_size(subject.k, subject.c or 20)
+            # Plain archetype analysis has a column for each time, and takes the full width.
+            if not subject.c:
+                return Dimensions(FULL_WIDTH, _grid_height(subject.k))
+            return Dimensions(_grid_width(subject.c), _grid_height(subject.k))
+        case "surface" if min(subject.rss.shape) == 1:
+            return _RSS_LINE
         case "surface":
-            return _grid_size(*subject.rss.shape) if min(subject.rss.shape) > 1 else (4.0, 2.4)
-    return FULL_WIDTH, 2.6
+            n_rows, n_columns = subject.rss.shape
+            return Dimensions(_grid_width(n_columns), _grid_height(n_rows))
+    return _USUAL
 
 
-def _grid_size(rows: int, columns: int) -> tuple[float, float]:
-    return min(FULL_WIDTH, 1.8 + 0.45 * columns), max(min(0.6 + 0.33 * rows, 3.2), 0.22 * rows)
+def _grid_width(n_columns: int) -> float:
+    return min(FULL_WIDTH, _GRID_BASE.width + _ROOMY_CELL.width * n_columns)
+
+
+def _grid_height(n_rows: int) -> float:
+    roomy = min(_GRID_BASE.height + _ROOMY_CELL.height * n_rows, _MOST_ROOMY_HEIGHT)
+    return max(roomy, _LEAST_CELL_HEIGHT * n_rows)

@@ -1,133 +1,55 @@
-"""What all figures share: colours, the frame, the legend and labelled ticks."""
+"""What all figures share: the frame, the legend and labelled ticks."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_hex, to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
-from biarch.analysis.groups import Groups
-from biarch.errors import unknown_name
 from biarch.model.result import Result
-from biarch.plot.lettering import FONT_SIZE, literal, shorten, text_width
+from biarch.plot.dimensions import Dimensions
+from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, shorten, text_width
+from biarch.plot.plotted_values import asinh_scale
 
-INK = "#222222"
-GREY = "#8c8c8c"
+_ROOM_FOR_LABELS = Dimensions(1.3, 0.9)  # inches that a new figure adds to the plotting area
+_THIN = 0.6  # the width of the frame, the ticks and the grid, which should not draw the eye
+_TICK_LENGTH = 3
+_ROUND_STEPS = (1, 2, 5, 10)
+_MOST_INTERVALS = 5  # between the ticks of an axis
+_HIGHEST_POWER = 100  # of ten with a tick. Those outside the limits are not drawn.
 
-# The two sides have separate palettes, so that a colour means one thing throughout a report.
-_OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_DARKER_HUES = ("#4b1d7a", "#6b3e0b", "#004949", "#a50f35")
-_OTHER_HUES = (
-    "#222222",
-    "#ee3377",
-    "#8a5cd6",
-    "#8c6d1f",
-    "#33bbee",
-    "#7fb800",
-    "#994455",
-    "#eecc00",
-)
-_DASHES = (
-    "-",
-    (0, (4, 1.2)),
-    (0, (6, 1, 1.2, 1)),
-    (0, (2, 1)),
-    (0, (10, 1.5)),
-    (0, (5, 1, 1, 1, 1, 1)),
-    (0, (7, 1, 3, 1)),
-)
-_TOL_MUTED = (
-    "#332288",
-    "#ddcc77",
-    "#cc6677",
-    "#88ccee",
-    "#117733",
-    "#aa4499",
-    "#999933",
-    "#882255",
-    "#44aa99",
-)
+_LANE_MARGIN = 0.06  # under the lowest lane, so that a line at its foot is not cut
+
+_LEGEND_GAP = 4  # points above the plotting area
+_LEGEND_KEY_WIDTH = 3.2 * FONT_SIZE  # the handle, its pad and the spacing of columns, as below
+_LEGEND_STYLE: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": FONT_SIZE,
+    "borderpad": 0,
+    "borderaxespad": 0,
+    "handlelength": 1.3,
+    "handletextpad": 0.5,
+    "columnspacing": 1.4,
+    "labelspacing": 0.3,
+}
 
 
-def curve_colours(k: int) -> list[str]:
-    """The colours of the k curve archetypes in every figure.
-
-    Parameters
-    ----------
-    k : int
-        The number of curve archetypes.
-
-    Returns
-    -------
-    list of str
-    """
-    return _colours(_OKABE_ITO + _DARKER_HUES, k)
-
-
-def curve_dashes(k: int) -> list[Any]:
-    """Their line styles, which tell them apart in greyscale. Dots are kept for filled gaps."""
-    return [_DASHES[place % len(_DASHES)] for place in range(k)]
-
-
-def time_colours(c: int) -> list[str]:
-    """The colours of the c time archetypes in every figure.
-
-    Parameters
-    ----------
-    c : int
-        The number of time archetypes.
-
-    Returns
-    -------
-    list of str
-    """
-    return _colours(_TOL_MUTED, c)
-
-
-def group_colours(count: int) -> list[str]:
-    """For things that are not archetypes: groups of curves, and single curves."""
-    return _colours(_OTHER_HUES, count)
-
-
-def group_shades(groups: Groups, by: str | None) -> tuple[np.ndarray, dict[str, str]]:
-    """Each curve's colour in the grouping `by` (default: the first), grey without a group, and each group's."""
-    if by is not None and by not in groups.members:
-        raise unknown_name("grouping", by, groups.members.columns)
-    members = groups.members[by or groups.members.columns[0]].cat.remove_unused_categories().cat
-    colours = group_colours(len(members.categories))
-    return np.array([*colours, GREY])[members.codes], dict(
-        zip(members.categories, colours, strict=True)
-    )
-
-
-def _colours(palette: Sequence[str], count: int) -> list[str]:
-    """Beyond the palette, its hues return lighter and then darker: lightness survives colour blindness."""
-    colours = []
-    for index in range(count):
-        lap, hue = divmod(index, len(palette))
-        blend = 0.58 / ((lap + 1) // 2) if lap else 0.0
-        colours.append(
-            to_hex(tuple((1 - blend) * np.array(to_rgb(palette[hue])) + blend * (lap % 2)))
-        )
-    return colours
-
-
-def prepare(
-    ax: Axes | None, size: tuple[float, float], spines: Sequence[str] = ("left", "bottom")
+def quiet_axes(
+    ax: Axes | None, area: Dimensions, spines: Sequence[str] = ("left", "bottom")
 ) -> Axes:
-    """The Axes to draw on, with a quiet frame."""
+    """The Axes to draw on, with a quiet frame. A new figure gets a plotting area of `area`."""
     if ax is None:
         from matplotlib import pyplot  # only here, since it starts a backend
 
-        ax = pyplot.figure(
-            figsize=(size[0] + 1.3, size[1] + 0.9), layout="constrained"
-        ).add_subplot()
+        width = area.width + _ROOM_FOR_LABELS.width
+        height = area.height + _ROOM_FOR_LABELS.height
+        ax = pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
     quieten(ax, spines)
     return ax
 
@@ -136,21 +58,29 @@ def quieten(ax: Axes, spines: Sequence[str] = ()) -> None:
     """Thin lines, small type, and only these sides of the frame."""
     for side, spine in ax.spines.items():
         spine.set_visible(side in spines)
-        spine.set_linewidth(0.6)
-    ax.tick_params(labelsize=FONT_SIZE, length=3, width=0.6)
+        spine.set_linewidth(_THIN)
+    ax.tick_params(labelsize=FONT_SIZE, length=_TICK_LENGTH, width=_THIN)
     for axis in (ax.xaxis, ax.yaxis):
         axis.label.set_fontsize(FONT_SIZE)
         axis.get_offset_text().set_fontsize(FONT_SIZE)
 
 
-def size_in_points(ax: Axes) -> tuple[float, float]:
-    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
+def area_in_points(ax: Axes) -> Dimensions:
+    """The width and height of the plotting area."""
+    pixels = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    width = pixels.width * POINTS_PER_INCH / ax.figure.dpi
+    height = pixels.height * POINTS_PER_INCH / ax.figure.dpi
+    return Dimensions(width, height)
 
 
-def round_ticks(most: int, whole: bool = False) -> MaxNLocator:
+def round_ticks(most: int = _MOST_INTERVALS, whole: bool = False) -> MaxNLocator:
     """Few ticks, at multiples of 1, 2 or 5."""
-    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole)
+    return MaxNLocator(most, steps=_ROUND_STEPS, integer=whole)
+
+
+def middles(count: int) -> np.ndarray:
+    """The middles of this many rows or columns of width 1, which begin at 0."""
+    return np.arange(count) + 0.5
 
 
 def name_ticks(axis: Axis, at: Sequence[float] | np.ndarray, names: Sequence[object]) -> None:
@@ -159,16 +89,46 @@ def name_ticks(axis: Axis, at: Sequence[float] | np.ndarray, names: Sequence[obj
 
 
 def name_rows(ax: Axes, names: Sequence[object]) -> bool:
-    """Name rows 0, 1, ... at their middles, if all the names fit. Says whether they did."""
-    if len(names) * FONT_SIZE > size_in_points(ax)[1]:
+    """Name rows 0, 1, ... at their middles, if all the names fit. Returns whether they did."""
+    if len(names) * FONT_SIZE > area_in_points(ax).height:
         return False
-    name_ticks(ax.yaxis, np.arange(len(names)) + 0.5, names)
+    name_ticks(ax.yaxis, middles(len(names)), names)
     ax.tick_params(axis="y", length=0)
     return True
 
 
+def rule_lanes(ax: Axes, n_lanes: int) -> None:
+    """For curves one under another, each in a lane of height 1: grid lines in place of ticks."""
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color="#e6e6e6", linewidth=_THIN)
+    ax.set(ylim=(-_LANE_MARGIN, n_lanes - _LANE_MARGIN), axisbelow=True)
+
+
+def title_lane(ax: Axes, y: float, title: str, **style: Any) -> None:
+    """Write a title at the left edge, standing on the level `y`."""
+    ax.text(
+        0, y, title, transform=ax.get_yaxis_transform(), va="bottom", **style, **literal([title])
+    )
+
+
+def boxes_between(
+    lefts: np.ndarray, rights: np.ndarray, bottom: float = 0, top: float = 1
+) -> list[np.ndarray]:
+    """The corners of a row of rectangles."""
+    return [
+        np.array([(left, bottom), (left, top), (right, top), (right, bottom)])
+        for left, right in zip(lefts, rights, strict=True)
+    ]
+
+
 def swatches(colours: Sequence[str]) -> list[Artist]:
     return [Patch(facecolor=colour, linewidth=0) for colour in colours]
+
+
+def legend_of(ax: Axes, keys: Mapping[str, Artist], lift: float = 0) -> None:
+    """A legend above the plotting area, from handles by name. Without any, there is none."""
+    if keys:
+        legend_above(ax, list(keys.values()), list(keys), lift)
 
 
 def legend_above(
@@ -176,25 +136,19 @@ def legend_above(
 ) -> None:
     """A legend over the plotting area, where it hides nothing, `lift` points higher than usual."""
     texts = [shorten(name) for name in names]
-    column_width = max(map(text_width, texts)) + 3.2 * FONT_SIZE
-    rows = -(-len(texts) // max(1, int(size_in_points(ax)[0] // column_width)))
+    column_width = max(map(text_width, texts)) + _LEGEND_KEY_WIDTH
+    most_columns = max(1, int(area_in_points(ax).width // column_width))
+    n_rows = math.ceil(len(texts) / most_columns)
+    inches_up = (_LEGEND_GAP + lift) / POINTS_PER_INCH
     legend = ax.legend(
         handles,
         # The names go in afterwards, since a legend drops those that begin with an underscore.
         ["name"] * len(texts),
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        bbox_transform=ax.transAxes
-        + ScaledTranslation(0, (4 + lift) / 72, ax.figure.dpi_scale_trans),
-        ncols=-(-len(texts) // rows),
-        frameon=False,
-        fontsize=FONT_SIZE,
-        borderpad=0,
-        borderaxespad=0,
-        handlelength=1.3,
-        handletextpad=0.5,
-        columnspacing=1.4,
-        labelspacing=0.3,
+        bbox_transform=ax.transAxes + ScaledTranslation(0, inches_up, ax.figure.dpi_scale_trans),
+        ncols=math.ceil(len(texts) / n_rows),  # as few as those rows allow, so that they are even
+        **_LEGEND_STYLE,
     )
     for artist, text in zip(legend.get_texts(), texts, strict=True):
         artist.set(text=text, **literal([text]))
@@ -202,11 +156,14 @@ def legend_above(
 
 def scale_like(result: Result, ax: Axes) -> None:
     """Give the vertical axis the scale that was fitted, with round ticks in the data's units."""
-    if (taming := result.settings.steps.taming) is None:
-        ax.yaxis.set_major_locator(round_ticks(6))
+    asinh = asinh_scale(result)
+    if asinh is None:
+        ax.yaxis.set_major_locator(round_ticks(most=6))
         return
-    ax.set_yscale("function", functions=(taming, taming.undo))
-    powers = 10.0 ** np.arange(np.ceil(np.log10(abs(taming.level) + taming.width)), 101)
+    ax.set_yscale("function", functions=(asinh, asinh.undo))
+    # Lower powers of ten would crowd together where the scale is nearly linear.
+    lowest_power = np.ceil(np.log10(abs(asinh.level) + asinh.width))
+    powers = 10.0 ** np.arange(lowest_power, _HIGHEST_POWER + 1)
     ax.yaxis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
-    ax.set_ylabel("On the tamed scale")
+    ax.set_ylabel("On the asinh scale")

@@ -8,42 +8,50 @@ from matplotlib.axes import Axes
 
 from biarch.model.result import as_result
 from biarch.plot.dimensions import BETWEEN_PANELS, panel_size, plot_size
-from biarch.plot.lettering import FONT_SIZE, literal, shorten
-from biarch.plot.style import prepare
+from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, shorten
+from biarch.plot.style import quiet_axes
 
-_TITLE_ROOM = 0.3  # inches, for a legend under the title
+# Points between a panel and its title.
+_TITLE_GAP = 6
+_TITLE_GAP_OVER_LEGEND = 0.3 * POINTS_PER_INCH
+_MOST_TITLE_CHARACTERS = 70  # more than other labels, since a title has the panel's whole width
 
 
 def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
-    """With several indicators, the panels are the `child_axes` of the Axes that is returned."""
+    """Turn a function that draws one indicator's `Result` into one that draws any fit.
+
+    Named indicators get a panel each. These are the `child_axes` of the Axes that is returned.
+    """
 
     @wraps(draw)
-    def drawn(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
+    def draw_each(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
         result = as_result(result)
-        if not result.indicators:
-            return draw(result, ax, **options)
-        size, height = plot_size(draw.__name__, result), panel_size(draw.__name__, result)[1]
-        ax = prepare(ax, size)
+        parts = result.named_parts
+        if list(parts) == [""]:
+            # There is no name to show, so the one panel is the caller's own Axes.
+            return draw(parts[""], ax, **options)
+
+        whole = plot_size(draw.__name__, result)
+        height = panel_size(draw.__name__, result).height
+        share = height / whole.height
+        ax = quiet_axes(ax, whole)
         ax.set_axis_off()
-        for place, (name, part) in enumerate(result.indicators.items()):
-            top = 1 - place * (height + BETWEEN_PANELS) / size[1]
-            panel = draw(
-                part, ax.inset_axes((0, top - height / size[1], 1, height / size[1])), **options
-            )
-            if (
-                panel.get_xlabel() and part is not result.parts[-1]
-            ):  # the last panel's names serve for all
+        for place, (name, part) in enumerate(parts.items()):
+            top = 1 - place * (height + BETWEEN_PANELS) / whole.height
+            panel = draw(part, ax.inset_axes((0, top - share, 1, share)), **options)
+            is_last = place == len(parts) - 1
+            if panel.get_xlabel() and not is_last:
+                # The last panel's names serve for all.
                 panel.set_xlabel("")
                 panel.tick_params(labelbottom=False)
-            lift, title = 72 * _TITLE_ROOM if panel.get_legend() else 6, shorten(name, 70)
-            panel.set_title(
-                title,
-                loc="left",
-                y=1,
-                pad=lift,
-                fontweight="bold",
-                **literal([title], FONT_SIZE + 1),
-            )
+            _title(panel, name)
         return ax
 
-    return drawn
+    return draw_each
+
+
+def _title(panel: Axes, name: str) -> None:
+    title = shorten(name, _MOST_TITLE_CHARACTERS)
+    gap = _TITLE_GAP_OVER_LEGEND if panel.get_legend() else _TITLE_GAP
+    lettering = literal([title], FONT_SIZE + 1)
+    panel.set_title(title, loc="left", y=1, pad=gap, fontweight="bold", **lettering)

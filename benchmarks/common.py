@@ -22,7 +22,8 @@ class Problem(NamedTuple):
     best_rss: float
 
     def __str__(self) -> str:
-        return f"{self.name} {self.values.shape[0]:,} x {self.values.shape[1]}, ({self.k}{f',{self.c}' * bool(self.c)})"
+        size = f"{self.k},{self.c}" if self.c else f"{self.k}"
+        return f"{self.name} {self.values.shape[0]:,} x {self.values.shape[1]}, ({size})"
 
 
 def estimator(k: int, c: int, **options: Any) -> Any:

@@ -1,4 +1,7 @@
-"""How often the choice, the test against chance and the intervals are right, on fresh seeds. Nothing is timed."""
+"""How often the choice, the test against chance and the intervals are right, on fresh seeds.
+
+Nothing is timed.
+"""
 
 from itertools import product
 

@@ -1,4 +1,7 @@
-"""Every feature, through the library and the command line, on small, tall and wide panels from fresh seeds."""
+"""Every feature, through the library and the command line.
+
+It runs on small, tall and wide panels from fresh seeds.
+"""
 
 import tempfile
 import warnings

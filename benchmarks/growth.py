@@ -1,4 +1,7 @@
-"""Every feature of the library at two sizes, ten times apart: time and memory should grow no faster than the panel."""
+"""Every feature of the library at two sizes, ten times apart.
+
+Time and memory should grow no faster than the panel.
+"""
 
 import tempfile
 import tracemalloc

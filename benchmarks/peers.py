@@ -1,4 +1,4 @@
-"""biarch's default fit against each peer's expected time to come within 1% of the best known RSS."""
+"""biarch's default fit against each peer's expected time to get within 1% of the best known RSS."""
 
 import contextlib
 import os
@@ -26,7 +26,8 @@ WITHIN = 1.01
 SEEDS = 4
 CAP = {"biAA": 140, "AA": 30}  # times our own time: what one setting may spend on one budget
 
-# Takes standardised values, k, c, a budget of iterations and a seed. Returns alpha, beta, theta and gamma.
+# Takes standardised values, k, c, a budget of iterations and a seed.
+# Returns alpha, beta, theta and gamma.
 Runner = Callable[[np.ndarray, int, int, int, int], tuple]
 
 
@@ -120,7 +121,7 @@ def rss_of(values: np.ndarray, factors: tuple) -> float:
 
 
 def expected_time(problem: Problem, runners: list[partial], cap: float, to_beat: float) -> Outcome:
-    """The least time per success, which counts restarts, over the settings and a ladder of budgets."""
+    """The least time per success, counting restarts, over the settings and a ladder of budgets."""
     scaled = (problem.values - problem.values.mean()) / problem.values.std()
     best = Outcome(to_beat, False, "")
 

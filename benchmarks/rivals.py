@@ -1,4 +1,4 @@
-"""Biarchetypes beside other methods: prediction, dating recessions, and the paper's own cross-check."""
+"""Biarchetypes beside other methods: prediction, dating recessions, and the paper's cross-check."""
 
 import warnings
 from collections.abc import Callable

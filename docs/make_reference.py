@@ -1,4 +1,7 @@
-"""Write reference.md from the docstrings. With --check, fail if it is out of date, or a parameter is undocumented."""
+"""Write reference.md from the docstrings.
+
+With --check, fail if it is out of date, or a parameter is undocumented.
+"""
 
 import inspect
 import sys
@@ -12,7 +15,10 @@ from numpydoc.docscrape import NumpyDocString
 import biarch
 
 TARGET = Path(__file__).with_name("reference.md")
-HEAD = "# Reference\n\nWritten by `make docs` from the docstrings. The examples follow `import biarch`.\n"
+HEAD = (
+    "# Reference\n\n"
+    "Written by `make docs` from the docstrings. The examples follow `import biarch`.\n"
+)
 
 
 def public_objects() -> Iterator[tuple[str, Any]]:

@@ -19,7 +19,10 @@ MISFIT = "Türkiye"
 
 
 def story_panel():
-    """Three pure curves and nine blends, through a crisis from 2016-09 to 2017-06. One blend has a bump."""
+    """Three pure curves and nine blends, through a crisis from 2016-09 to 2017-06.
+
+    One blend has a bump.
+    """
     rng = np.random.default_rng(0)
     alpha = np.vstack([np.eye(3), rng.dirichlet([2] * 3, 9)])
     in_crisis = np.zeros(len(MONTHS), dtype=int)

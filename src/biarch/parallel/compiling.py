@@ -8,13 +8,14 @@ import numba
 import numpy as np
 from numba.core import event
 
-Vector, Matrix = numba.float64[::1], numba.float64[:, ::1]
+Vector = numba.float64[::1]
+Matrix = numba.float64[:, ::1]
 
-# Reassociation lets sums use SIMD. The other fast-math flags would assume that NaN never occurs.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    # Reassociation lets sums use SIMD. Other fast-math flags would assume that NaN never occurs.
     "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",
+    "error_model": "numpy",  # a division by 0 gives inf or NaN, and needs no check
     "no_cfunc_wrapper": True,
 }
 _INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
@@ -22,16 +23,18 @@ _IN_PLACE_OPTIONS: dict[str, Any] = {**_INNER_OPTIONS, "_nrt": False}
 
 
 class _Announcer(event.Listener):
-    said = False
+    """Warns of the wait, the first time that a kernel is not found in the cache."""
 
-    def on_start(self, started: Any) -> None:
-        if not self.said:
-            self.said = True
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced:
+            self.announced = True
             logging.getLogger("biarch").warning(
                 "Compiling the solver. This happens once, and takes some seconds."
             )
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 
@@ -44,17 +47,17 @@ def inner(function: Callable[..., Any]) -> Any:
 
 
 def in_place(function: Callable[..., Any]) -> Any:
-    """An inner kernel that makes no array, so that numba need not count references to those that it is given."""
+    """An inner kernel that makes no array, so that numba need not count references."""
     return numba.njit(**_IN_PLACE_OPTIONS)(function)
 
 
 def spliced(function: Callable[..., Any]) -> Any:
-    """An inner kernel with one caller, compiled as part of it. Otherwise all that it calls is optimised twice."""
+    """An inner kernel compiled into its one caller, so that its callees are not optimised twice."""
     return numba.njit(**_INNER_OPTIONS, inline="always")(function)
 
 
 def entry(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
-    """A kernel that Python calls. It has one signature, so no later input can cause another compilation."""
+    """A kernel that Python calls. It has one signature, so no later input compiles it again."""
 
     def compile_now(function: Callable[..., Any]) -> Any:
         if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""Reading part of a matrix, whether it is an array, a memory map, a Dask array, or worked out as it is read."""
+"""Reading part of a matrix: an array, a memory map, a Dask array, or one worked out when read."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -7,13 +7,15 @@ import numpy as np
 
 ALL = slice(None)
 Places = slice | np.ndarray  # of rows, or of columns
+FEWEST_SAMPLED_ROWS = 32  # so that a sample of a wide matrix is not all from a row or two
 
 
 class Lazy(ABC):
-    """A float64 matrix that is made from its `sources`, a block at a time. It reads by rows, or through `T`."""
+    """A float64 matrix made from its `sources`, a block at a time. Read it by rows, or by `T`."""
 
     def __init__(self, shape: tuple[int, int], *sources: Any) -> None:
-        self.shape, self.sources = shape, sources
+        self.shape = shape
+        self.sources = sources
 
     @abstractmethod
     def block(self, rows: Places, columns: Places) -> np.ndarray:
@@ -37,10 +39,12 @@ class _Transposed(Lazy):
 
 
 def is_dask(values: Any) -> bool:
+    """Without importing Dask, which is optional."""
     return hasattr(values, "__dask_graph__")
 
 
 def is_on_disk(values: Any) -> bool:
+    """Whether it is a view of a memory map, or is made from one."""
     if isinstance(values, Lazy):
         return any(map(is_on_disk, values.sources))
     return isinstance(getattr(values, "base", None), np.memmap)
@@ -51,11 +55,12 @@ def fetch(values: Any, rows: Any, columns: Any = ALL) -> np.ndarray:
     if isinstance(values, Lazy):
         return values.block(places_of(rows, values.shape[0]), places_of(columns, values.shape[1]))
     if isinstance(columns, slice) or isinstance(rows, slice):
-        return np.asarray(values[rows, columns], dtype=np.float64)
-    return np.asarray(
-        values[rows][:, columns] if is_dask(values) else values[np.ix_(rows, columns)],
-        dtype=np.float64,
-    )
+        block = values[rows, columns]
+    elif is_dask(values):  # it takes positions along only one axis at a time
+        block = values[rows][:, columns]
+    else:
+        block = values[np.ix_(rows, columns)]
+    return np.asarray(block, dtype=np.float64)
 
 
 def places_of(chosen: Any, count: int) -> Places:
@@ -63,27 +68,35 @@ def places_of(chosen: Any, count: int) -> Places:
     if isinstance(chosen, slice):
         return chosen
     places = np.asarray(chosen)
-    # Plain positions are taken as they are: numbering every row for each block would make a pass quadratic.
-    if not (
-        places.dtype.kind == "i" and places.size and places.min() >= 0 and places.max() < count
-    ):
+    # Numbering every row for each block would make a pass quadratic, so it is done only if needed.
+    if not _are_plain_positions(places, count):
         places = np.arange(count)[chosen]
-    return (
-        slice(int(places[0]), int(places[-1]) + 1)
-        if len(places) and (np.diff(places) == 1).all()
-        else places
-    )
+    consecutive = len(places) > 0 and (np.diff(places) == 1).all()
+    if consecutive:
+        return slice(int(places[0]), int(places[-1]) + 1)
+    return places
+
+
+def _are_plain_positions(places: np.ndarray, count: int) -> bool:
+    if places.dtype.kind != "i" or places.size == 0:
+        return False
+    return places.min() >= 0 and places.max() < count
 
 
 def positions_of(places: Places, count: int) -> np.ndarray:
-    return np.arange(*places.indices(count)) if isinstance(places, slice) else places
+    if isinstance(places, slice):
+        return np.arange(*places.indices(count))
+    return places
 
 
 def sample_of(values: Any, weights: np.ndarray, cells: int) -> np.ndarray:
-    """About this many cells, from rows that have weight: all of a small matrix, and always the same of a large one."""
-    rows, m, rng = np.flatnonzero(weights), values.shape[1], np.random.default_rng(0)
-    if len(rows) > (count := max(cells // m, 32)):
-        rows = np.sort(rng.choice(rows, count, replace=False))
-    return fetch(
-        values, rows, np.sort(rng.choice(m, min(m, max(cells // len(rows), 1)), replace=False))
-    )
+    """About this many cells, from rows that have weight. A small matrix gives all of them."""
+    rng = np.random.default_rng(0)  # so that a large one always gives the same
+    m = values.shape[1]
+    rows = np.flatnonzero(weights)
+    n_rows = max(cells // m, FEWEST_SAMPLED_ROWS)
+    if len(rows) > n_rows:
+        rows = np.sort(rng.choice(rows, n_rows, replace=False))
+    n_columns = min(m, max(cells // len(rows), 1))
+    columns = np.sort(rng.choice(m, n_columns, replace=False))
+    return fetch(values, rows, columns)

@@ -1,4 +1,4 @@
-"""Threads for the solver. Work is split by the data's shape alone, so their number never changes an answer."""
+"""Threads. Work is split by the data's shape alone, so their number never changes an answer."""
 
 import os
 import threading
@@ -17,24 +17,37 @@ Answer = TypeVar("Answer")
 
 # New threads start without this variable, so work inside a worker stays on that worker.
 _count: ContextVar[int] = ContextVar("biarch_threads", default=1)
-_blas_lock = threading.Lock()
-_blas_users: list[None] = []
-_blas_limit = ExitStack()
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread. Fits may overlap, and only the last to end may lift the limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = ExitStack()
+
+    def acquire(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.close()
+
+
+_blas_limit = _BlasLimit()
 
 
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
-    """Let `run_all` use `n_jobs` threads (negative: counted from all cores), and hold BLAS to one."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    asked = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
-    n_jobs = n_jobs or (int(asked) if asked.isdecimal() else 0) or -1
-    token = _count.set(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
-    with _blas_lock:  # fits may overlap, and only the last to end may lift the limit
-        if not _blas_users:
-            _blas_limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _blas_users.append(None)
+    """Let `run_all` use `n_jobs` threads (negative: counted from all cores), and BLAS only one."""
+    token = _count.set(_thread_count(n_jobs))
+    _blas_limit.acquire()
     try:
         yield
     except SystemError as error:  # what numba makes of a Ctrl-C that arrives as a kernel returns
@@ -46,14 +59,33 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         raise
     finally:
         _count.reset(token)
-        with _blas_lock:
-            _blas_users.pop()
-            if not _blas_users:
-                _blas_limit.close()
+        _blas_limit.release()
+
+
+def _thread_count(n_jobs: int | None) -> int:
+    """As asked, or else as the environment asks, or else one for each core."""
+    asked = n_jobs or _asked_by_environment() or -1
+    if asked > 0:
+        return asked
+    return max(1, _cores() + 1 + asked)
+
+
+def _asked_by_environment() -> int | None:
+    asked = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal():
+        return int(asked)
+    return None
+
+
+def _cores() -> int:
+    """Those that this process may use, where the system tells."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def run_all(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """`function` of each item, in order. The calling thread works too, and Ctrl-C stops the queue."""
+    """`function` of each item, in order. The caller works too, and Ctrl-C stops the queue."""
     queue = deque(enumerate(items))
     answers: dict[int, Answer] = {}
 
@@ -66,20 +98,19 @@ def run_all(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[A
                     return
                 answers[place] = function(item)
         finally:
-            queue.clear()
+            queue.clear()  # an error on one thread stops the others too
 
-    helpers = [
-        _pool(os.getpid(), _count.get()).submit(work)
-        for _ in range(min(_count.get(), len(queue)) - 1)
-    ]
-    token = _count.set(1 if helpers else _count.get())  # a lone item may use the threads itself
+    threads = _count.get()
+    n_workers = min(threads, len(queue)) - 1
+    workers = [_pool(os.getpid(), threads).submit(work) for _ in range(n_workers)]
+    token = _count.set(1 if workers else threads)  # a lone item may use the threads itself
     try:
         work()
     finally:
         _count.reset(token)
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    for worker in workers:
+        if not worker.cancel():  # one that has not started has nothing left to do
+            worker.result()
     return [answers[place] for place in range(len(answers))]
 
 

@@ -1,4 +1,7 @@
-"""A slow, obvious biarchetype solver: a general QP solver on one block at a time. It shares no code with biarch."""
+"""A slow, obvious biarchetype solver: a general QP solver on one block at a time.
+
+It shares no code with biarch.
+"""
 
 from itertools import combinations
 
@@ -13,7 +16,7 @@ def rss(x, alpha, beta, theta, gamma, weights=1.0, complete=None):
 
 
 def simplex_least_squares(design, target):
-    """The mixture of the columns of `design` nearest to `target`, by Lawson and Hanson's exact reduction."""
+    """The mixture of `design`'s columns nearest to `target`, by Lawson and Hanson's reduction."""
     offsets = design - target[:, None]
     offsets = offsets / (np.abs(offsets).max() or 1)
     scaled = nnls(
@@ -58,7 +61,7 @@ def _rebuild(x, mixing, built, curves, weights):
 
 
 def improve(x, alpha, beta, theta=None, gamma=None, weights=1.0, complete=None, sweeps=3):
-    """The RSS after some sweeps of exact block descent. Without theta and gamma, it is plain archetype analysis."""
+    """The RSS after sweeps of exact block descent. Without theta and gamma, it is plain AA."""
     source, weights, two_sided = (
         x if complete is None else complete,
         np.broadcast_to(weights, x.shape),

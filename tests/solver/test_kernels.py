@@ -62,15 +62,15 @@ def test_ties_go_to_the_least_norm(k):
     )
 
 
-@pytest.mark.parametrize("shape", [Size(3, 3), Size(5, 2), Size(4, 0)])
-def test_every_kept_step_is_feasible_and_lowers_the_rss_of_its_factors(shape):
+@pytest.mark.parametrize("size", [Size(3, 3), Size(5, 2), Size(4, 0)])
+def test_every_kept_step_is_feasible_and_lowers_the_rss_of_its_factors(size):
     x, rng = walks(20, 16), np.random.default_rng(0)
-    solver = Solver(data_of(x), shape, rng)
-    fits, history = starts.fresh(solver.stand_ins.geometry, shape.k, shape.c, 1, rng), []
+    solver = Solver(data_of(x), size, rng)
+    fits, history = starts.fresh(solver.stand_ins.geometry, size.k, size.c, 1, rng), []
     for _ in range(40):
         before = fits.beta.copy(), fits.theta.copy(), fits.profiles.copy()
         kernels.descend(solver.stand_ins.geometry.problem, fits, 0, 1, 0.0, np.inf, 0, *NO_SUMMARY)
-        theta, gamma = (fits.theta[0].T, fits.gamma[0]) if shape.c else (np.eye(16), np.eye(16))
+        theta, gamma = (fits.theta[0].T, fits.gamma[0]) if size.c else (np.eye(16), np.eye(16))
         for weights in (fits.alpha[0].T, fits.beta[0], theta.T, gamma.T):
             assert (weights >= 0).all()
             np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-13)

@@ -145,8 +145,8 @@ def test_what_has_no_weight_has_no_say_in_a_large_fit(tall):
     found = []
     for filler in (0, 1e50):
         x = np.where(rows[:, None] & columns, tall, filler)
-        rng, shape = np.random.default_rng(0), Size(4, 4)
+        rng, size = np.random.default_rng(0), Size(4, 4)
         found.append(
-            Solver(Data(x, 1.0 * rows, 1.0 * columns), shape, rng).minimise(shape, rng).found.rss
+            Solver(Data(x, 1.0 * rows, 1.0 * columns), size, rng).minimise(size, rng).found.rss
         )
     assert found[1] == pytest.approx(found[0], rel=1e-9)

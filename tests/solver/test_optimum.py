@@ -99,7 +99,10 @@ def test_archetypoids_beyond_enumeration_are_the_planted_curves():
 
 
 def corners_of_a_cube(seed):
-    """Clusters at the corners of a stretched cube: each choice of corners is a local minimum, and few are good."""
+    """Clusters at the corners of a stretched cube.
+
+    Each choice of corners is a local minimum, and few are good.
+    """
     rng = np.random.default_rng(seed)
     corners = np.array(list(product([0, 1], repeat=4))) * rng.uniform(0.8, 1.2, 4)
     return corners.repeat(2, axis=0) + 0.03 * rng.standard_normal((32, 4))
@@ -120,7 +123,7 @@ def test_the_search_beats_many_starts_of_a_general_solver(seed):
 @pytest.mark.parametrize("shape", [(60, 120), (1000, 30)])
 def test_one_huge_cell_does_not_blur_the_rest(size, shape):
     x = biarch.datasets.planted(*shape, 3, 3, noise=0.1).values
-    # One archetype on each side can have the cell to itself, which leaves the others the clean problem.
+    # One archetype a side can have the cell to itself, which leaves the others the clean problem.
     attainable = fit(x, (3, 3) if isinstance(size, tuple) else 3).rss_
     x[7, 20] = 999_999
     model = fit(x, size)

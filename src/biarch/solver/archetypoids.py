@@ -1,23 +1,15 @@
-"""Archetypes that are single real rows or columns: a search over subsets, each scored by the usual descent."""
+"""Archetypes that are single real items: a search over subsets, scored by the usual descent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, product
 from math import comb
 
 import numpy as np
 
-from biarch.solver import search
+from biarch.solver import search, tuning
+from biarch.solver.kernels import TINY
 from biarch.solver.problem import Fits, Problem
-from biarch.solver.starts import Geometry, Side, copies, fresh, one_hot, shaken
-from biarch.solver.tuning import (
-    BATCH_CELLS,
-    ENUMERATION_WORK,
-    MOST_ENUMERATED,
-    MOST_SEARCH_STEPS,
-    ROUGH,
-    SAME,
-    SWAP_WORK,
-)
+from biarch.solver.starts import Geometry, Side, copies, fresh, one_hot, shaken, squared_lengths
 
 # The rows and the columns that are pinned. A side that is free to move has none.
 Subsets = tuple[tuple[int, ...], tuple[int, ...]]
@@ -26,109 +18,134 @@ Subsets = tuple[tuple[int, ...], tuple[int, ...]]
 def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator) -> Fits:
     """The best fits in which each side that the problem holds still is made of single items."""
     problem = geometry.problem
-    k, c = free.size
-    sizes = (0 if problem.allowed_rows.any() else k), (0 if problem.allowed_columns.any() else c)
-    items = [np.flatnonzero(side.weights > 0).tolist() for side in geometry.sides]
-    starts = Fits.joined([free.first(1), fresh(geometry, k, c, budget.starts, rng)])
-    if sizes[0]:
-        starts.beta[0] = one_hot(_nearest_items(geometry.rows, free.beta[0]), starts.beta.shape[2])
-    if sizes[1]:
-        starts.theta[0] = one_hot(
-            _nearest_items(geometry.columns, free.theta[0]), starts.theta.shape[2]
-        )
-    starts = search.race(
-        problem, problem.restart(starts), search.Budget(starts=0, patience=0, finalists=3)
-    )
-    starts = search.finalists(problem, starts, 3)
+    starts = _pinned_starts(geometry, free, budget.starts, rng)
+    work = problem.step_work(free.k, free.c)
+    if not budget.patience:
+        work *= tuning.QUICK_SAVING
 
-    work = problem.step_work(k, c) * (1 if budget.patience else 30)
-    if comb(len(items[0]), sizes[0]) * comb(len(items[1]), sizes[1]) <= min(
-        MOST_ENUMERATED, ENUMERATION_WORK / work
-    ):
-        every = product(combinations(items[0], sizes[0]), combinations(items[1], sizes[1]))
-        best = _best_of(
-            problem,
-            _exchange(geometry, starts.take([0]), sizes, len(items[0] + items[1]), rng),
-            every,
-        )
-        return search.finalists(problem, best, budget.finalists)
-    reach = SWAP_WORK / work / sum(sizes)
-    # Where even one exchange for each item is beyond the budget, only the best start is followed.
-    count, reach = (len(starts.rss), max(8, int(reach))) if reach >= 1 else (1, 3)
-    ends = [_exchange(geometry, starts.take([i]), sizes, reach, rng) for i in range(count)]
+    pinned_k, pinned_c = _pinned_size(problem, free)
+    rows = np.flatnonzero(geometry.rows.weights > 0).tolist()
+    columns = np.flatnonzero(geometry.columns.weights > 0).tolist()
+    n_subsets = comb(len(rows), pinned_k) * comb(len(columns), pinned_c)
+    if n_subsets <= min(tuning.MOST_ENUMERATED, tuning.ENUMERATION_WORK / work):
+        # Exchanges come first, to set a bar at which most subsets are soon given up.
+        best = _exchange(geometry, starts.take([0]), len(rows) + len(columns), rng)
+        every = product(combinations(rows, pinned_k), combinations(columns, pinned_c))
+        return search.finalists(problem, _best_of(problem, best, every), budget.finalists)
+
+    affordable = tuning.SWAP_WORK / work / (pinned_k + pinned_c)
+    if affordable >= 1:
+        reach = max(tuning.LEAST_REACH, int(affordable))
+    else:  # even one exchange for each item is beyond the budget
+        reach = tuning.SCANT_REACH
+        starts = starts.first(1)
+    ends = [_exchange(geometry, starts.take([i]), reach, rng) for i in range(len(starts.rss))]
     return search.finalists(problem, Fits.joined(ends), budget.finalists)
 
 
-def _exchange(
-    geometry: Geometry, best: Fits, sizes: tuple[int, int], reach: int, rng: np.random.Generator
-) -> Fits:
+def _pinned_size(problem: Problem, fits: Fits) -> tuple[int, int]:
+    """(k, c), with 0 for a side that is free to move."""
+    pinned_k = 0 if problem.allowed_rows.any() else fits.k
+    pinned_c = 0 if problem.allowed_columns.any() else fits.c
+    return pinned_k, pinned_c
+
+
+def _pinned_starts(geometry: Geometry, free: Fits, n_fresh: int, rng: np.random.Generator) -> Fits:
+    """The best of a race between fresh starts and the items nearest to the free archetypes."""
+    problem = geometry.problem
+    pinned_k, pinned_c = _pinned_size(problem, free)
+    starts = Fits.joined([free.first(1), fresh(geometry, free.k, free.c, n_fresh, rng)])
+    if pinned_k:
+        starts.beta[0] = _on_nearest_items(geometry.rows, free.beta[0])
+    if pinned_c:
+        starts.theta[0] = _on_nearest_items(geometry.columns, free.theta[0])
+    budget = search.Budget(starts=0, patience=0, finalists=tuning.PINNED_STARTS)
+    raced = search.race(problem, problem.restart(starts), budget)
+    return search.finalists(problem, raced, budget.finalists)
+
+
+def _exchange(geometry: Geometry, best: Fits, reach: int, rng: np.random.Generator) -> Fits:
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
     problem = geometry.problem
-    loose = best.beta.shape[1] + best.theta.shape[1] - sum(sizes)
+    pinned_k, pinned_c = _pinned_size(problem, best)
+    n_free = best.k + best.c - pinned_k - pinned_c
     while True:
-        before = best.rss[0]
-        for side, size in enumerate(sizes):
-            for slot in range(size):
-                now = [best[s][0].argmax(axis=1).tolist()[: sizes[s]] for s in (0, 1)]
-                trials = []
-                for item in _candidates(geometry.sides[side], now[side], slot, reach, rng):
-                    now[side][slot] = item
-                    trials.append((tuple(now[0]), tuple(now[1])))
-                best = _best_of(problem, best, trials)
-        if loose:  # the side that is free has local minima of its own
-            best = _better(problem, best, shaken(geometry, best, 4 * loose, rng))
-        if best.rss[0] >= before * (1 - SAME) - 1e-14 * problem.total:
+        rss_before = best.rss[0]
+        for slot in range(pinned_k):
+            rows, columns = _subsets_of(problem, best)
+            exchanged = _exchanged(geometry.rows, rows, slot, reach, rng)
+            best = _best_of(problem, best, product(exchanged, [columns]))
+        for slot in range(pinned_c):
+            rows, columns = _subsets_of(problem, best)
+            exchanged = _exchanged(geometry.columns, columns, slot, reach, rng)
+            best = _best_of(problem, best, product([rows], exchanged))
+        if n_free:  # the side that is free has local minima of its own
+            trials = shaken(geometry, best, tuning.FREE_SIDE_TRIALS * n_free, rng)
+            best = _better(problem, best, trials)
+        if best.rss[0] >= rss_before * (1 - tuning.SAME) - problem.negligible_rss:
             return best
+
+
+def _subsets_of(problem: Problem, fit: Fits) -> Subsets:
+    pinned_k, pinned_c = _pinned_size(problem, fit)
+    rows = fit.beta[0, :pinned_k].argmax(axis=1)
+    columns = fit.theta[0, :pinned_c].argmax(axis=1)
+    return tuple(rows.tolist()), tuple(columns.tolist())
 
 
 def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
     """Try each pair of subsets, with the free side, if any, starting from `best`."""
-    trials, n, m = iter(trials), len(problem.allowed_rows), len(problem.allowed_columns)
-    while batch := list(
-        islice(trials, max(2, BATCH_CELLS // (best.beta.size + best.profiles.size)))
-    ):
+    batch_size = max(2, tuning.BATCH_CELLS // (best.beta.size + best.profiles.size))
+    for batch in _batches(trials, batch_size):
         rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
         beta, theta, profiles = copies(best, len(batch))
         if rows.size:
-            beta, profiles = one_hot(rows, n), problem.rows[rows]
+            beta = one_hot(rows, len(problem.allowed_rows))
+            profiles = problem.rows[rows]
         if columns.size:
-            theta = one_hot(columns, m)
+            theta = one_hot(columns, len(problem.allowed_columns))
         best = _better(problem, best, problem.begin(beta, theta, profiles))
     return best
 
 
+def _batches(trials: Iterable[Subsets], size: int) -> Iterator[list[Subsets]]:
+    remaining = iter(trials)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
 def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
-    # With alpha as the only free block, the first step is exact.
-    steps = MOST_SEARCH_STEPS if best.theta.size else 1
-    search.run(problem, trials, ROUGH / 10, steps, best.rss[0])
-    return search.finalists(
-        problem, Fits.joined([best, trials.take([int(trials.rss.argmin())])]), 1
-    )
+    """Descend the trials, and return the best of them if it beats `best`."""
+    # In plain archetype analysis alpha is the only free factor, so the first step is exact.
+    steps = tuning.MOST_SEARCH_STEPS if best.c else 1
+    search.run(problem, trials, tuning.SUBSET_TOL, steps, bar=best.rss[0])
+    challenger = trials.take([int(trials.rss.argmin())])
+    return search.finalists(problem, Fits.joined([best, challenger]), keep=1)
 
 
-def _candidates(
-    side: Side, chosen: list[int], slot: int, reach: int, rng: np.random.Generator
-) -> list[int]:
-    """The items nearest to the one in `slot`, and as many again drawn from those far from the centre."""
+def _exchanged(
+    side: Side, chosen: tuple[int, ...], slot: int, reach: int, rng: np.random.Generator
+) -> list[tuple[int, ...]]:
+    """The subset with up to `reach` other items in `slot`: half near it, and half far out."""
     others = np.setdiff1d(np.flatnonzero(side.weights > 0), chosen)
-    if len(others) <= reach:
-        return others.tolist()
-    points = side.points[others]
-    near = np.argsort(_squares(points - side.points[chosen[slot]]), kind="stable")[: reach // 2]
-    far = np.argsort(
-        rng.exponential(size=len(others)) / (_squares(points - points.mean(axis=0)) + 1e-300)
-    )
-    return others[np.union1d(near, far[: reach // 2])].tolist()
+    if len(others) > reach:
+        points = side.points[others]
+        from_item = squared_lengths(points - side.points[chosen[slot]])
+        near = np.argsort(from_item, kind="stable")[: reach // 2]
+        # A draw without replacement, in proportion to the squared distance from the centre.
+        from_centre = squared_lengths(points - points.mean(axis=0))
+        far = np.argsort(rng.exponential(size=len(others)) / (from_centre + TINY))[: reach // 2]
+        others = others[np.union1d(near, far)]
+    return [(*chosen[:slot], item, *chosen[slot + 1 :]) for item in others.tolist()]
 
 
-def _nearest_items(side: Side, weights: np.ndarray) -> np.ndarray:
+def _on_nearest_items(side: Side, built: np.ndarray) -> np.ndarray:
+    """β or θ with each archetype in turn moved to the nearest item that is not yet taken."""
     taken = side.weights <= 0
     chosen = []
-    for place in weights @ side.points:
-        chosen.append(np.where(taken, np.inf, _squares(side.points - place)).argmin())
-        taken[chosen[-1]] = True
-    return np.array(chosen)
-
-
-def _squares(offsets: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", offsets, offsets)
+    for archetype in built @ side.points:
+        distances = squared_lengths(side.points - archetype)
+        nearest = np.where(taken, np.inf, distances).argmin()
+        chosen.append(nearest)
+        taken[nearest] = True
+    return one_hot(np.array(chosen), built.shape[1])

@@ -13,12 +13,13 @@ from biarch.parallel.matrices import fetch
 
 @dataclass(frozen=True)
 class Data:
-    """A complete matrix, in memory or not, and the weights r and w. No archetype is built from an item of weight 0.
+    """A complete matrix, in memory or not, and the weights r and w.
 
-    Several indicators lie side by side as `blocks` of equal width and equal weights, which share θ and γ.
+    No archetype is built from an item of weight 0. Several indicators lie side by side as `blocks`
+    of equal width and equal weights, which share θ and γ.
     """
 
-    values: Any
+    values: Any  # an array, a memory map, a Dask array or a `Lazy`
     row_weights: np.ndarray
     column_weights: np.ndarray
     blocks: int = 1
@@ -26,7 +27,8 @@ class Data:
     @property
     def time_weights(self) -> np.ndarray:
         """The column weights of one block."""
-        return self.column_weights[: len(self.column_weights) // self.blocks]
+        n_times = len(self.column_weights) // self.blocks
+        return self.column_weights[:n_times]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -42,21 +44,22 @@ class Data:
         return Rows(self.values, self.row_weights)
 
     def __getstate__(self) -> dict[str, Any]:
+        # The cached `rows` may refer to arrays that live on a cluster.
         return {name: value for name, value in self.__dict__.items() if name != "rows"}
 
     def transposed(self) -> "Data":
         """Block by block."""
-        values = by_block_transposed(self.values, self.blocks)
-        return Data(values, self.time_weights, np.tile(self.row_weights, self.blocks), self.blocks)
+        return Data(
+            by_block_transposed(self.values, self.blocks),
+            row_weights=self.time_weights,
+            column_weights=np.tile(self.row_weights, self.blocks),
+            blocks=self.blocks,
+        )
 
     def subset(self, rows: np.ndarray, counts: np.ndarray | int = 1) -> "Data":
         """These rows, in memory, each standing for `counts` like it."""
-        return Data(
-            fetch(self.values, rows),
-            self.row_weights[rows] * counts,
-            self.column_weights,
-            self.blocks,
-        )
+        row_weights = self.row_weights[rows] * counts
+        return Data(fetch(self.values, rows), row_weights, self.column_weights, self.blocks)
 
     def mixed(self, beta: np.ndarray) -> np.ndarray:
         """βX, reading only the rows that it needs."""
@@ -66,24 +69,27 @@ class Data:
     def centre(self, per_column: bool) -> np.ndarray:
         """The weighted mean of data in memory: by column, or the grand mean in every column."""
         means = self.row_weights @ self.values / self.row_weights.sum()
-        return (
-            means
-            if per_column
-            else np.full(len(means), means @ self.column_weights / self.column_weights.sum())
-        )
+        if per_column:
+            return means
+        grand_mean = means @ self.column_weights / self.column_weights.sum()
+        return np.full(len(means), grand_mean)
 
 
 class Size(NamedTuple):
-    """What is asked for. `c` is 0 in plain archetype analysis. A real side is made of single items."""
+    """What is asked for. A real side is made of single items: its archetypes are archetypoids."""
 
     k: int
-    c: int
+    c: int  # 0 in plain archetype analysis
     real_rows: bool = False
     real_columns: bool = False
 
+    @property
+    def has_archetypoids(self) -> bool:
+        return self.real_rows or self.real_columns
+
 
 class Solution(NamedTuple):
-    """Weights as (archetypes x items) on both sides. `theta` and `gamma` have no rows if c is 0."""
+    """Weights as (archetypes x items) on both sides. Theta and gamma have no rows if c is 0."""
 
     alpha: np.ndarray
     beta: np.ndarray
@@ -100,12 +106,15 @@ class Solution(NamedTuple):
     @property
     def profiles(self) -> np.ndarray:
         """The fitted curve of each row archetype: Zγ, or βX."""
-        return by_block(self.core, self.gamma) if len(self.gamma) else self.core
+        if self.has_time_archetypes:
+            return by_block(self.core, self.gamma)
+        return self.core
 
 
 def by_block(blocks: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Each of the blocks that lie side by side, times the matrix."""
-    return (blocks.reshape(-1, len(matrix)) @ matrix).reshape(len(blocks), -1)
+    stacked = blocks.reshape(-1, len(matrix))
+    return (stacked @ matrix).reshape(len(blocks), -1)
 
 
 def by_block_transposed(values: Any, blocks: int) -> Any:
@@ -114,10 +123,11 @@ def by_block_transposed(values: Any, blocks: int) -> Any:
         return values.T
     if isinstance(values, SideBySide):
         return values.each_transposed()
-    n, m = values.shape[0], values.shape[1] // blocks
+    n = values.shape[0]
+    m = values.shape[1] // blocks
     return values.reshape(n, blocks, m).transpose(2, 1, 0).reshape(m, blocks * n)
 
 
 def cross_sections(alpha: np.ndarray, core: np.ndarray, c: int) -> np.ndarray:
     """The fitted values of every row at each of the c column archetypes: (αZ)ᵀ, block by block."""
-    return by_block_transposed(alpha.T @ core, core.shape[1] // c)
+    return by_block_transposed(alpha.T @ core, blocks=core.shape[1] // c)

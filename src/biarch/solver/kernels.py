@@ -1,9 +1,17 @@
 """The compiled descent. One file with its constants, because numba's cache misses edits to another.
 
-Weights are stored as (archetypes x items) on both sides, so `alpha` and `theta` are the transposes of the
-model's. A step sees the data only as `alpha_gram` (αᵀRα) and `sums` (αᵀRX), and `descent` is minus half the
-gradient of the RSS in Z, or `pull` at Z = 0. Plain loops stand where array expressions would take longer to compile.
+It has four parts, each built on those before: matrix products, nearest points in a hull, the
+updates of the factors, and the descent itself. Start reading at `descend`, at the end.
+
+Weights are stored as (archetypes x items) on both sides, so `alpha` and `theta` are the transposes
+of the model's. A step sees the data only as `alpha_gram` (αᵀRα) and `sums` (αᵀRX). `descent` is
+minus half the gradient of the RSS in Z, and `pull` is its value at Z = 0.
+
+Plain loops stand where array expressions would take longer to compile. numba compiles a callee
+anew for a literal argument, hence `k - k` for 0 and `np.bool_(True)` for True.
 """
+
+from math import isnan
 
 import numpy as np
 from numba import boolean, float64, int64, types
@@ -24,57 +32,98 @@ from biarch.solver.problem import (
 )
 
 Array = np.ndarray
+Mask = boolean[::1]
+Stack = float64[:, :, ::1]  # a matrix for each fit
 TargetsType = types.NamedTuple((Matrix, boolean, Matrix, Vector, Vector), Targets)
-ProblemType = types.NamedTuple(
-    (TargetsType, Matrix, Matrix, boolean[::1], boolean[::1], float64), Problem
-)
-FitsType = types.NamedTuple((*[float64[:, :, ::1]] * 8, Matrix), Fits)
+ProblemType = types.NamedTuple((TargetsType, Matrix, Matrix, Mask, Mask, float64), Problem)
+FitsType = types.NamedTuple((*[Stack] * 8, Matrix), Fits)
 
-# The ridge picks the least-norm weights among equally good ones, but only when the slack is below it.
+# A point joins a mixture only if its slope is lower by more than a `slack`. The ridge picks the
+# least-norm weights among equally good ones, but only when the slack is below it.
 RIDGE = 1e-10
-TIES_BROKEN = 1e-15
-TIES_LEFT = 1e-9
-DEPENDENT = 1e-7  # a face whose corners are this close to dependent is left to the careful solver
+TIES_BROKEN = 1e-15  # the slack for the final weights
+TIES_LEFT = 1e-9  # the slack within a descent, where any of the best weights will do
+
+TINY = 1e-300  # positive, and with a finite reciprocal
+DEPENDENT = 1e-7  # a face whose corners are this close to dependent is left to Wolfe's method
+LEAST_MASS = 1e-100  # an archetype that nothing uses must return to the hull all the same
+RSS_ROUNDING = 1e-15  # as a share of the total, since an RSS is the total less what is explained
+
+# The spread of some points, in squared distances: see `unit_of`.
+COINCIDENT = 1e-13  # two points closer than this share of their squared lengths differ by rounding
+SPREAD_PADDING = 1.0001  # on the squared lengths, so that points that coincide still have a spread
+MOST_SPREAD = 1e5  # times the distance of the closest pair
+LEAST_SPREAD = 1e-9  # of the plain spread, however close that pair is
+
 MOST_TABULATED = 10  # archetypes, whose 2ᵏ faces still fit the cache
-MOST_INVERTED = (
-    64  # archetypes, beyond which a mixture has few of them, and the whole face's map does not pay
-)
+MOST_INVERTED = 64  # archetypes: beyond, a mixture has few, and the whole face's map does not pay
+DUAL_CREDIT = 8  # `hold_at_zero` is given up once its failures outnumber its successes by this
 ADDITIONS = 3  # points that may join one archetype in one step
+MOMENTUM_LAG = 0.3  # momentum is s / (s + this) after a streak of s kept steps, so it soon nears 1
+
+# Steps for each point of a hull, after which a method stops in case it is going in circles.
+WOLFE_STEPS = 20
+DUAL_STEPS = 3
+WALK_STEPS = 2
+
+# The rows of `work`, the one array in which x'Gx - 2q'x is minimised.
+LINEAR = 0  # q
+WEIGHTS = 1  # x
+SOLVED_LINEAR = 2  # in Wolfe's method: L⁻¹q, where L is the Cholesky factor of the face
+SOLVED_ONES = 3  # L⁻¹1
+OPTIMUM = 4  # the face's best weights that sum to 1, of either sign
+PUSHES = 2  # in its dual: what it took to bring each held weight to 0
+SLOPES = 3  # the Lagrange multipliers of the held weights
+PIVOTS = 4
+FACTOR = 5  # in both, the rows from here on hold a factorisation
+
+
+# Matrix products.
 
 
 @in_place
 def four_from(weights: Array, i: int, a: int) -> tuple[float, float, float, float]:
-    """Four weights of line i, with zeros beyond its end."""
+    """Four weights of line i, from position a, with zeros beyond its end."""
     left = weights.shape[1] - a
-    second, third = weights[i, a + 1] if left > 1 else 0.0, weights[i, a + 2] if left > 2 else 0.0
-    return weights[i, a], second, third, weights[i, a + 3] if left > 3 else 0.0
+    second = weights[i, a + 1] if left > 1 else 0.0
+    third = weights[i, a + 2] if left > 2 else 0.0
+    fourth = weights[i, a + 3] if left > 3 else 0.0
+    return weights[i, a], second, third, fourth
 
 
 @inner
 def mix(weights: Array, rows: Array) -> Array:
     """weights @ rows, four rows into two at a time. BLAS is slower at these thin shapes."""
-    k, last = weights.shape[0], rows.shape[0] - 1
+    k = weights.shape[0]
+    last = rows.shape[0] - 1
     out = np.zeros((k, rows.shape[1]))
     for a in range(0, last + 1, 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        # Beyond the end, the last row is read again with a weight of 0.
+        b = min(a + 1, last)
+        c = min(a + 2, last)
+        d = min(a + 3, last)
         for i in range(0, k - 1, 2):
-            (ua, ub, uc, ud), (va, vb, vc, vd) = (
-                four_from(weights, i, a),
-                four_from(weights, i + 1, a),
-            )
+            ua, ub, uc, ud = four_from(weights, i, a)
+            va, vb, vc, vd = four_from(weights, i + 1, a)
             for t in range(rows.shape[1]):
-                xa, xb, xc, xd = rows[a, t], rows[b, t], rows[c, t], rows[d, t]
+                xa = rows[a, t]
+                xb = rows[b, t]
+                xc = rows[c, t]
+                xd = rows[d, t]
                 out[i, t] += ua * xa + ub * xb + uc * xc + ud * xd
                 out[i + 1, t] += va * xa + vb * xb + vc * xc + vd * xd
-        ua, ub, uc, ud = four_from(weights, k - 1, a)
-        for t in range(rows.shape[1] if k % 2 else 0):
-            out[k - 1, t] += ua * rows[a, t] + ub * rows[b, t] + uc * rows[c, t] + ud * rows[d, t]
+        if k % 2:  # the last line has no partner
+            ua, ub, uc, ud = four_from(weights, k - 1, a)
+            for t in range(rows.shape[1]):
+                out[k - 1, t] += (
+                    ua * rows[a, t] + ub * rows[b, t] + uc * rows[c, t] + ud * rows[d, t]
+                )
     return out
 
 
 @inner
 def mix_few(weights: Array, rows: Array) -> Array:
-    """The same for beta and theta, which are nearly all zeros."""
+    """weights @ rows, for beta and theta, which are nearly all zeros."""
     out = np.zeros((weights.shape[0], rows.shape[1]))
     for i in range(weights.shape[0]):
         for a in range(rows.shape[0]):
@@ -88,31 +137,46 @@ def mix_few(weights: Array, rows: Array) -> Array:
 @inner
 def dots(left: Array, rows: Array) -> Array:
     """left @ rows.T, two lines by four rows at a time."""
-    k, last = left.shape[0], rows.shape[0] - 1
+    k = left.shape[0]
+    last = rows.shape[0] - 1
     out = np.empty((k, last + 1))
     for a in range(0, last + 1, 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        # Beyond the end, the last row or line is simply done again.
+        b = min(a + 1, last)
+        c = min(a + 2, last)
+        d = min(a + 3, last)
         for i in range(0, k, 2):
             j = min(i + 1, k - 1)
             ua = ub = uc = ud = va = vb = vc = vd = 0.0
             for t in range(left.shape[1]):
-                u, v, xa, xb, xc, xd = (
-                    left[i, t],
-                    left[j, t],
-                    rows[a, t],
-                    rows[b, t],
-                    rows[c, t],
-                    rows[d, t],
-                )
-                ua, ub, uc, ud = ua + u * xa, ub + u * xb, uc + u * xc, ud + u * xd
-                va, vb, vc, vd = va + v * xa, vb + v * xb, vc + v * xc, vd + v * xd
-            out[i, a], out[i, b], out[i, c], out[i, d] = ua, ub, uc, ud
-            out[j, a], out[j, b], out[j, c], out[j, d] = va, vb, vc, vd
+                u = left[i, t]
+                v = left[j, t]
+                xa = rows[a, t]
+                xb = rows[b, t]
+                xc = rows[c, t]
+                xd = rows[d, t]
+                ua += u * xa
+                ub += u * xb
+                uc += u * xc
+                ud += u * xd
+                va += v * xa
+                vb += v * xb
+                vc += v * xc
+                vd += v * xd
+            out[i, a] = ua
+            out[i, b] = ub
+            out[i, c] = uc
+            out[i, d] = ud
+            out[j, a] = va
+            out[j, b] = vb
+            out[j, c] = vc
+            out[j, d] = vd
     return out
 
 
 @inner
 def weigh(rows: Array, weights: Array) -> Array:
+    """rows * weights, with a weight for each column."""
     out = np.empty(rows.shape)
     for i in range(rows.shape[0]):
         for t in range(rows.shape[1]):
@@ -122,6 +186,7 @@ def weigh(rows: Array, weights: Array) -> Array:
 
 @inner
 def transposed(rows: Array) -> Array:
+    """A copy, since every kernel is compiled for contiguous rows."""
     out = np.empty((rows.shape[1], rows.shape[0]))
     for i in range(rows.shape[0]):
         for t in range(rows.shape[1]):
@@ -131,7 +196,7 @@ def transposed(rows: Array) -> Array:
 
 @inner
 def repeated(matrix: Array, blocks: int, interleaved: bool) -> Array:
-    """The Kronecker product with an identity: on its right if `interleaved`, and else on its left."""
+    """The Kronecker product with an identity: matrix ⊗ I if `interleaved`, and else I ⊗ matrix."""
     if blocks == 1:
         return matrix
     n, m = matrix.shape
@@ -139,11 +204,15 @@ def repeated(matrix: Array, blocks: int, interleaved: bool) -> Array:
     for v in range(blocks):
         for i in range(n):
             for t in range(m):
-                row, column = (
-                    (i * blocks + v, t * blocks + v) if interleaved else (v * n + i, v * m + t)
-                )
-                out[row, column] = matrix[i, t]
+                if interleaved:
+                    out[i * blocks + v, t * blocks + v] = matrix[i, t]
+                else:
+                    out[v * n + i, v * m + t] = matrix[i, t]
     return out
+
+
+# Nearest points in a hull. G (`gram`) holds the products of its points with each other, and
+# q (`linear`) their products with the item, so the best weights x minimise x'Gx - 2q'x.
 
 
 @entry(Matrix, int64)
@@ -152,98 +221,124 @@ def unit_of(gram: Array, size: int) -> float:
 
     One point that is very far out must not blur the others, so the closest pair bounds the spread.
     """
-    trace, total, closest = 0.0, 0.0, np.inf
+    trace = 0.0
+    total = 0.0
+    closest = np.inf
     for a in range(size):
         trace += gram[a, a]
         for b in range(size):
             total += gram[a, b]
             apart = gram[a, a] + gram[b, b] - 2 * gram[a, b]
-            if apart > 1e-13 * (
-                gram[a, a] + gram[b, b]
-            ):  # or it is rounding, and they are one point
+            if apart > COINCIDENT * (gram[a, a] + gram[b, b]):
                 closest = min(closest, apart)
-    spread = (1.0001 * trace - total / size) / size
-    spread = min(spread, max(1e5 * closest, 1e-9 * spread))
-    return 1 / spread if spread > 1e-300 else 0.0
+    spread = (SPREAD_PADDING * trace - total / size) / size
+    spread = min(spread, max(MOST_SPREAD * closest, LEAST_SPREAD * spread))
+    if spread > TINY:
+        return 1 / spread
+    return 0.0
 
 
 @in_place
 def nearest_in_hull(
     gram: Array, size: int, unit: float, slack: float, work: Array, order: Array
 ) -> None:
-    """Wolfe's method: minimise x'Gx - 2q'x on the simplex. `work[0]` is q, and `work[1]` is x, in and out.
+    """Wolfe's method: minimise x'Gx - 2q'x on the simplex, over the first `size` points.
 
-    The other rows of `work` are scratch: two forward solutions, the face's optimum, a Cholesky factor.
+    It reads q from `work[LINEAR]`, and improves `work[WEIGHTS]` in place. The rest of `work` is
+    scratch, and so is `order`, whose first `count` entries are the corners of the present face.
     """
-    q, x, u, v, y, factor = 0, 1, 2, 3, 4, 5
+    # Start on the face of the given weights or, without any, at the nearest corner.
     count = factored = nearest = 0
     for a in range(size):
-        if work[x, a] > 0:
+        if work[WEIGHTS, a] > 0:
             order[count] = a
             count += 1
-        if gram[a, a] - 2 * work[q, a] < gram[nearest, nearest] - 2 * work[q, nearest]:
+        if gram[a, a] - 2 * work[LINEAR, a] < gram[nearest, nearest] - 2 * work[LINEAR, nearest]:
             nearest = a
     if count == 0:
-        order[0], work[x, nearest], count = nearest, 1.0, 1
-    for _ in range(20 * size):
-        # Adding 1 to every entry changes nothing on the simplex, and makes the matrix definite.
+        order[0] = nearest
+        work[WEIGHTS, nearest] = 1.0
+        count = 1
+
+    for _ in range(WOLFE_STEPS * size):
+        # Extend the Cholesky factor to the new corners. Its diagonal is stored as reciprocals.
         for i in range(factored, count):
             a = order[i]
             for j in range(i + 1):
+                # Adding 1 to every entry changes nothing on the simplex, and makes G definite.
                 value = gram[a, order[j]] * unit + 1.0
                 for t in range(j):
-                    value -= work[factor + i, t] * work[factor + j, t]
+                    value -= work[FACTOR + i, t] * work[FACTOR + j, t]
                 if j < i:
-                    work[factor + i, j] = value * work[factor + j, j]
+                    work[FACTOR + i, j] = value * work[FACTOR + j, j]
                 else:
-                    work[factor + i, i] = 1 / np.sqrt(max(value + RIDGE, RIDGE))
-            forward, ones = (work[q, a] - work[q, nearest]) * unit, 1.0
+                    work[FACTOR + i, i] = 1 / np.sqrt(max(value + RIDGE, RIDGE))
+            # Nor does a shift of q change anything.
+            forward = (work[LINEAR, a] - work[LINEAR, nearest]) * unit
+            ones = 1.0
             for t in range(i):
-                forward -= work[factor + i, t] * work[u, t]
-                ones -= work[factor + i, t] * work[v, t]
-            work[u, i], work[v, i] = forward * work[factor + i, i], ones * work[factor + i, i]
+                forward -= work[FACTOR + i, t] * work[SOLVED_LINEAR, t]
+                ones -= work[FACTOR + i, t] * work[SOLVED_ONES, t]
+            reciprocal = work[FACTOR + i, i]
+            work[SOLVED_LINEAR, i] = forward * reciprocal
+            work[SOLVED_ONES, i] = ones * reciprocal
         factored = count
-        uv = vv = 0.0
+
+        # These two give the Lagrange multiplier that makes the weights sum to 1.
+        linear_sum = ones_sum = 0.0
         for i in range(count):
-            uv += work[u, i] * work[v, i]
-            vv += work[v, i] * work[v, i]
-        stride, leaving = 1.0, -1
+            linear_sum += work[SOLVED_LINEAR, i] * work[SOLVED_ONES, i]
+            ones_sum += work[SOLVED_ONES, i] * work[SOLVED_ONES, i]
+
+        # Solve back for the face's optimum, and find the weight that first falls to 0 on the way.
+        stride = 1.0
+        leaving = -1
         for i in range(count - 1, -1, -1):
-            value = work[u, i] - (uv - 1) / vv * work[v, i]
+            value = work[SOLVED_LINEAR, i] - (linear_sum - 1) / ones_sum * work[SOLVED_ONES, i]
             for t in range(i + 1, count):
-                value -= work[factor + t, i] * work[y, t]
-            work[y, i] = value = value * work[factor + i, i] if count > 1 else 1.0
-            now = work[x, order[i]]
+                value -= work[FACTOR + t, i] * work[OPTIMUM, t]
+            value = value * work[FACTOR + i, i] if count > 1 else 1.0
+            work[OPTIMUM, i] = value
+            now = work[WEIGHTS, order[i]]
             if value <= 0 and now <= stride * (now - value):
-                stride, leaving = now / (now - value) if now > 0 else 0.0, i
+                stride = now / (now - value) if now > 0 else 0.0
+                leaving = i
         if leaving == count - 1 and stride == 0:
             break  # the point that just joined cannot help: what is left is rounding
+
+        # Go that far. A corner that stays keeps a positive weight, which marks it as on the face.
         total = 0.0
         for i in range(count):
             a = order[i]
-            work[x, a] = (
-                0.0
-                if i == leaving
-                else max(work[x, a] + stride * (work[y, i] - work[x, a]), 1e-300)
-            )
-            total += work[x, a]
+            if i == leaving:
+                work[WEIGHTS, a] = 0.0
+            else:
+                now = work[WEIGHTS, a]
+                work[WEIGHTS, a] = max(now + stride * (work[OPTIMUM, i] - now), TINY)
+            total += work[WEIGHTS, a]
         for i in range(count):
-            work[x, order[i]] /= total
+            work[WEIGHTS, order[i]] /= total
         if leaving >= 0:
-            count, factored = count - 1, leaving
+            count -= 1
+            factored = leaving  # the factor still holds for the corners before it
             for i in range(leaving, count):
                 order[i] = order[i + 1]
             continue
-        level, lowest, joining = 0.0, np.inf, -1
+
+        # At a face's optimum its corners share one slope. A point with a lower one improves on it.
+        level = 0.0
+        lowest = np.inf
+        joining = -1
         for a in range(size):
-            slope = -work[q, a]
+            slope = -work[LINEAR, a]
             for i in range(count):
-                slope += gram[a, order[i]] * work[x, order[i]]
-            slope = slope * unit + RIDGE * work[x, a]
-            level += slope * work[x, a]
-            if work[x, a] == 0 and slope < lowest:
-                lowest, joining = slope, a
-        if not lowest < level - slack:
+                slope += gram[a, order[i]] * work[WEIGHTS, order[i]]
+            slope = slope * unit + RIDGE * work[WEIGHTS, a]
+            level += slope * work[WEIGHTS, a]
+            if work[WEIGHTS, a] == 0 and slope < lowest:
+                lowest = slope
+                joining = a
+        if not lowest < level - slack:  # negated, so that NaN stops it too
             break
         order[count] = joining
         count += 1
@@ -251,26 +346,40 @@ def nearest_in_hull(
 
 @in_place
 def add_corner(new: int, parent: int, here: int, gram: Array, unit: float, maps: Array) -> None:
-    """Work out a face's affine map from q to the weights of its corners and the slopes of the other points.
+    """Work out a face's affine map from q to its corners' weights and the other points' slopes.
 
-    It takes the k rows of `maps` from `here`, and is built from the `parent` face's, which lacks the corner `new`.
-    NaN marks a face whose corners are dependent. The first k rows are the empty face's, and are scratch.
+    A map is k rows of `maps`, with the constant term in the last column. This one starts at row
+    `here`, and is built from the one at `parent`, whose face lacks the corner `new`. NaN marks a
+    face whose corners are dependent. The first k rows are the empty face's, and are scratch.
     """
     k = gram.shape[0]
-    if parent == 0:
+    if parent == 0:  # a lone corner has the weight 1, whatever q is
         for a in range(k):
             for b in range(k):
                 maps[here + a, b] = unit * ((b == new) - (b == a))
-            maps[here + a, k] = 1.0 if a == new else (gram[a, new] - gram[new, new]) * unit - RIDGE
+            if a == new:
+                maps[here + a, k] = 1.0
+            else:
+                maps[here + a, k] = (gram[a, new] - gram[new, new]) * unit - RIDGE
         return
+
+    # How the parent's weights and slopes change for each unit of weight on the new corner.
     for a in range(k):
-        value = -maps[parent + a, k] + (RIDGE if a == new else 0.0)
+        ridge = RIDGE if a == new else 0.0
+        value = -maps[parent + a, k] + ridge
         for b in range(k):
             value -= maps[parent + a, b] * gram[new, b]
         maps[0, a] = value
+
+    # The new corner takes the weight that brings its own slope to 0.
     pivot = -1 / maps[0, new] if maps[0, new] > DEPENDENT else np.nan
     for a in range(k):
-        keep, share = (0.0, pivot) if a == new else (1.0, pivot * maps[0, a])
+        if a == new:
+            keep = 0.0
+            share = pivot
+        else:
+            keep = 1.0
+            share = pivot * maps[0, a]
         for b in range(k + 1):
             maps[here + a, b] = keep * maps[parent + a, b] + share * maps[parent + new, b]
 
@@ -283,101 +392,130 @@ def walk_faces(
     unit: float,
     slack: float,
     maps: Array,
-    done: Array,
+    mapped: Array,
     faces: Array,
     found: Array,
 ) -> None:
     """For each item, add or drop a corner at a time until its face holds the nearest point.
 
-    A face is a bit mask. Its map is made when it is first met, and serves every item that comes there. An item that
-    does not arrive keeps its weights, and gets the face 0. `found` is scratch, with one more row than `weights`.
+    A face is a bit mask. Its map is made when it is first met, and serves every item that comes
+    there. An item that does not arrive keeps its weights, and gets the face 0. `found` is scratch
+    for the new weights, with one more row for the factor that makes them sum to 1.
     """
     k, n = linear.shape
-    whole = (1 << k) - 1
-    first_face = whole if maps[whole * k, 0] == maps[whole * k, 0] else 1
+    # An item starts on the face of its weights or, without any, on the whole face if that is sound.
+    first_face = (1 << k) - 1
+    if isnan(maps[first_face * k, 0]):
+        first_face = 1
     for a in range(k):
         for i in range(n):
             faces[i] |= (weights[a, i] > 0) << a
+
     for i in range(n):
-        face, faces[i] = faces[i] or first_face, 0
-        for _ in range(2 * k):
-            grown = 0
-            for new in range(-1 if done[face] else k - 1, -1, -1):
-                parent, grown = grown, grown | face & 1 << new
-                if grown != parent and not done[grown]:
-                    add_corner(new, parent * k, grown * k, gram, unit, maps)
-                    done[grown] = 1
-            lowest, flip, total = 0.0, -1, 0.0
+        face = faces[i] or first_face
+        faces[i] = 0
+        for _ in range(WALK_STEPS * k):
+            if not mapped[face]:  # it is built corner by corner, through smaller faces
+                grown = 0
+                for new in range(k - 1, -1, -1):
+                    parent = grown
+                    grown |= face & (1 << new)
+                    if grown != parent and not mapped[grown]:
+                        add_corner(new, parent * k, grown * k, gram, unit, maps)
+                        mapped[grown] = 1
+
+            # The most negative weight leaves, or the point with the most negative slope joins.
+            lowest = 0.0
+            flip = -1
+            total = 0.0
             for a in range(k):
                 line = np.uint64(face * k + a)  # unsigned, to spare the check for a negative index
                 value = maps[line, np.uint64(k)]
                 for b in range(k):
                     value += maps[line, b] * linear[b, i]
-                inside = float(face >> a & 1)
+                inside = float((face >> a) & 1)  # a factor of 0 or 1, to spare a branch
                 found[a, i] = value * inside
                 total += value * inside
                 value += slack - slack * inside
                 if value < lowest:
-                    lowest, flip = value, a
+                    lowest = value
+                    flip = a
             if flip < 0:
-                faces[i], found[k, i] = (
-                    face if total > 0 else 0,
-                    1 / total,
-                )  # the test is false for NaN
+                if total > 0:  # false for NaN
+                    faces[i] = face
+                found[k, i] = 1 / total
                 break
             face ^= 1 << flip
+
     for a in range(k):
         for i in range(n):
-            before, after = weights[a, i], found[a, i] * found[k, i]
+            before = weights[a, i]
+            after = found[a, i] * found[k, i]
             weights[a, i] = after if faces[i] else before
 
 
 @in_place
 def hold_at_zero(count: int, whole: Array, slack: float, work: Array, order: Array) -> bool:
-    """Go from the `whole` face's weights to the nearest point, by holding some at 0: at first, `order[:count]`.
+    """Go from the `whole` face's weights to the nearest point, by holding some of them at 0.
 
-    This is the dual of Wolfe's method, and is quick where that is slow, with most archetypes in each mixture.
+    `order[:count]` are held at first. Return whether it arrived. This is the dual of Wolfe's
+    method, and is quick where that is slow, with most archetypes in each mixture.
     """
     k = whole.shape[0]
-    q, x, pushes, slopes, pivots, factor = 0, 1, 2, 3, 4, 5
     factored = 0
-    for _ in range(3 * k):
-        if 2 * count > k:
+    for _ in range(DUAL_STEPS * k):
+        if 2 * count > k:  # with most weights at 0, Wolfe's method has less to do
             break
-        for a in range(0 if factored else k):
-            value = whole[a, k]
-            for b in range(k):
-                value += whole[a, b] * work[q, b]
-            work[x, a] = value
+        if factored == 0:  # start over, from the weights with none held
+            for a in range(k):
+                value = whole[a, k]
+                for b in range(k):
+                    value += whole[a, b] * work[LINEAR, b]
+                work[WEIGHTS, a] = value
+
+        # Push each newly held weight to 0, in a direction that leaves the earlier ones there.
         for i in range(factored, count):
-            a, line = order[i], np.uint64(factor + i)
+            a = order[i]
+            line = np.uint64(FACTOR + i)
             for b in range(k):
                 work[line, b] = whole[a, b]
             for j in range(i):
-                share = work[factor + j, a] / work[pivots, j]
+                share = work[FACTOR + j, a] / work[PIVOTS, j]
                 for b in range(k):
-                    work[line, b] -= share * work[np.uint64(factor + j), b]
-            work[pivots, i] = work[line, a]
-            work[pushes, i] = push = -work[x, a] / work[line, a]
+                    work[line, b] -= share * work[np.uint64(FACTOR + j), b]
+            work[PIVOTS, i] = work[line, a]
+            push = -work[WEIGHTS, a] / work[line, a]
+            work[PUSHES, i] = push
             for b in range(k):
-                work[x, b] += push * work[line, b]
-        factored, lowest, leaving, joining = count, -slack, -1, 0
+                work[WEIGHTS, b] += push * work[line, b]
+        factored = count
+
+        # A held weight with a negative slope would rather be positive.
+        lowest = -slack
+        released = -1
+        smallest = 0
         for i in range(count - 1, -1, -1):
             value = 0.0
             for j in range(i + 1, count):
-                value += work[factor + i, order[j]] * work[slopes, j]
-            work[slopes, i], work[x, order[i]] = work[pushes, i] - value / work[pivots, i], 0.0
-            if work[slopes, i] < lowest:
-                lowest, leaving = work[slopes, i], i
+                value += work[FACTOR + i, order[j]] * work[SLOPES, j]
+            work[SLOPES, i] = work[PUSHES, i] - value / work[PIVOTS, i]
+            work[WEIGHTS, order[i]] = 0.0
+            if work[SLOPES, i] < lowest:
+                lowest = work[SLOPES, i]
+                released = i
         for a in range(k):
-            if work[x, a] < work[x, joining]:
-                joining = a
-        if leaving >= 0:
-            order[leaving], count, factored = order[count - 1], count - 1, 0
-        elif work[x, joining] < 0:
-            order[count], count = joining, count + 1
+            if work[WEIGHTS, a] < work[WEIGHTS, smallest]:
+                smallest = a
+
+        if released >= 0:
+            count -= 1
+            order[released] = order[count]
+            factored = 0
+        elif work[WEIGHTS, smallest] < 0:
+            order[count] = smallest
+            count += 1
         else:
-            return work[x, joining] >= 0  # false for NaN
+            return work[WEIGHTS, smallest] >= 0  # false for NaN
     return False
 
 
@@ -385,53 +523,76 @@ def hold_at_zero(count: int, whole: Array, slack: float, work: Array, order: Arr
 def place(gram: Array, linear: Array, weights: Array, slack: float) -> None:
     """The nearest point in the archetypes' hull for every item, starting from `weights`.
 
-    A shortcut is tried first, for few archetypes or for many. Wolfe's method takes the items that it fails on.
+    A shortcut is tried first: `walk_faces` for few archetypes, or `hold_at_zero` for many.
+    Wolfe's method takes the items that it fails on.
     """
     k, n = linear.shape
-    unit, few = unit_of(gram, k), k <= MOST_TABULATED
-    work, order, done = (
-        np.zeros((k + 5, k)),
-        np.zeros(k, np.int64),
-        np.zeros(1 << k if few else 0, np.int64),
-    )
-    # First the map of the whole face, corner by corner. `k - k` is 0, which as a literal would compile callees twice.
-    maps, here = np.empty(((1 << k if few else 3) * k, k + 1)), k - k
-    for new in range(k if k <= MOST_INVERTED else 0):
-        parent, here = here, ((2 << new) - 1 if few else 1 + new % 2) * k
-        add_corner(new, parent, here, gram, unit, maps)
-    whole, solved = maps[here : here + k], np.zeros(n, np.int64)
-    independent, credit = here > 0 and whole[0, 0] == whole[0, 0], 8
+    unit = unit_of(gram, k)
+    few = k <= MOST_TABULATED
+    work = np.zeros((FACTOR + k, k))
+    order = np.zeros(k, np.int64)
+    # Few archetypes get a map for each face. Many get the empty face's, and two that take turns.
+    n_maps = 1 << k if few else 3
+    mapped = np.zeros(n_maps, np.int64)
+    maps = np.empty((n_maps * k, k + 1))
+
+    # Both shortcuts need the map of the whole face.
+    here = k - k
+    if k <= MOST_INVERTED:
+        for new in range(k):
+            parent = here
+            slot = (2 << new) - 1 if few else 1 + new % 2
+            here = slot * k
+            add_corner(new, parent, here, gram, unit, maps)
+    whole = maps[here : here + k]
+    independent = here > 0 and not isnan(whole[0, 0])
+
+    solved = np.zeros(n, np.int64)
+    # Dependent archetypes make ties, which only Wolfe's method can break.
     if few and (independent or slack > RIDGE):
-        walk_faces(gram, linear, weights, unit, slack, maps, done, solved, np.empty((k + 1, n)))
+        walk_faces(gram, linear, weights, unit, slack, maps, mapped, solved, np.empty((k + 1, n)))
+
+    credit = DUAL_CREDIT
     for i in range(n):
         if solved[i]:
             continue
-        unused, total = k - k, 0.0
+        unused = k - k  # the archetypes without weight, which are listed in `order`
         for a in range(k):
-            work[0, a], order[unused] = linear[a, i], a
+            work[LINEAR, a] = linear[a, i]
+            order[unused] = a
             unused += weights[a, i] == 0
-        if independent and not few and credit > 0:  # it is given up where it mostly fails
+        if independent and not few and credit > 0:
             # An item without weights starts with none held, and not with all k.
             solved[i] = hold_at_zero(unused % k, whole, slack / unit, work, order)
-            credit += 1 if solved[i] else -1
+            if solved[i]:
+                credit += 1
+            else:
+                credit -= 1
         if not solved[i]:
             for a in range(k):
-                work[1, a] = weights[a, i]
+                work[WEIGHTS, a] = weights[a, i]
             nearest_in_hull(gram, k, unit, slack, work, order)
+        total = 0.0
         for a in range(k):
-            total += work[1, a]
+            total += work[WEIGHTS, a]
         for a in range(k):
-            weights[a, i] = work[1, a] / total
+            weights[a, i] = work[WEIGHTS, a] / total
+
+
+# The updates of the factors.
 
 
 @entry(TargetsType, Matrix)
 def row_terms(targets: Targets, profiles: Array) -> tuple[Array, Array]:
-    """What `place` needs to find alpha for these profiles (Z gamma)."""
+    """The `gram` and `linear` from which `place` finds alpha for these profiles (Z gamma)."""
     weighted = weigh(profiles, targets.column_weights)
-    probe = dots(weighted, targets.basis) if targets.basis.shape[0] else weighted
-    return dots(weighted, profiles), mix(probe, targets.values) if targets.by_column else dots(
-        probe, targets.values
-    )
+    probe = weighted
+    if targets.basis.shape[0]:
+        probe = dots(weighted, targets.basis)
+    gram = dots(weighted, profiles)
+    if targets.by_column:
+        return gram, mix(probe, targets.values)
+    return gram, dots(probe, targets.values)
 
 
 @entry(TargetsType, Matrix)
@@ -439,14 +600,17 @@ def summarise_rows(targets: Targets, alpha: Array) -> tuple[Array, Array]:
     """`alpha_gram` and `sums`."""
     weighted = weigh(alpha, targets.row_weights)
     sums = dots(weighted, targets.values) if targets.by_column else mix(weighted, targets.values)
-    return dots(weighted, alpha), mix(sums, targets.basis) if targets.basis.shape[0] else sums
+    if targets.basis.shape[0]:
+        sums = mix(sums, targets.basis)
+    return dots(weighted, alpha), sums
 
 
 @entry(Matrix, Matrix, Matrix)
 def column_terms(core: Array, alpha_gram: Array, sums: Array) -> tuple[Array, Array]:
-    """What `place` needs to find gamma for this core (Z) and the alpha that was summarised."""
+    """The `gram` and `linear` from which `place` finds gamma for this core (Z) and alpha."""
     columns = transposed(core)
-    return dots(mix(columns, alpha_gram), columns), mix(columns, sums)
+    gram = dots(mix(columns, alpha_gram), columns)
+    return gram, mix(columns, sums)
 
 
 @inner
@@ -461,87 +625,101 @@ def move_archetypes(
 ) -> None:
     """Move each archetype in turn to its best place in the hull of the `allowed` points (d x n).
 
-    Shifting `places` by D changes the loss by tr(D' coupling D metric) - 2 <descent, D>. A metric of one row
-    is a diagonal. `descent`, `weights` and `places` are kept up to date.
+    Shifting `places` by D changes the loss by tr(D' coupling D metric) - 2 <descent, D>. A metric
+    of one row is a diagonal. `descent`, `weights` and `places` are kept up to date.
     """
     d, n = points.shape
-    k, room, choices = weights.shape[0], 0, 0
+    k = weights.shape[0]
+    n_allowed = 0
     for i in range(n):
-        choices += allowed[i]
-    if choices == 0:
+        n_allowed += allowed[i]
+    if n_allowed == 0:  # this side is held still
         return
+
+    # An archetype is solved for on its members alone: the points that it uses, and a few that join.
+    room = 0
     for j in range(k):
         size = ADDITIONS
         for i in range(n):
             size += weights[j, i] > 0
         room = max(room, size)
-    offsets, pressed, gram, force = (
-        np.empty((room, d)),
-        np.empty((room, d)),
-        np.empty((room, room)),
-        np.empty((1, d)),
-    )
-    work, order, members = (
-        np.empty((room + 5, room)),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.int64),
-    )
+    offsets = np.empty((room, d))  # from the archetype's place to each member
+    metric_offsets = np.empty((room, d))
+    gram = np.empty((room, room))
+    force = np.empty((1, d))  # the archetype's `descent` once it has moved
+    work = np.empty((FACTOR + room, room))
+    order = np.zeros(room, np.int64)
+    members = np.zeros(room, np.int64)
+
     for j in range(k):
-        mass = max(
-            coupling[j, j], 1e-100
-        )  # one that nothing uses must return to the hull all the same
-        size = known = room - room  # a literal 0 would compile the callees twice
+        mass = max(coupling[j, j], LEAST_MASS)
+        size = known = room - room
         for i in range(n):
             if weights[j, i] > 0:
                 members[size] = i
                 size += 1
             else:
-                weights[j, i] = 0.0
+                weights[j, i] = 0.0  # momentum may have made it negative
+
         for additions in range(ADDITIONS + 1):
+            # Only the members that are new need their terms worked out.
             for a in range(known, size):
                 value = 0.0
                 for t in range(d):
                     offsets[a, t] = points[t, members[a]] - places[j, t]
                     value += offsets[a, t] * descent[j, t]
-                work[0, a], work[1, a] = value / mass, weights[j, members[a]]
-                for t in range(d if metric.shape[0] == 1 else 0):
-                    pressed[a, t] = metric[0, t] * offsets[a, t]
-                for t in range(d if metric.shape[0] > 1 else 0):
-                    value = 0.0
-                    for s in range(d):
-                        value += metric[t, s] * offsets[a, s]
-                    pressed[a, t] = value
+                work[LINEAR, a] = value / mass
+                work[WEIGHTS, a] = weights[j, members[a]]
+                if metric.shape[0] == 1:
+                    for t in range(d):
+                        metric_offsets[a, t] = metric[0, t] * offsets[a, t]
+                else:
+                    for t in range(d):
+                        value = 0.0
+                        for s in range(d):
+                            value += metric[t, s] * offsets[a, s]
+                        metric_offsets[a, t] = value
                 for b in range(a + 1):
                     value = 0.0
                     for t in range(d):
-                        value += pressed[a, t] * offsets[b, t]
+                        value += metric_offsets[a, t] * offsets[b, t]
                     gram[a, b] = gram[b, a] = value
             known = size
+
             nearest_in_hull(gram, size, unit_of(gram, size), TIES_LEFT, work, order)
             for t in range(d):
                 force[0, t] = descent[j, t]
             for a in range(size):
                 for t in range(d):
-                    force[0, t] -= mass * work[1, a] * pressed[a, t]
+                    force[0, t] -= mass * work[WEIGHTS, a] * metric_offsets[a, t]
             if additions == ADDITIONS:
                 break
-            scores, highest, joining = mix(force, points), -np.inf, -1
+
+            # Only a point that lies further along the force than every member can help.
+            scores = mix(force, points)
+            highest = -np.inf
             for a in range(size):
                 highest = max(highest, scores[0, members[a]])
-            higher = 0
+            n_higher = 0
             for i in range(n):  # counting uses SIMD, and usually finds none
-                higher += scores[0, i] > highest
-            for i in range(n if higher else 0):
+                n_higher += scores[0, i] > highest
+            if n_higher == 0:
+                break
+            joining = -1
+            for i in range(n):
                 if scores[0, i] > highest and allowed[i]:
-                    highest, joining = scores[0, i], i
+                    highest = scores[0, i]
+                    joining = i
             if joining < 0:
                 break
             members[size] = joining
             size += 1
+
         for a in range(size):
-            weights[j, members[a]] = work[1, a]
+            weights[j, members[a]] = work[WEIGHTS, a]
             for t in range(d):
-                places[j, t] += work[1, a] * offsets[a, t]
+                places[j, t] += work[WEIGHTS, a] * offsets[a, t]
+        # The move changes the gradient of every archetype that shares items with this one.
         for other in range(k):
             share = coupling[other, j] / mass if other != j else 0.0
             for t in range(d):
@@ -552,6 +730,7 @@ def move_archetypes(
 
 @in_place
 def subtract_from(pull: Array, descent: Array) -> None:
+    """Replace `descent` by pull - descent."""
     for a in range(pull.shape[0]):
         for t in range(pull.shape[1]):
             descent[a, t] = pull[a, t] - descent[a, t]
@@ -567,25 +746,96 @@ def explained_by(places: Array, pull: Array, descent: Array) -> float:
     return total
 
 
+@spliced
+def step_both_sides(
+    problem: Problem, alpha_gram: Array, sums: Array, beta: Array, theta: Array, gamma: Array
+) -> tuple[Array, Array, float]:
+    """Update gamma, beta and theta. Return the profiles, `descent` and the squares explained."""
+    k = beta.shape[0]
+    c, m = theta.shape
+    weights = problem.targets.column_weights
+    blocks = weights.shape[0] // m
+
+    # Gamma. To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
+    gram_by_block = repeated(alpha_gram, blocks, np.bool_(True))
+    sums_by_block = sums.reshape((k * blocks, m))
+    points = mix_few(repeated(theta, blocks, np.bool_(False)), problem.columns)
+    core = dots(beta, points)
+    core_by_block = core.reshape((k * blocks, c))  # a view, which moves with the core
+    gram, linear = column_terms(core_by_block, gram_by_block, sums_by_block)
+    place(gram, linear, gamma, TIES_LEFT)
+
+    # Beta: each row of the core moves in the hull of the rows of Xθ.
+    weighted = weigh(gamma, weights)
+    gamma_gram = dots(weighted, gamma)
+    pull = dots(sums_by_block, weighted)
+    descent = mix(gram_by_block, mix(core_by_block, gamma_gram))
+    subtract_from(pull, descent)
+    metric = repeated(gamma_gram, blocks, np.bool_(False))
+    move_archetypes(
+        points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core
+    )
+
+    # Theta: the same on the transpose, in the hull of the columns of βX.
+    descent = transposed(descent)
+    core = transposed(core_by_block)
+    points = mix_few(beta, problem.rows).reshape((k * blocks, m))
+    move_archetypes(
+        points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core
+    )
+    descent = transposed(descent)
+    core = transposed(core)
+
+    profiles = mix(core, gamma).reshape(sums.shape)
+    return profiles, descent, explained_by(core, pull, descent)
+
+
+@spliced
+def step_rows(
+    problem: Problem, alpha_gram: Array, sums: Array, beta: Array
+) -> tuple[Array, Array, float]:
+    """Update beta, in plain archetype analysis. It returns the same as `step_both_sides`."""
+    weights = problem.targets.column_weights
+    profiles = mix_few(beta, problem.rows)
+    pull = weigh(sums, weights)
+    descent = weigh(mix(alpha_gram, profiles), weights)
+    subtract_from(pull, descent)
+    metric = weights.reshape((1, weights.shape[0]))
+    move_archetypes(
+        problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles
+    )
+    return profiles, descent, explained_by(profiles, pull, descent)
+
+
+# The descent.
+
+
 @in_place
 def extrapolate(trial: Array, accepted: bool, momentum: float, kept: Array, ahead: Array) -> None:
-    """Keep or drop a trial step, and set `ahead` beyond what is kept. It may leave the simplex until the next step."""
+    """Keep or drop a trial step, and set `ahead` beyond what is kept, even off the simplex."""
     for j in range(kept.shape[0]):
         for i in range(kept.shape[1]):
-            kept[j, i], before = trial[j, i] if accepted else kept[j, i], kept[j, i]
+            before = kept[j, i]
+            if accepted:
+                kept[j, i] = trial[j, i]
             ahead[j, i] = kept[j, i] + momentum * (kept[j, i] - before)
 
 
 @in_place
-def judge(record: Array, rss: float, total: float, tol: float) -> tuple[bool, float]:
-    """Whether to keep a step that ends at `rss`, and the momentum of the next."""
-    gain, negligible = record[RSS] - rss, tol * abs(rss) + 1e-15 * total
+def record_step(record: Array, rss: float, total: float, tol: float) -> tuple[bool, float]:
+    """Record a step that ends at `rss`. Return whether to keep it, and the momentum of the next."""
+    gain = record[RSS] - rss
+    negligible = tol * abs(rss) + RSS_ROUNDING * total
     record[ITERATIONS] += 1
     if gain > 0:
-        if max(gain, record[GAIN]) <= negligible or rss <= 1e-15 * total:
+        stalled = max(gain, record[GAIN]) <= negligible
+        exact = rss <= RSS_ROUNDING * total
+        if stalled or exact:
             record[STATUS] = SETTLED
-        momentum = record[STREAK] / (record[STREAK] + 0.3)
-        record[RSS], record[GAIN], record[STREAK] = rss, gain, record[STREAK] + 1
+        momentum = record[STREAK] / (record[STREAK] + MOMENTUM_LAG)
+        record[RSS] = rss
+        record[GAIN] = gain
+        record[STREAK] += 1
         return True, momentum
     if record[STREAK] <= 1:  # the step had no momentum to blame
         record[STATUS] = SETTLED
@@ -593,67 +843,11 @@ def judge(record: Array, rss: float, total: float, tol: float) -> tuple[bool, fl
     return False, 0.0
 
 
-@spliced
-def step_both_sides(
-    problem: Problem, alpha_gram: Array, sums: Array, beta: Array, theta: Array, gamma: Array
-) -> tuple[Array, Array, float]:
-    """Update gamma, beta and theta. Return the new profiles, `descent`, and the sum of squares explained."""
-    k, (c, m), weights = beta.shape[0], theta.shape, problem.targets.column_weights
-    blocks = weights.shape[0] // m
-    # To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
-    gram_by_block, sums_by_block = (
-        repeated(alpha_gram, blocks, np.bool_(True)),
-        sums.reshape((k * blocks, m)),
-    )
-    points = mix_few(repeated(theta, blocks, np.bool_(False)), problem.columns)
-    core = dots(beta, points)
-    core_by_block = core.reshape((k * blocks, c))
-    gram, linear = column_terms(core_by_block, gram_by_block, sums_by_block)
-    place(gram, linear, gamma, TIES_LEFT)
-
-    weighted = weigh(gamma, weights)
-    gamma_gram, pull = dots(weighted, gamma), dots(sums_by_block, weighted)
-    descent, metric = (
-        mix(gram_by_block, mix(core_by_block, gamma_gram)),
-        repeated(gamma_gram, blocks, np.bool_(False)),
-    )
-    subtract_from(pull, descent)
-    move_archetypes(
-        points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core
-    )
-
-    descent, core = transposed(descent), transposed(core_by_block)
-    points = mix_few(beta, problem.rows).reshape((k * blocks, m))
-    move_archetypes(
-        points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core
-    )
-    descent, core = transposed(descent), transposed(core)
-    return mix(core, gamma).reshape(sums.shape), descent, explained_by(core, pull, descent)
-
-
-@spliced
-def step_rows(
-    problem: Problem, alpha_gram: Array, sums: Array, beta: Array
-) -> tuple[Array, Array, float]:
-    """The same in plain archetype analysis."""
-    weights = problem.targets.column_weights
-    profiles, pull = mix_few(beta, problem.rows), weigh(sums, weights)
-    descent, metric = (
-        weigh(mix(alpha_gram, profiles), weights),
-        weights.reshape((1, weights.shape[0])),
-    )
-    subtract_from(pull, descent)
-    move_archetypes(
-        problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles
-    )
-    return profiles, descent, explained_by(profiles, pull, descent)
-
-
 @entry(ProblemType, FitsType, int64, int64, float64, float64, int64, Matrix, Matrix)
 def descend(
     problem: Problem,
     fits: Fits,
-    s: int,
+    member: int,
     steps: int,
     tol: float,
     bar: float,
@@ -661,34 +855,37 @@ def descend(
     alpha_gram: Array,
     sums: Array,
 ) -> Array:
-    """Take up to `steps` steps of fit s, giving up once `horizon` more at its pace would leave it above `bar`.
+    """Take up to `steps` steps of one member of `fits`, and return the last `descent`.
 
-    If `sums` has rows, alpha was summarised elsewhere, for one step. Return the last `descent`.
+    It gives up once `horizon` more steps at its pace would leave its RSS above `bar`.
+    If `sums` has rows, alpha was summarised elsewhere, for one step.
     """
-    record, ahead, beta, theta = (
-        fits.record[s],
-        fits.next_profiles[s],
-        fits.next_beta[s],
-        fits.next_theta[s],
-    )
-    summarised, descent = sums.shape[0] > 0, sums
+    record = fits.record[member]
+    ahead = fits.next_profiles[member]
+    beta = fits.next_beta[member]
+    theta = fits.next_theta[member]
+    summarised = sums.shape[0] > 0
+    descent = sums  # only so that it is defined if no step is taken
     for _ in range(steps):
         if not summarised:
             gram, linear = row_terms(problem.targets, ahead)
-            place(gram, linear, fits.alpha[s], TIES_LEFT)
-            alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[s])
+            place(gram, linear, fits.alpha[member], TIES_LEFT)
+            alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[member])
         if theta.shape[0]:
             profiles, descent, explained = step_both_sides(
-                problem, alpha_gram, sums, beta, theta, fits.gamma[s]
+                problem, alpha_gram, sums, beta, theta, fits.gamma[member]
             )
         else:
             profiles, descent, explained = step_rows(problem, alpha_gram, sums, beta)
-        pace = record[GAIN]
-        accepted, momentum = judge(record, problem.total - explained, problem.total, tol)
-        extrapolate(beta, accepted, momentum, fits.beta[s], beta)
-        extrapolate(theta, accepted, momentum, fits.theta[s], theta)
-        extrapolate(profiles, accepted, momentum, fits.profiles[s], ahead)
-        if record[STATUS] == RUNNING and record[RSS] - horizon * max(pace, record[GAIN]) > bar:
+
+        earlier_gain = record[GAIN]
+        accepted, momentum = record_step(record, problem.total - explained, problem.total, tol)
+        extrapolate(beta, accepted, momentum, fits.beta[member], beta)
+        extrapolate(theta, accepted, momentum, fits.theta[member], theta)
+        extrapolate(profiles, accepted, momentum, fits.profiles[member], ahead)
+
+        pace = max(earlier_gain, record[GAIN])  # so that one poor step does not end a descent
+        if record[STATUS] == RUNNING and record[RSS] - horizon * pace > bar:
             record[STATUS] = HOPELESS
         if record[STATUS] != RUNNING:
             break

@@ -1,27 +1,107 @@
-"""The passes that read all of the data."""
+"""The passes that read all of the data. Each is followed by the function for one chunk of it."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from biarch.parallel.blocks import Tally, leading
 from biarch.solver import kernels
 from biarch.solver.data import Data
-from biarch.solver.problem import Targets
+from biarch.solver.problem import Summary, Targets
+
+FAR_OUT = 100  # an archetype's squared length, in units of the spread, at which rounding is checked
+
+
+class RowMeasures(NamedTuple):
+    """How each centred row stands to a fit."""
+
+    alpha: np.ndarray
+    squares: np.ndarray  # its squared length
+    misfit: np.ndarray  # the part of that left unexplained
+    leverage: np.ndarray  # its squared length along some axes
+
+
+class _Placed(NamedTuple):
+    """A chunk, with its weights on some profiles and the terms that they were found from."""
+
+    targets: Targets
+    alpha: np.ndarray
+    gram: np.ndarray
+    linear: np.ndarray
+
+    def loss(self) -> np.ndarray:
+        """Each row's squared error, less its squared length."""
+        return (self.alpha * (self.gram @ self.alpha - 2 * self.linear)).sum(axis=0)
+
+    def summary(self) -> tuple[np.ndarray, np.ndarray]:
+        return kernels.summarise_rows(self.targets, self.alpha)
+
+
+class _Hull(NamedTuple):
+    """Centred profiles, on which chunks are placed."""
+
+    centre: np.ndarray
+    profiles: np.ndarray
+    column_weights: np.ndarray
+
+    def place(self, chunk: np.ndarray, weights: np.ndarray, slack: float) -> _Placed:
+        targets = Targets.of(chunk, self.centre, weights, self.column_weights)
+        gram, linear = kernels.row_terms(targets, np.array(self.profiles, order="C"))
+        alpha = np.zeros(linear.shape)
+        kernels.place(gram, linear, alpha, slack)
+        placed = _Placed(targets, alpha, gram, linear)
+
+        k = len(gram)
+        if gram.diagonal().max() * kernels.unit_of(gram, k) > FAR_OUT:
+            # Rounding can then leave a row worse off than on its nearest corner.
+            corner_losses = gram.diagonal()[:, None] - 2 * linear
+            worse = placed.loss() > corner_losses.min(axis=0)
+            placed.alpha[:, worse] = np.eye(k)[:, corner_losses[:, worse].argmin(axis=0)]
+        return placed
 
 
 def place(data: Data, profiles: np.ndarray) -> np.ndarray:
-    """The best weights (k x n) of every row on `profiles`, of least norm where there are several."""
+    """The best weights (k x n) of every row on `profiles`, of least norm where there are ties."""
     centre = profiles.mean(axis=0)  # any centre will do, since the weights sum to 1
-    return data.rows.reduce(
-        partial(_place_chunk, centre, profiles - centre, data.column_weights)
-    ).per_row[0]
+    hull = _Hull(centre, profiles - centre, data.column_weights)
+    [alpha] = data.rows.reduce(partial(_place_chunk, hull)).per_row
+    return alpha
 
 
-def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Alpha on these centred profiles, as from `place`, and then its `kernels.summarise_rows`."""
-    tally = data.rows.reduce(partial(_summarise_chunk, centre, profiles, data.column_weights))
-    return *tally.per_row, *tally.sums
+def _place_chunk(hull: _Hull, chunk: np.ndarray, weights: np.ndarray, _first: int) -> Tally:
+    placed = hull.place(chunk, weights, kernels.TIES_BROKEN)
+    return Tally(per_row=(placed.alpha,))
+
+
+def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.ndarray, Summary]:
+    """Alpha on these centred profiles, as from `place`, and its summary."""
+    hull = _Hull(centre, profiles, data.column_weights)
+    tally = data.rows.reduce(partial(_summarise_chunk, hull))
+    [alpha] = tally.per_row
+    return alpha, Summary(*tally.sums)
+
+
+def _summarise_chunk(hull: _Hull, chunk: np.ndarray, weights: np.ndarray, _first: int) -> Tally:
+    placed = hull.place(chunk, weights, kernels.TIES_BROKEN)
+    return Tally(sums=placed.summary(), per_row=(placed.alpha,))
+
+
+def survey(data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray) -> RowMeasures:
+    """Measure every row against these centred profiles, and along these axes."""
+    hull = _Hull(centre, profiles, data.column_weights)
+    return RowMeasures(*data.rows.reduce(partial(_survey_chunk, hull, axes)).per_row)
+
+
+def _survey_chunk(
+    hull: _Hull, axes: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _first: int
+) -> Tally:
+    placed = hull.place(chunk, weights, kernels.TIES_LEFT)
+    squares = placed.targets.row_squares()
+    _, along = kernels.row_terms(placed.targets, np.array(axes, order="C"))
+    misfit = squares + placed.loss()
+    leverage = (along * along).sum(axis=0)
+    return Tally(per_row=(placed.alpha, squares, misfit, leverage))
 
 
 def nominate(
@@ -30,115 +110,46 @@ def nominate(
     profiles: np.ndarray,
     directions: np.ndarray,
     allowed: np.ndarray,
-) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """`kernels.summarise_rows` for these centred profiles, and the allowed rows furthest along each direction."""
+) -> tuple[Summary, np.ndarray]:
+    """The summary for these centred profiles, and the allowed rows furthest in each direction."""
+    hull = _Hull(centre, profiles, data.column_weights)
     barred = np.flatnonzero(~allowed)
-    tally = data.rows.reduce(
-        partial(_nominate_chunk, centre, profiles, data.column_weights, directions, barred)
-    )
-    return tally.sums, _nominees(tally)
-
-
-def furthest(data: Data, directions: np.ndarray) -> np.ndarray:
-    """The rows furthest along each direction."""
-    return _nominees(data.rows.reduce(partial(_furthest_chunk, directions, np.zeros(0, int))))
-
-
-def survey(
-    data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """For each centred row: alpha, its squared length, the part of that left unexplained, and the part along `axes`."""
-    return data.rows.reduce(
-        partial(_survey_chunk, centre, profiles, data.column_weights, axes)
-    ).per_row
-
-
-def _nominees(tally: Tally) -> np.ndarray:
-    scores, rows = tally.leaders
-    return np.unique(rows[np.isfinite(scores)])
-
-
-def _placed(
-    targets: Targets, profiles: np.ndarray, slack: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    gram, linear = kernels.row_terms(targets, np.array(profiles, order="C"))
-    alpha = np.zeros(linear.shape)
-    kernels.place(gram, linear, alpha, slack)
-    if gram.diagonal().max() * kernels.unit_of(gram, len(gram)) > 100:
-        # Beside an archetype that is very far out, rounding can leave a row worse off than on its nearest corner.
-        corners = gram.diagonal()[:, None] - 2 * linear
-        worse = (alpha * (gram @ alpha - 2 * linear)).sum(axis=0) > corners.min(axis=0)
-        alpha[:, worse] = np.eye(len(gram))[:, corners[:, worse].argmin(axis=0)]
-    return alpha, gram, linear
-
-
-def _place_chunk(
-    centre: np.ndarray,
-    profiles: np.ndarray,
-    widths: np.ndarray,
-    chunk: np.ndarray,
-    weights: np.ndarray,
-    _: int,
-) -> Tally:
-    return Tally(
-        per_row=_placed(Targets.of(chunk, centre, weights, widths), profiles, kernels.TIES_BROKEN)[
-            :1
-        ]
-    )
-
-
-def _summarise_chunk(
-    centre: np.ndarray,
-    profiles: np.ndarray,
-    widths: np.ndarray,
-    chunk: np.ndarray,
-    weights: np.ndarray,
-    _: int,
-) -> Tally:
-    targets = Targets.of(chunk, centre, weights, widths)
-    alpha = _placed(targets, profiles, kernels.TIES_BROKEN)[0]
-    return Tally(kernels.summarise_rows(targets, alpha), (alpha,))
+    tally = data.rows.reduce(partial(_nominate_chunk, hull, directions, barred))
+    return Summary(*tally.sums), _nominees(tally)
 
 
 def _nominate_chunk(
-    centre: np.ndarray,
-    profiles: np.ndarray,
-    widths: np.ndarray,
+    hull: _Hull,
     directions: np.ndarray,
     barred: np.ndarray,
     chunk: np.ndarray,
     weights: np.ndarray,
     first: int,
 ) -> Tally:
-    targets = Targets.of(chunk, centre, weights, widths)
-    sums = kernels.summarise_rows(targets, _placed(targets, profiles, kernels.TIES_LEFT)[0])
-    return _furthest_chunk(directions, barred, targets.by_row, weights, first)._replace(sums=sums)
+    placed = hull.place(chunk, weights, kernels.TIES_LEFT)
+    sums = placed.summary()
+    tally = _furthest_chunk(directions, barred, placed.targets.by_row, weights, first)
+    return tally._replace(sums=sums)
+
+
+def furthest(data: Data, directions: np.ndarray) -> np.ndarray:
+    """The rows furthest along each direction."""
+    none_barred = np.zeros(0, int)
+    return _nominees(data.rows.reduce(partial(_furthest_chunk, directions, none_barred)))
 
 
 def _furthest_chunk(
     directions: np.ndarray, barred: np.ndarray, chunk: np.ndarray, weights: np.ndarray, first: int
 ) -> Tally:
     felt = directions.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
-    used = slice(None) if felt.all() else np.flatnonzero(felt)
+    used = slice(None) if felt.all() else np.flatnonzero(felt)  # a slice copies nothing
     scores = directions[:, used] @ chunk[:, used].T
     scores[:, weights == 0] = -np.inf
-    scores[
-        :, barred[slice(*np.searchsorted(barred, [first, first + len(chunk)]))] - first
-    ] = -np.inf
+    start, stop = np.searchsorted(barred, [first, first + len(chunk)])
+    scores[:, barred[start:stop] - first] = -np.inf
     return Tally(leaders=leading(scores, first + np.arange(len(chunk))))
 
 
-def _survey_chunk(
-    centre: np.ndarray,
-    profiles: np.ndarray,
-    widths: np.ndarray,
-    axes: np.ndarray,
-    chunk: np.ndarray,
-    weights: np.ndarray,
-    _: int,
-) -> Tally:
-    targets = Targets.of(chunk, centre, weights, widths)
-    alpha, gram, linear = _placed(targets, profiles, kernels.TIES_LEFT)
-    squares, along = targets.row_squares(), kernels.row_terms(targets, np.array(axes, order="C"))[1]
-    misfit = squares + (alpha * (gram @ alpha - 2 * linear)).sum(axis=0)
-    return Tally(per_row=(alpha, squares, misfit, (along * along).sum(axis=0)))
+def _nominees(tally: Tally) -> np.ndarray:
+    scores, rows = tally.leaders
+    return np.unique(rows[np.isfinite(scores)])

@@ -6,10 +6,32 @@ import numpy as np
 
 from biarch.solver.data import Data
 
-RSS, GAIN, STREAK, ITERATIONS, STATUS = range(5)  # the columns of `Fits.record`
-RUNNING, SETTLED, HOPELESS = range(3)
+# The columns of `Fits.record`. The kernels compile these in: after a change, clear numba's cache.
+RSS = 0
+GAIN = 1  # the fall in the RSS at the last step that was kept
+STREAK = 2  # steps kept in a row, which set the momentum
+ITERATIONS = 3
+STATUS = 4
+
+# The values of STATUS.
+RUNNING = 0
+SETTLED = 1  # it has converged
+HOPELESS = 2  # it was given up, being too slow to beat the best
+
+EXACT = 1e-14  # an RSS below this share of the total is rounding
+LEAST_PLACING_WORK = 10  # the floor of the factor that grows with the archetypes: see `step_work`
+
 NO_BASIS = np.zeros((0, 0))
-NO_SUMMARY = NO_BASIS, NO_BASIS
+
+
+class Summary(NamedTuple):
+    """All that a step needs to know of the targets, once alpha is found."""
+
+    alpha_gram: np.ndarray  # αᵀRα
+    sums: np.ndarray  # αᵀRX
+
+
+NO_SUMMARY = Summary(NO_BASIS, NO_BASIS)  # the kernel is to find alpha itself
 
 
 class Targets(NamedTuple):
@@ -31,25 +53,27 @@ class Targets(NamedTuple):
     ) -> "Targets":
         """A float64 copy of a chunk, in the layout that is quickest to read it into."""
         by_column = abs(chunk.strides[0]) < abs(chunk.strides[1])
-        values = np.subtract(chunk, centre, order="F" if by_column else "C", dtype=np.float64)
-        return cls(
-            values.T if by_column else values,
-            by_column,
-            NO_BASIS,
-            row_weights,
-            np.array(column_weights),
-        )
+        if by_column:
+            values = np.subtract(chunk, centre, order="F", dtype=np.float64).T
+        else:
+            values = np.subtract(chunk, centre, order="C", dtype=np.float64)
+        # A copy, since the kernels take only contiguous arrays that can be written.
+        return cls(values, by_column, NO_BASIS, row_weights, np.array(column_weights))
 
     @property
     def by_row(self) -> np.ndarray:
         return self.values.T if self.by_column else self.values
 
     def row_squares(self) -> np.ndarray:
+        """Each row's sum of squares, under the column weights."""
         return np.einsum("ij,ij,j->i", self.by_row, self.by_row, self.column_weights)
 
 
 class Problem(NamedTuple):
-    """Targets, and the centred rows that archetypes are built from: the same ones, or others from the same panel."""
+    """Targets, and the centred rows that archetypes are built from.
+
+    Those are the same rows, or others from the same panel.
+    """
 
     targets: Targets
     rows: np.ndarray  # n x m
@@ -60,39 +84,54 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, data: Data, centre: np.ndarray) -> "Problem":
+        row_weights = np.array(data.row_weights)
+        column_weights = np.array(data.column_weights)
         rows = np.subtract(data.values, centre, order="C")
-        rows[data.row_weights == 0] = rows[:, data.column_weights == 0] = (
-            0  # whatever they hold, it has no effect
-        )
-        columns, tall = np.array(rows.T, order="C"), rows.shape[0] > rows.shape[1]
-        weights = np.array(data.row_weights), np.array(data.column_weights)
-        targets = Targets(
-            columns if tall else rows, tall, NO_BASIS, *weights
-        )  # products run along the longer axis
+        # Whatever an item without weight holds, it must have no effect.
+        rows[row_weights == 0] = 0
+        rows[:, column_weights == 0] = 0
+        columns = np.array(rows.T, order="C")
+
+        tall = rows.shape[0] > rows.shape[1]
+        values = columns if tall else rows  # so that products run along the longer axis
+        targets = Targets(values, tall, NO_BASIS, row_weights, column_weights)
         return cls(
             targets,
             rows,
             columns,
-            weights[0] > 0,
-            data.time_weights > 0,
-            float(weights[0] @ targets.row_squares()),
+            allowed_rows=row_weights > 0,
+            allowed_columns=data.time_weights > 0,
+            total=float(row_weights @ targets.row_squares()),
         )
 
+    @property
+    def negligible_rss(self) -> float:
+        return EXACT * self.total
+
     def allowing(self, rows: np.ndarray | bool, columns: np.ndarray | bool) -> "Problem":
+        """With archetypes built from only these of the allowed items. False holds a side still."""
         return self._replace(
             allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns
         )
 
     def begin(self, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray) -> "Fits":
         """Fits to this problem that have taken no step yet."""
-        record = np.zeros((len(beta), STATUS + 1))
+        n_fits, k, _ = beta.shape
+        if theta.shape[1] == 0:  # it may come from a problem with other columns
+            theta = np.zeros((n_fits, 0, profiles.shape[2]))
+        record = np.zeros((n_fits, STATUS + 1))
         record[:, [RSS, GAIN]] = np.inf
-        theta = theta if theta.shape[1] else np.zeros((len(beta), 0, profiles.shape[2]))
-        kept, ahead = (
-            [np.array(part, order="C") for part in (beta, theta, profiles)] for _ in range(2)
+        return Fits(
+            beta=np.array(beta, order="C"),
+            theta=np.array(theta, order="C"),
+            profiles=np.array(profiles, order="C"),
+            alpha=np.zeros((n_fits, k, len(self.targets.row_weights))),
+            gamma=np.zeros(theta.shape),
+            next_beta=np.array(beta, order="C"),
+            next_theta=np.array(theta, order="C"),
+            next_profiles=np.array(profiles, order="C"),
+            record=record,
         )
-        alpha = np.zeros((*beta.shape[:2], len(self.targets.row_weights)))
-        return Fits._make([*kept, alpha, np.zeros(theta.shape), *ahead, record])
 
     def restart(self, fits: "Fits") -> "Fits":
         """Fits to other targets, carried over to these."""
@@ -100,10 +139,14 @@ class Problem(NamedTuple):
 
     def step_work(self, k: int, c: int) -> float:
         """Roughly the multiplications in one step of one fit."""
-        n, m = len(self.targets.row_weights), self.rows.shape[1]
-        return n * m * k + sum(
-            items * (size + 2) ** 2 * max(10, 2 * size) for items, size in ((n, k), (m, c))
-        )
+        n = len(self.targets.row_weights)
+        m = self.rows.shape[1]
+        return n * m * k + n * _placing_work(k) + m * _placing_work(c)
+
+
+def _placing_work(n_archetypes: int) -> int:
+    """Roughly the multiplications in placing one item."""
+    return (n_archetypes + 2) ** 2 * max(LEAST_PLACING_WORK, 2 * n_archetypes)
 
 
 class Fits(NamedTuple):
@@ -113,26 +156,35 @@ class Fits(NamedTuple):
     theta: np.ndarray  # c x m, so without rows in plain archetype analysis
     profiles: np.ndarray  # k x m: Zγ, or βX
     alpha: np.ndarray  # k x the targets
-    gamma: np.ndarray
+    gamma: np.ndarray  # c x m
     next_beta: np.ndarray  # the first three, extrapolated to where the next step starts
     next_theta: np.ndarray
     next_profiles: np.ndarray
-    record: np.ndarray
+    record: np.ndarray  # how each descent stands: see RSS and the columns after it
 
     @property
     def rss(self) -> np.ndarray:
         return self.record[:, RSS]
 
     @property
-    def size(self) -> tuple[int, int]:
-        return self.beta.shape[1], self.theta.shape[1]
+    def k(self) -> int:
+        return self.beta.shape[1]
+
+    @property
+    def c(self) -> int:
+        return self.theta.shape[1]
 
     def take(self, members: np.ndarray | list[int]) -> "Fits":
+        """A copy of these members."""
         return Fits(*(part[members] for part in self))
 
     def first(self, count: int) -> "Fits":
         """A view, so that a descent of these moves them in the whole batch too."""
         return Fits(*(part[:count] for part in self))
+
+    def after(self, count: int) -> "Fits":
+        """A view of all but the first `count`."""
+        return Fits(*(part[count:] for part in self))
 
     @classmethod
     def joined(cls, batches: list["Fits"]) -> "Fits":
@@ -145,21 +197,26 @@ class WorkingSet(NamedTuple):
     rows: np.ndarray
     fits: Fits
 
-    def over(self, rows: np.ndarray) -> "WorkingSet":
-        """The same fits over other rows, which must include all that they use."""
-        used = self.fits.beta.any(axis=(0, 1))
-        beta, ahead = np.zeros((2, *self.fits.beta.shape[:2], len(rows)))
-        order = np.argsort(rows, kind="stable")
-        places = order[np.searchsorted(rows, self.rows[used], sorter=order)]
-        beta[:, :, places], ahead[:, :, places] = (
-            self.fits.beta[:, :, used],
-            self.fits.next_beta[:, :, used],
-        )
-        return WorkingSet(rows, self.fits._replace(beta=beta, next_beta=ahead))
-
-    def trimmed(self) -> "WorkingSet":
-        return self.over(np.sort(self.rows[self.fits.beta.any(axis=(0, 1))]))
-
     @property
     def rss(self) -> float:
+        """Of the first fit. Rounding can make that of an exact one negative."""
         return max(float(self.fits.rss[0]), 0.0)
+
+    def over(self, rows: np.ndarray) -> "WorkingSet":
+        """The same fits over other rows, which must include all that they use."""
+        fits = self.fits
+        used = self._used()
+        order = np.argsort(rows, kind="stable")
+        places = order[np.searchsorted(rows, self.rows[used], sorter=order)]
+        beta, next_beta = np.zeros((2, len(fits.beta), fits.k, len(rows)))
+        beta[:, :, places] = fits.beta[:, :, used]
+        next_beta[:, :, places] = fits.next_beta[:, :, used]
+        return WorkingSet(rows, fits._replace(beta=beta, next_beta=next_beta))
+
+    def trimmed(self) -> "WorkingSet":
+        """The same fits over only the rows that they use."""
+        return self.over(np.sort(self.rows[self._used()]))
+
+    def _used(self) -> np.ndarray:
+        """The positions in `rows` on which any fit has weight."""
+        return np.flatnonzero(self.fits.beta.any(axis=(0, 1)))

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.solver.tuning import OUTLYING
+from biarch.solver.kernels import TINY
+from biarch.solver.tuning import OUTLYING, OUTLYING_POWER
+
+MEDIAN_ROWS = 4096  # at most, evenly spaced, since a rough median of the misfit will do
+WHITENING_RIDGE = 1e-12  # of the largest variance, so that an axis of rounding is not blown up
 
 
 class Survey(NamedTuple):
@@ -18,7 +22,14 @@ class Survey(NamedTuple):
 def highest(scores: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` rows with the highest scores, of those that have weight."""
     rows = np.flatnonzero(weights)
-    return rows if len(rows) <= count else rows[np.argpartition(-scores[rows], count)[:count]]
+    if len(rows) <= count:
+        return rows
+    return rows[np.argpartition(-scores[rows], count)[:count]]
+
+
+def draw_luck(n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Uniform on (0, 1], so that it can be divided by."""
+    return 1 - rng.random(n_rows)
 
 
 def priority_sample(
@@ -34,30 +45,33 @@ def priority_sample(
     priority = importance / luck
     order = np.argpartition(-priority, size)
     rows = np.sort(order[:size])
-    return rows, np.maximum(1, priority[order[size]] / importance[rows])
+    # Counting by the highest priority that was left out makes the sample's totals unbiased.
+    threshold = priority[order[size]]
+    return rows, np.maximum(1, threshold / importance[rows])
 
 
 def importance_of(
     weights: np.ndarray, alpha: np.ndarray, misfit: np.ndarray, leverage: np.ndarray | None = None
 ) -> np.ndarray:
-    """Equal parts for every row, for rows near an archetype, for badly fitted rows and for outlying ones."""
-    excess = np.maximum(misfit - np.median(misfit[:: len(misfit) // 4096 + 1]), 0)
-    total = weights / weights.sum() + weights * excess / (weights @ excess or 1)
+    """Equal parts for all rows, badly fitted ones, those near an archetype, and outlying ones."""
+    stride = len(misfit) // MEDIAN_ROWS + 1
+    excess = np.maximum(misfit - np.median(misfit[::stride]), 0)
+    importance = weights / weights.sum() + weights * excess / (weights @ excess or 1)
     for share in alpha:
+        # The eighth power, which leaves only the rows that are mostly this archetype.
         nearness = weights * np.square(np.square(np.square(share)))
-        total += nearness / (len(alpha) * nearness.sum() or 1)
-    if (
-        leverage is not None
-    ):  # such rows span the hull, wherever a better fit would put its archetypes
+        importance += nearness / (len(alpha) * nearness.sum() or 1)
+    if leverage is not None:
+        # Outlying rows span the hull, wherever a better fit would put its archetypes.
         leverage = leverage * (weights > 0)
-        outlying = (
-            np.minimum(leverage / (np.partition(leverage, -OUTLYING)[-OUTLYING] or 1), 1) ** 12
-        )
-        total += outlying / (outlying.sum() or 1)
-    return total
+        cutoff = np.partition(leverage, -OUTLYING)[-OUTLYING]
+        outlying = np.minimum(leverage / (cutoff or 1), 1) ** OUTLYING_POWER
+        importance += outlying / (outlying.sum() or 1)
+    return importance
 
 
 def whitening_axes(points: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """The leading principal axes of `rows`, found from their sketch `points`, scaled to give each the same spread."""
+    """The leading principal axes of `rows`, from their sketch `points`, scaled to equal spread."""
     left, spreads, _ = np.linalg.svd(points, full_matrices=False)
-    return (left / (spreads**2 + 1e-12 * spreads[0] ** 2 + 1e-300))[:, :count].T @ rows
+    variances = spreads**2 + WHITENING_RIDGE * spreads[0] ** 2 + TINY
+    return (left / variances)[:, :count].T @ rows

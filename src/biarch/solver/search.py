@@ -1,4 +1,4 @@
-"""The global search: race spread-out starts, then move archetypes until it keeps finding the same minimum."""
+"""The global search: race spread-out starts, then move archetypes until one minimum recurs."""
 
 from math import ceil
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from biarch.parallel.threads import run_all
 from biarch.solver import kernels, tuning
 from biarch.solver.problem import GAIN, NO_SUMMARY, RUNNING, STATUS, Fits, Problem
 from biarch.solver.starts import Geometry, fresh, nudged, shaken
-from biarch.solver.tuning import LONG_HORIZON, MOST_SEARCH_STEPS, NEAR, ROUGH, SAME, SHORT_HORIZON
+
+NEAR_TIE = 1e-6  # fits are ranked by their log RSS in steps of this size, and not by rounding
 
 
 class Budget(NamedTuple):
@@ -17,45 +18,113 @@ class Budget(NamedTuple):
 
     starts: int  # fresh starts in the first race. With none, the search stays near the known ones.
     patience: int  # trials in a row that may find nothing better
-    returns: int = (
-        tuning.MOST_STARTS
-    )  # once this many descents have ended at the best minimum, the search stops
-    horizon: int = (
-        SHORT_HORIZON  # steps at its present pace that a fit is granted to get below the bar
-    )
+    returns: int = tuning.MOST_STARTS  # descents to the best minimum, after which the search stops
+    horizon: int = tuning.SHORT_HORIZON  # steps at its present pace for a fit to get below the bar
     finalists: int = tuning.FINALISTS  # minima of a stand-in that go on to the real problem
     tol: float = tuning.TIGHT  # of the last descent
     passes: int = tuning.MOST_PASSES  # over data that are streamed
     rounds: int = tuning.MOST_ROUNDS  # of trials
-    near: float = NEAR  # on a stand-in, minima within this share of the best are followed up
+    near: float = tuning.NEAR  # on a stand-in, minima within this share of the best are followed up
     legs: int = 0  # of the search of a large panel: see `relay`
 
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
         """Local minima multiply with the archetypes, and with the items that could be one."""
+        if c:
+            wanted = tuning.TWO_SIDED_TRIALS * (k + c - 2) ** 2
+            shorter_side = min(problem.rows.shape)
+            growth = (np.log2(shorter_side) / tuning.SHORT_SIDE_LOG2) ** tuning.LONG_SIDE_POWER
+        else:
+            wanted = tuning.TRIALS_EACH * k
+            growth = 1
         affordable = tuning.SEARCH_WORK / problem.step_work(k, c)
-        trials = min(1.1 * (k + c - 2) ** 2 if c else 6 * k, tuning.MOST_TRIALS, affordable)
-        starts = min(max(3 * (k + c) - 4, 4), tuning.MOST_STARTS, max(round(trials), 8))
-        choices = (np.log2(min(problem.rows.shape)) / 4.8) ** 3 if c else 1
+        trials = min(wanted, tuning.MOST_TRIALS, affordable)
+
+        starts = max(tuning.STARTS_EACH * (k + c) - 4, tuning.FEWEST_STARTS)
+        starts = min(starts, tuning.MOST_STARTS, max(round(trials), tuning.ASSURED_STARTS))
+
         # A panel that is long on both sides gets more of everything, as far as the work allows.
-        more = max(1, min(choices, affordable / max(trials, 1)))
-        horizon = round(more * LONG_HORIZON) if more * trials > 20 else SHORT_HORIZON
-        legs = min(tuning.MOST_LEGS, ceil(tuning.LEG_WORK / max(k, c) ** 2))
-        return cls(starts, round(more * trials), round(more * starts * 2 / 3), horizon, legs=legs)
+        more = max(1, min(growth, affordable / max(trials, 1)))
+        horizon = tuning.SHORT_HORIZON
+        if more * trials > tuning.MANY_TRIALS:
+            horizon = round(more * tuning.LONG_HORIZON)
+        return cls(
+            starts=starts,
+            patience=round(more * trials),
+            returns=round(more * starts * 2 / 3),
+            horizon=horizon,
+            legs=min(tuning.MOST_LEGS, ceil(tuning.LEG_WORK / max(k, c) ** 2)),
+        )
 
     def times(self, effort: float) -> "Budget":
-        starts, returns = ceil(self.starts * effort), ceil(self.returns * effort)
-        patience, legs = round(self.patience * effort), ceil(self.legs * effort)
-        return self._replace(starts=starts, patience=patience, returns=returns, legs=legs)
+        return self._replace(
+            starts=ceil(self.starts * effort),
+            patience=round(self.patience * effort),
+            returns=ceil(self.returns * effort),
+            legs=ceil(self.legs * effort),
+        )
+
+    def extended(self) -> "Budget":
+        """For a problem on which a trial has beaten the race: a rugged one needs a longer look."""
+        return self._replace(
+            patience=max(self.patience, 2 * self.starts),
+            horizon=max(self.horizon, tuning.LONG_HORIZON),
+        )
 
     @property
     def rough(self) -> float:
         """The tolerance of the search."""
-        return max(ROUGH, self.tol)
+        return max(tuning.ROUGH, self.tol)
 
     def bar(self, best: Fits) -> float:
-        """The RSS that a descent must have hope of. On a stand-in, which ranks only roughly, near misses count too."""
-        return best.rss.min() * (1 - SAME if self.finalists == 1 else 1 + self.near)
+        """The RSS that a descent must have hope of."""
+        if self.finalists == 1:
+            return best.rss.min() * (1 - tuning.SAME)
+        # A stand-in ranks only roughly, so near misses count too.
+        return best.rss.min() * (1 + self.near)
+
+
+def search(
+    geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits]
+) -> Fits:
+    """The best minima found from `known` starts and fresh ones, best first."""
+    problem = geometry.problem
+    trials = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
+    trials = race(problem, trials, budget)
+    best = finalists(problem, trials, budget.finalists)
+    ends = trials.rss  # of every descent so far
+    failures = 0
+    for _ in range(budget.rounds):
+        best_before = best.rss[0]
+        if failures >= budget.patience or best_before <= problem.negligible_rss:
+            break
+        # One round is made in any case, since all the starts can share a blind spot.
+        wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
+        count = min(wanted, tuning.ROUND, budget.patience - failures)
+        trials = _trials(geometry, best, count, budget, rng)
+        _chase(problem, trials, best, budget)
+
+        best = finalists(problem, Fits.joined([best, trials]), budget.finalists)
+        ends = np.append(ends, trials.rss)
+        failures += count
+        if best.rss[0] < best_before * (1 - tuning.DISTINCT):
+            budget = budget.extended()
+            failures = 0
+        if _returns(ends, best) >= budget.returns:
+            break
+    return best
+
+
+def race(problem: Problem, fits: Fits, budget: Budget) -> Fits:
+    """These starts, descended as far as they have hope. The early leaders set the bar."""
+    if len(fits.rss) > tuning.RACE_LEADERS:
+        run(problem, fits, budget.rough, tuning.OPENING_STEPS)
+        projected = fits.rss - tuning.OPENING_HORIZON * fits.record[:, GAIN]
+        fits = fits.take(ranking(problem, projected))
+    leaders = fits.first(tuning.RACE_LEADERS)
+    run(problem, leaders, budget.rough, tuning.MOST_SEARCH_STEPS)
+    _chase(problem, fits.after(tuning.RACE_LEADERS), leaders, budget)
+    return fits
 
 
 def run(
@@ -64,98 +133,66 @@ def run(
     tol: float,
     steps: int,
     bar: float = np.inf,
-    horizon: int = SHORT_HORIZON,
+    horizon: int = tuning.SHORT_HORIZON,
 ) -> Fits:
-    """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of getting below `bar`."""
+    """Descend, in place, until each fit settles, takes `steps` steps, or has no hope of `bar`."""
     assert fits.alpha.shape[2] == len(problem.targets.row_weights)  # the kernels check no bounds
-    at_once = max(1, min(int(tuning.CALL_WORK / problem.step_work(*fits.size)), steps))
-    status = fits.record[:, STATUS]
+    affordable = int(tuning.CALL_WORK / problem.step_work(fits.k, fits.c))
+    at_once = max(1, min(affordable, steps))
+
+    def descend(member: int) -> None:
+        kernels.descend(problem, fits, member, at_once, tol, bar, horizon, *NO_SUMMARY)
+
+    status = fits.record[:, STATUS]  # a view, which the kernel updates
     status[:] = RUNNING
     for _ in range(0, steps, at_once):
         running = np.flatnonzero(status == RUNNING).tolist()
         if not running:
             break
-        run_all(
-            lambda member: kernels.descend(
-                problem, fits, member, at_once, tol, bar, horizon, *NO_SUMMARY
-            ),
-            running,
-        )
+        run_all(descend, running)
     return fits
 
 
-def race(problem: Problem, fits: Fits, budget: Budget) -> Fits:
-    """These starts, descended as far as they have hope. The early leaders set the bar."""
-    if len(fits.rss) > 2:
-        run(problem, fits, budget.rough, 4)
-        fits = fits.take(ranking(problem, fits.rss - 3 * fits.record[:, GAIN]))
-    leaders, rest = fits.first(2), Fits(*(part[2:] for part in fits))
-    run(problem, leaders, budget.rough, MOST_SEARCH_STEPS)
-    run(problem, rest, budget.rough, MOST_SEARCH_STEPS, budget.bar(leaders), budget.horizon)
-    return fits
+def _chase(problem: Problem, fits: Fits, best: Fits, budget: Budget) -> None:
+    """Descend these fits for as long as they have hope of rivalling the best."""
+    bar = budget.bar(best)
+    run(problem, fits, budget.rough, tuning.MOST_SEARCH_STEPS, bar=bar, horizon=budget.horizon)
 
 
-def search(
-    geometry: Geometry, k: int, c: int, budget: Budget, rng: np.random.Generator, known: list[Fits]
+def _trials(
+    geometry: Geometry, best: Fits, count: int, budget: Budget, rng: np.random.Generator
 ) -> Fits:
-    """The best minima found from `known` starts and fresh ones. `c` is 0 in plain archetype analysis."""
-    problem, keep = geometry.problem, budget.finalists
-    trials = race(problem, Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)]), budget)
-    best, ends, failures = finalists(problem, trials, keep), trials.rss, 0
-    for _ in range(budget.rounds):
-        if failures >= budget.patience or best.rss[0] <= 1e-14 * problem.total:
-            break
-        # One round is made in any case, since all the starts can share a blind spot.
-        wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
-        before, count = best.rss[0], min(wanted, tuning.ROUND, budget.patience - failures)
-        few = count // tuning.OTHERWISE
-        moved = shaken(geometry, best, count - few, rng)
-        trials = Fits.joined(
-            [
-                moved,
-                fresh(geometry, k, c, few, rng)
-                if budget.starts
-                else nudged(geometry, best, few, rng),
-            ]
-        )
-        run(problem, trials, budget.rough, MOST_SEARCH_STEPS, budget.bar(best), budget.horizon)
-        best, ends = (
-            finalists(problem, Fits.joined([best, trials]), keep),
-            np.append(ends, trials.rss),
-        )
-        failures += count
-        if best.rss[0] < before * (1 - 5 * SAME):  # a rugged landscape deserves a longer look
-            patience, horizon = (
-                max(budget.patience, 2 * budget.starts),
-                max(budget.horizon, LONG_HORIZON),
-            )
-            budget, failures = budget._replace(patience=patience, horizon=horizon), 0
-        if _returns(ends, best) >= budget.returns:
-            break
-    return best
+    """The starts of one round: mostly swaps in the best fit, and a few of another kind."""
+    few = count // tuning.OTHERWISE
+    swaps = shaken(geometry, best, count - few, rng)
+    if budget.starts:
+        return Fits.joined([swaps, fresh(geometry, best.k, best.c, few, rng)])
+    return Fits.joined([swaps, nudged(geometry, best, few, rng)])
 
 
 def _returns(ends: np.ndarray, best: Fits) -> int:
+    """How many descents have ended at the best minimum."""
     return int(np.count_nonzero(ends <= best.rss[0] * (1 + tuning.RETURNED)))
 
 
 def ranking(problem: Problem, rss: np.ndarray) -> np.ndarray:
-    """Best first. Near ties keep their order, so that rounding in the data does not pick the winner."""
-    floor = 1e-14 * problem.total + 1e-300
+    """Best first. Near ties keep their order, so that rounding does not pick the winner."""
+    floor = problem.negligible_rss + kernels.TINY
     ratios = np.maximum(rss, floor) / max(rss.min(), floor)
-    return np.argsort(np.floor(np.log(ratios) / 1e-6), kind="stable")
+    return np.argsort(np.floor(np.log(ratios) / NEAR_TIE), kind="stable")
 
 
 def finalists(problem: Problem, fits: Fits, keep: int) -> Fits:
+    """Up to `keep` fits, best first, and only one from each minimum."""
     order = ranking(problem, fits.rss)
     rss = fits.rss[order]
-    distinct = np.append(True, rss[1:] > rss[:-1] * (1 + 5 * SAME))
+    distinct = np.append(True, rss[1:] > rss[:-1] * (1 + tuning.DISTINCT))
     return fits.take(order[distinct][:keep])
 
 
 def worth_refining(problem: Problem, fits: Fits) -> Fits:
-    """Of a stand-in's finalists, those near the best, and no more than are affordable on this larger problem."""
-    close = int(np.count_nonzero(fits.rss <= 1.05 * fits.rss[0] + 1e-14 * problem.total))
-    return fits.first(
-        min(max(close, 1), max(2, int(tuning.SEARCH_WORK / problem.step_work(*fits.size))))
-    )
+    """Of a stand-in's finalists, those near the best, as far as this larger problem can afford."""
+    limit = tuning.WORTH_REFINING * fits.rss[0] + problem.negligible_rss
+    close = max(1, int(np.count_nonzero(fits.rss <= limit)))
+    affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(fits.k, fits.c)))
+    return fits.first(min(close, affordable))

@@ -1,4 +1,4 @@
-"""The four ways of making a large problem small. Each returns the small problem and the way back."""
+"""The four ways of making a large problem small. Each returns the small one and the way back."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,43 +8,56 @@ import numpy as np
 from biarch.parallel.blocks import Rows, Tally
 from biarch.solver import passes
 from biarch.solver.data import Data, Solution, by_block_transposed
-from biarch.solver.problem import NO_BASIS, Fits, Problem, Targets
+from biarch.solver.problem import NO_BASIS, Fits, Problem
 from biarch.solver.sampling import priority_sample
 from biarch.solver.starts import Geometry, Side, side_of_times
+from biarch.solver.tuning import SKETCH_SAVING, SPARE_RANK
+
+# With a second eigenvalue below this share of the first, one row is so far out that the products
+# of the others are lost in its rounding.
+DWARFED = 1e-6
+FLAT_DIRECTION = 1e-12  # a direction of a sketch with less than this share of the most is rounding
 
 Back = Callable[[Solution], Solution]
 
 
+def unchanged(solution: Solution) -> Solution:
+    """The way back from data that were left as they are."""
+    return solution
+
+
 def transposed(data: Data) -> tuple[Data, Back]:
-    """Biarchetypes of the transpose are the same, so the longer side can be the one that is sampled and streamed."""
-    return data.transposed(), lambda small: Solution(
-        small.gamma,
-        small.theta,
-        small.beta,
-        small.alpha,
-        by_block_transposed(small.core, data.blocks),
-        small.n_iter,
-        small.converged,
-    )
+    """The transpose has the same biarchetypes, so the longer side can be sampled and streamed."""
+
+    def back(small: Solution) -> Solution:
+        return small._replace(
+            alpha=small.gamma,
+            beta=small.theta,
+            theta=small.beta,
+            gamma=small.alpha,
+            core=by_block_transposed(small.core, data.blocks),
+        )
+
+    return data.transposed(), back
 
 
 def rotated(data: Data) -> tuple[Data, Back]:
-    """The rows of a wide matrix in n coordinates. Their distances, and so plain archetypes, are exactly the same."""
+    """A wide matrix's rows in n coordinates, with the same distances and so plain archetypes."""
     shares = data.row_weights / data.row_weights.sum()
-    gram = Rows(data.values.T, data.column_weights).reduce(partial(_gram_chunk, shares)).sums[0]
+    columns = Rows(data.values.T, data.column_weights)
+    [gram] = columns.reduce(partial(_gram_chunk, shares)).sums
     squares, directions = np.linalg.eigh(gram)
-    if (
-        len(gram) > 2 and squares[-2] < 1e-6 * squares[-1]
-    ):  # one row is so far out that the others' products are lost
-        return data, lambda solution: solution
+    # Two centred rows have only one direction in any case.
+    if len(gram) > 2 and squares[-2] < DWARFED * squares[-1]:
+        return data, unchanged
 
     def back(small: Solution) -> Solution:
-        core, none = data.mixed(small.beta), np.zeros((0, data.shape[1]))
+        core = data.mixed(small.beta)
+        none = np.zeros((0, data.shape[1]))
         return small._replace(alpha=passes.place(data, core), theta=none, gamma=none, core=core)
 
-    return Data(
-        directions * np.sqrt(np.maximum(squares, 0)), data.row_weights, np.ones(len(gram))
-    ), back
+    coordinates = directions * np.sqrt(np.maximum(squares, 0))
+    return Data(coordinates, data.row_weights, np.ones(len(gram))), back
 
 
 def sampled(
@@ -55,55 +68,95 @@ def sampled(
     return data.subset(rows, counts), rows
 
 
-def column_points(problem: Problem, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The columns, in about the leading directions that fits of up to `size` archetypes a side can use."""
-    (n, m), row_weights = problem.rows.shape, problem.targets.row_weights
-    row_roots = np.sqrt(row_weights / row_weights.mean())[:, None]
+def sketched(
+    problem: Problem, per_side: int, two_sided: bool, rng: np.random.Generator
+) -> tuple[Geometry, Callable[[Fits], Fits]]:
+    """The problem with targets of low rank, unless that would save little.
+
+    It serves fits of up to `per_side` archetypes on a side. The way back restarts them on the
+    problem itself.
+    """
+
+    def back(fits: Fits) -> Fits:
+        if two_sided:
+            return problem.restart(fits)
+        return problem.begin(fits.beta, fits.theta, fits.beta @ problem.rows)
+
+    n, m = problem.rows.shape
+    rank = _rank_for(per_side)
+    # With time archetypes, a sketch needs its basis as well as its coordinates.
+    sketch_cells = rank * (n + m) if two_sided else rank * n
+    if n * m < SKETCH_SAVING * sketch_cells:
+        return _whole_geometry(problem), back
+    return _sketch_geometry(problem, per_side, two_sided, rng), back
+
+
+def _whole_geometry(problem: Problem) -> Geometry:
+    points = problem.rows * np.sqrt(problem.targets.column_weights)
+    columns = problem.columns * _row_roots(problem)
+    return Geometry(problem, _side_of_rows(points, problem), side_of_times(columns, problem))
+
+
+def _sketch_geometry(
+    problem: Problem, per_side: int, two_sided: bool, rng: np.random.Generator
+) -> Geometry:
+    row_weights = problem.targets.row_weights
+    column_weights = problem.targets.column_weights
+    column_roots = np.sqrt(column_weights)[:, None]
+    columns = column_points(problem, per_side, rng)
+    right, triangle = np.linalg.qr(columns * column_roots)
+    rows = _side_of_rows(problem.rows @ (right * column_roots), problem)
+
+    if two_sided:
+        basis = np.linalg.pinv(triangle.T, rcond=FLAT_DIRECTION) @ columns.T
+        targets = problem.targets._replace(
+            values=np.array(rows.points.T, order="C"),
+            by_column=True,
+            basis=np.array(basis, order="C"),
+        )
+        return Geometry(problem._replace(targets=targets), rows, side_of_times(columns, problem))
+
+    # Plain archetypes lie in the same space as the targets, so all of the problem can be rotated.
+    rank = columns.shape[1]
+    small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), centre=np.zeros(rank))
+    return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights))
+
+
+def column_points(problem: Problem, per_side: int, rng: np.random.Generator) -> np.ndarray:
+    """The columns, in about the leading directions that `per_side` archetypes a side can use."""
+    n, m = problem.rows.shape
+    row_roots = _row_roots(problem)[:, None]
     weighted = problem.rows * np.sqrt(problem.targets.column_weights) * row_roots
-    left = np.linalg.qr(weighted @ rng.standard_normal((m, min(_rank_for(size), n))))[0]
-    left = np.linalg.qr(weighted @ np.linalg.qr(weighted.T @ left)[0])[0]
+    # A random projection, sharpened by one power iteration.
+    rank = min(_rank_for(per_side), n)
+    left = orthonormal(weighted @ rng.standard_normal((m, rank)))
+    right = orthonormal(weighted.T @ left)
+    left = orthonormal(weighted @ right)
     return problem.columns @ (left * row_roots)
 
 
-def sketched(
-    problem: Problem, size: int, two_sided: bool, rng: np.random.Generator
-) -> tuple[Geometry, Callable[[Fits], Fits]]:
-    """The problem with targets of low rank, unless that would save little. The way back restarts fits on it."""
-    n, m = problem.rows.shape
-    row_weights, column_weights = problem.targets.row_weights, problem.targets.column_weights
-    row_roots, column_roots = np.sqrt(row_weights / row_weights.mean()), np.sqrt(column_weights)
-    drawn, rank = row_weights * problem.allowed_rows, _rank_for(size)
-
-    def back(fits: Fits) -> Fits:
-        return problem.begin(
-            fits.beta, fits.theta, fits.profiles if two_sided else fits.beta @ problem.rows
-        )
-
-    if n * m < 3 * rank * (n + m) if two_sided else m < 3 * rank:
-        rows = Side(problem.rows * column_roots, drawn)
-        return Geometry(problem, rows, side_of_times(problem.columns * row_roots, problem)), back
-
-    columns, rank = column_points(problem, size, rng), min(rank, n)
-    right, triangle = np.linalg.qr(columns * column_roots[:, None])
-    rows = Side(problem.rows @ (right * column_roots[:, None]), drawn)
-    if (
-        not two_sided
-    ):  # archetypes lie in the same space as the targets, so all of it can be rotated
-        small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), np.zeros(rank))
-        return Geometry(
-            small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights)
-        ), back
-    basis = np.array(np.linalg.pinv(triangle.T, rcond=1e-12) @ columns.T, order="C")
-    targets = Targets(np.array(rows.points.T, order="C"), True, basis, row_weights, column_weights)
-    return Geometry(problem._replace(targets=targets), rows, side_of_times(columns, problem)), back
+def orthonormal(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal basis for the span of these columns."""
+    basis, _ = np.linalg.qr(columns)
+    return basis
 
 
-def _rank_for(size: int) -> int:
-    return 2 * size + 6
+def _rank_for(per_side: int) -> int:
+    return 2 * per_side + SPARE_RANK
 
 
-def _gram_chunk(shares: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
+def _row_roots(problem: Problem) -> np.ndarray:
+    weights = problem.targets.row_weights
+    return np.sqrt(weights / weights.mean())
+
+
+def _side_of_rows(points: np.ndarray, problem: Problem) -> Side:
+    return Side(points, problem.targets.row_weights * problem.allowed_rows)
+
+
+def _gram_chunk(shares: np.ndarray, chunk: np.ndarray, weights: np.ndarray, _first: int) -> Tally:
+    """The products of the centred rows with each other, over a chunk of the columns."""
     centred = chunk - (chunk @ shares)[:, None]
-    centred[:, shares == 0] = 0
+    centred[:, shares == 0] = 0  # whatever they hold, it must have no effect
     centred *= np.sqrt(weights)[:, None]
-    return Tally((centred.T @ centred,))
+    return Tally(sums=(centred.T @ centred,))

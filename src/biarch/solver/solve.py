@@ -1,4 +1,4 @@
-"""From data to factors: search on a small stand-in, refine on a larger one, and finish on all of the data."""
+"""From data to factors: search a small stand-in, refine on a larger one, finish on all the data."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,14 +17,12 @@ from biarch.solver import (
     tuning,
 )
 from biarch.solver.data import Data, Size, Solution, by_block
-from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, WorkingSet
+from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, Summary, WorkingSet
 from biarch.solver.search import Budget
 from biarch.solver.stand_ins import stand_ins_for
 
-NO_SEARCH, NEARBY = (
-    Budget(starts=0, patience=0, finalists=1),
-    Budget(starts=0, patience=8, finalists=1),
-)
+NO_SEARCH = Budget(starts=0, patience=0, finalists=1)
+NEARBY = Budget(starts=0, patience=8, finalists=1)  # a few changes to a known fit
 
 
 class Minimum(NamedTuple):
@@ -35,60 +33,70 @@ class Minimum(NamedTuple):
 
 
 class Solver:
-    """Data made ready for fits up to the size `largest`. `effort` scales the search, its samples and its patience."""
+    """Data made ready for fits up to the size `largest`.
+
+    `effort` scales the search, its samples and its patience.
+    """
 
     def __init__(
         self, data: Data, largest: Size, rng: np.random.Generator, effort: float = 1
     ) -> None:
-        n, m = data.shape[0], len(data.time_weights)
-        self.effort, self.two_sided = effort, largest.c > 0
+        n = data.shape[0]
+        m = len(data.time_weights)
+        self.effort = effort
+        self.two_sided = largest.c > 0
+        # Only rows are sampled and streamed, so a wide panel is transposed or rotated.
         self.flipped = self.two_sided and m > max(n, 2 * tuning.SEARCH_ROWS)
-        self.back: shrink.Back = lambda solution: solution
+        worth_rotating = not self.two_sided and n <= min(m / 2, tuning.MOST_ROTATED_ROWS)
+        self.back: shrink.Back = shrink.unchanged
         if self.flipped:
             data, self.back = shrink.transposed(data)
-        elif not self.two_sided and n <= min(m / 2, tuning.MOST_ROTATED_ROWS):
+        elif worth_rotating:
             data, self.back = shrink.rotated(data)
-        self.data, self.stand_ins = data, stand_ins_for(data, self._oriented(largest), effort, rng)
+
+        self.data = data
+        self.stand_ins = stand_ins_for(data, self._oriented(largest), effort, rng)
         self.centre = self.stand_ins.centre
-        self.streamed = (
-            bool(self.stand_ins.outline) or len(self.stand_ins.refine_rows) < data.usable[0]
-        )
+        usable_rows, _ = data.usable
+        refined_on_sample = len(self.stand_ins.refine_rows) < usable_rows
+        self.streamed = self.stand_ins.outline is not None or refined_on_sample
 
     def minimise(
         self,
-        shape: Size,
+        size: Size,
         rng: np.random.Generator,
         budget: Budget | None = None,
         known: Sequence[Fits] = (),
     ) -> Minimum:
-        """The best minimum found. The `known` seeds, of this size or smaller, are further places to start."""
-        shape, small = self._oriented(shape), self.stand_ins
-        free, exact = (
-            (not shape.real_rows, not shape.real_columns),
-            small.geometry.problem is small.refined,
-        )
-        budget = (budget or Budget.of(small.geometry.problem, shape.k, shape.c)).times(self.effort)
-        budget = budget._replace(finalists=1) if exact else budget
-        problem = small.refined.allowing(*free)
-        outline = small.outline if budget.legs and all(free) else None
-        fits = self._search(shape, relay.opening(budget) if outline else budget, known, rng)
-        found = WorkingSet(small.search_rows, fits)
-        if outline:
-            problem, found = relay.improve(outline, problem, found, budget, rng)
-        elif not exact:
-            promising = small.unsketch(search.worth_refining(problem, fits))
-            found = WorkingSet(small.search_rows, promising).over(small.refine_rows)
-        if not exact:
-            raced = search.race(
-                problem, problem.restart(found.fits), NO_SEARCH._replace(tol=budget.rough)
-            )
-            found = found._replace(fits=search.finalists(problem, raced, 1))
-        allowed = np.full(self.data.shape[0], free[0]), problem.allowed_columns
-        return Minimum(self._finish(problem, found, allowed, budget), fits.take([0]))
+        """The best minimum found. The `known` seeds, of this size or smaller, are more starts."""
+        size = self._oriented(size)
+        stand_ins = self.stand_ins
+        if budget is None:
+            budget = Budget.of(stand_ins.geometry.problem, size.k, size.c)
+        budget = budget.times(self.effort)
+        problem = _held_still(stand_ins.refined, size)
+
+        if stand_ins.exact:  # the search's own ranking is final
+            fits = self._search(size, budget._replace(finalists=1), known, rng)
+            found = WorkingSet(stand_ins.search_rows, fits)
+        elif stand_ins.outline is not None and budget.legs and not size.has_archetypoids:
+            fits = self._search(size, relay.opening(budget), known, rng)
+            found = WorkingSet(stand_ins.search_rows, fits)
+            problem, found = relay.improve(stand_ins.outline, problem, found, budget, rng)
+            found = _best_refined(problem, found, budget)
+        else:
+            fits = self._search(size, budget, known, rng)
+            promising = stand_ins.unsketch(search.worth_refining(problem, fits))
+            found = WorkingSet(stand_ins.search_rows, promising).over(stand_ins.refine_rows)
+            found = _best_refined(problem, found, budget)
+
+        allowed_rows = np.full(self.data.shape[0], not size.real_rows)
+        found = self._finish(problem, found, (allowed_rows, problem.allowed_columns), budget)
+        return Minimum(found, seed=fits.take([0]))
 
     def resume(
         self,
-        shape: Size,
+        size: Size,
         beta: np.ndarray,
         theta: np.ndarray,
         allowed: tuple[np.ndarray, np.ndarray],
@@ -98,86 +106,110 @@ class Solver:
 
         With `nearby`, a few changes to it are tried as well, unless the data are streamed.
         """
-        rows, columns = allowed[0] & (not shape.real_rows), allowed[1] & (not shape.real_columns)
+        rows, columns = allowed
+        # Archetypoids stay where they are.
+        rows = rows & (not size.real_rows)
+        columns = columns & (not size.real_columns)
         if self.flipped:
-            beta, theta, rows, columns = theta, beta, columns, rows
-        refined, refine_rows = self.stand_ins.refined, self.stand_ins.refine_rows
-        columns = columns if self.two_sided else refined.allowed_columns
-        fit = refined.begin(beta[None], theta[None], (self.data.mixed(beta) - self.centre)[None])
+            beta, theta = theta, beta
+            rows, columns = columns, rows
+        refined = self.stand_ins.refined
+        refine_rows = self.stand_ins.refine_rows
+        if not self.two_sided:  # there is no theta, and the columns may have been rotated
+            columns = refined.allowed_columns
+
+        profiles = self.data.mixed(beta) - self.centre
+        fit = refined.begin(beta[None], theta[None], profiles[None])
         start = WorkingSet(np.arange(len(rows)), fit)
-        if (
-            self.streamed
-        ):  # most of the way is made on the sample, joined by the archetypes' own rows
+        if self.streamed:
+            # Most of the way is made on the sample, joined by the archetypes' own rows.
             start = start.over(np.union1d(refine_rows, start.trimmed().rows))
-            problem = Problem.of(self.data.subset(start.rows), self.centre).allowing(
-                rows[start.rows], columns
-            )
+            problem = Problem.of(self.data.subset(start.rows), self.centre)
+            problem = problem.allowing(rows[start.rows], columns)
             problem = problem._replace(targets=refined.targets, total=refined.total)
-            search.run(problem, start.fits, tuning.ROUGH * 10, tuning.MOST_SEARCH_STEPS)
+            search.run(problem, start.fits, tuning.COARSE, tuning.MOST_SEARCH_STEPS)
         else:
-            start, problem = start.over(refine_rows), refined.allowing(rows[refine_rows], columns)
-            if nearby and not (shape.real_rows or shape.real_columns):
+            start = start.over(refine_rows)
+            problem = refined.allowing(rows[refine_rows], columns)
+            if nearby and not size.has_archetypoids:
                 start = start._replace(fits=self._search_near(problem, start.fits))
         return self._finish(problem, start, (rows, columns), NO_SEARCH)
 
     def seed(self, beta: np.ndarray, theta: np.ndarray) -> Fits:
-        """A place for `minimise` to start from, for data that are small enough to be searched whole."""
+        """A place for `minimise` to start from, for data small enough to be searched whole."""
         problem = self.stand_ins.geometry.problem
-        return problem.begin(beta[None], theta[None], (beta @ problem.rows)[None])
+        profiles = beta @ problem.rows
+        return problem.begin(beta[None], theta[None], profiles[None])
 
     def release(self) -> None:
-        """Drop the copies of the data, to make room for the factors of all rows. Only `solution` works after this."""
+        """Drop the copies of the data, to make room for the factors of all rows.
+
+        Only `solution` works after this.
+        """
         del self.stand_ins
 
     def solution(self, found: WorkingSet) -> Solution:
         """The factors of all the data, with ties in alpha and gamma broken."""
-        (rows, fit), data = found.trimmed(), self.data
-        beta = np.zeros((fit.size[0], data.shape[0]))
+        data = self.data
+        rows, fit = found.trimmed()
+        beta = np.zeros((fit.k, data.shape[0]))
         beta[:, rows] = fit.beta[0]
-        core, theta, gamma = data.mixed(beta), fit.theta[0], np.zeros_like(fit.gamma[0])
+        theta = fit.theta[0]
         if self.two_sided:
-            core, blocks = by_block(core, theta.T), data.blocks
-            alpha, alpha_gram, sums = passes.summarise(data, self.centre, fit.profiles[0])
-            terms = (
-                (core - self.centre[0]).reshape(-1, len(theta)),
-                np.kron(alpha_gram, np.eye(blocks)),
-            )
-            kernels.place(
-                *kernels.column_terms(*terms, sums.reshape(len(core) * blocks, -1)),
-                gamma,
-                kernels.TIES_BROKEN,
-            )
-        if (
-            not self.flipped
-        ):  # the curves are placed last, whichever side they are, so that `transform` agrees
-            alpha = passes.place(data, by_block(core, gamma) if self.two_sided else core)
-        ending = int(fit.record[0, ITERATIONS]), bool(fit.record[0, STATUS] == SETTLED)
-        return self.back(Solution(alpha, beta, theta, gamma, core, *ending))
+            core = by_block(data.mixed(beta), theta.T)
+            alpha, summary = passes.summarise(data, self.centre, fit.profiles[0])
+            gamma = self._gamma(core, summary, fit.c)
+            # The curves are placed last, whichever side they are, so that `transform` agrees.
+            if not self.flipped:
+                alpha = passes.place(data, by_block(core, gamma))
+        else:
+            core = data.mixed(beta)
+            alpha = passes.place(data, core)
+            gamma = np.zeros_like(theta)
+
+        record = fit.record[0]
+        n_iter = int(record[ITERATIONS])
+        converged = bool(record[STATUS] == SETTLED)
+        return self.back(Solution(alpha, beta, theta, gamma, core, n_iter, converged))
+
+    def _gamma(self, core: np.ndarray, summary: Summary, c: int) -> np.ndarray:
+        """The best gamma for this core and alpha, of least norm where there are ties."""
+        blocks = self.data.blocks
+        grand_mean = self.centre[0]
+        # To the columns, each block of a row archetype looks like an archetype of its own.
+        core_by_block = (core - grand_mean).reshape(-1, c)
+        gram_by_block = np.kron(summary.alpha_gram, np.eye(blocks))
+        sums_by_block = summary.sums.reshape(len(core) * blocks, -1)
+        gram, linear = kernels.column_terms(core_by_block, gram_by_block, sums_by_block)
+        gamma = np.zeros(linear.shape)
+        kernels.place(gram, linear, gamma, kernels.TIES_BROKEN)
+        return gamma
 
     def _search(
-        self, shape: Size, budget: Budget, known: Sequence[Fits], rng: np.random.Generator
+        self, size: Size, budget: Budget, known: Sequence[Fits], rng: np.random.Generator
     ) -> Fits:
-        geometry, searched = self.stand_ins.geometry, self.stand_ins.searched
-        resized = [starts.grown(geometry, seed, shape.k, shape.c, rng) for seed in known]
-        fits = search.search(geometry, shape.k, shape.c, budget, rng, resized)
-        if not (shape.real_rows or shape.real_columns):
+        """The best minima of the small stand-in."""
+        geometry = self.stand_ins.geometry
+        resized = [starts.grown(geometry, seed, size.k, size.c, rng) for seed in known]
+        fits = search.search(geometry, size.k, size.c, budget, rng, resized)
+        if not size.has_archetypoids:
             return fits
-        # Single items carry their own noise, which a sketch leaves out, so they are tried on the sample itself.
-        held = geometry._replace(
-            problem=searched.allowing(not shape.real_rows, not shape.real_columns)
-        )
+        # Single items carry their own noise, which a sketch leaves out, so the sample is used.
+        held = geometry._replace(problem=_held_still(self.stand_ins.searched, size))
         return archetypoids.pin(held, self.stand_ins.unsketch(fits), budget, rng)
 
     def _search_near(self, problem: Problem, fit: Fits) -> Fits:
-        rng = np.random.default_rng(0)
-        geometry, unsketch = shrink.sketched(problem, max(fit.size), self.two_sided, rng)
-        known = [starts.grown(geometry, fit, *fit.size, rng)]
-        return unsketch(search.search(geometry, *fit.size, NEARBY, rng, known))
+        """The best of this fit and a few changes to it."""
+        rng = np.random.default_rng(0)  # so that a resumed fit needs no seed
+        geometry, unsketch = shrink.sketched(problem, max(fit.k, fit.c), self.two_sided, rng)
+        known = [starts.grown(geometry, fit, fit.k, fit.c, rng)]
+        return unsketch(search.search(geometry, fit.k, fit.c, NEARBY, rng, known))
 
-    def _oriented(self, shape: Size) -> Size:
-        return (
-            Size(shape.c, shape.k, shape.real_columns, shape.real_rows) if self.flipped else shape
-        )
+    def _oriented(self, size: Size) -> Size:
+        """The size as the solver sees it, with the sides swapped if the data were."""
+        if not self.flipped:
+            return size
+        return Size(k=size.c, c=size.k, real_rows=size.real_columns, real_columns=size.real_rows)
 
     def _finish(
         self,
@@ -186,13 +218,32 @@ class Solver:
         allowed: tuple[np.ndarray, np.ndarray],
         budget: Budget,
     ) -> WorkingSet:
+        """The last descent, on all of the data."""
         if not self.streamed:
-            return WorkingSet(
-                start.rows, search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS)
-            )
+            fits = search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS)
+            return WorkingSet(start.rows, fits)
         directions = streaming.directions_of(problem, start.fits)
-        tol = max(budget.tol, tuning.STREAMED / self.effort**2)
-        start, total = start._replace(fits=problem.restart(start.fits)), self.stand_ins.total
+        # A sample's RSS is no bar for a step on all of the data, so the record starts anew.
+        start = start._replace(fits=problem.restart(start.fits))
         return streaming.descend(
-            self.data, self.centre, total, start, directions, allowed, tol, budget.passes
+            self.data,
+            start,
+            centre=self.centre,
+            total=self.stand_ins.total,
+            directions=directions,
+            allowed=allowed,
+            tol=max(budget.tol, tuning.STREAMED / self.effort**2),
+            most_passes=budget.passes,
         )
+
+
+def _held_still(problem: Problem, size: Size) -> Problem:
+    """The problem in which a descent does not move the archetypoids, if there are any."""
+    return problem.allowing(rows=not size.real_rows, columns=not size.real_columns)
+
+
+def _best_refined(problem: Problem, found: WorkingSet, budget: Budget) -> WorkingSet:
+    """The winner of a race between a stand-in's minima on this larger problem."""
+    race_only = NO_SEARCH._replace(tol=budget.rough)
+    raced = search.race(problem, problem.restart(found.fits), race_only)
+    return found._replace(fits=search.finalists(problem, raced, keep=1))

@@ -1,4 +1,4 @@
-"""The problems that are solved in place of the data: a small one to search, and a larger one to refine on."""
+"""The problems solved in place of the data: a small one to search, and a larger to refine on."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -25,55 +25,103 @@ class StandIns(NamedTuple):
     unsketch: Callable[[Fits], Fits]
     outline: Outline | None = None  # of a streamed panel with time archetypes
 
+    @property
+    def exact(self) -> bool:
+        """Whether the search sees the data themselves, with no sample and no sketch."""
+        return self.geometry.problem is self.refined
+
 
 def stand_ins_for(data: Data, largest: Size, effort: float, rng: np.random.Generator) -> StandIns:
-    (n, m), two_sided, size = data.shape, largest.c > 0, max(largest.k, largest.c)
-    few = max(round(tuning.SEARCH_ROWS * effort), tuning.ROWS_EACH * largest.k)
-    if n <= (3 if two_sided else 2) * few:
-        rows = np.arange(n)
-        whole = data.subset(rows)
-        centre = whole.centre(per_column=not two_sided)
-        problem = Problem.of(whole, centre)
-        sketch = shrink.sketched(problem, size, two_sided, rng)
-        return StandIns(centre, problem.total, rows, problem, rows, problem, *sketch)
+    """For fits up to the size `largest`: the whole data, an outline, or two nested samples."""
+    n, m = data.shape
+    two_sided = largest.c > 0
+    per_side = max(largest.k, largest.c)
+    n_searched = max(round(tuning.SEARCH_ROWS * effort), tuning.ROWS_EACH * largest.k)
+    whole_samples = tuning.TWO_SIDED_WHOLE_SAMPLES if two_sided else tuning.WHOLE_SAMPLES
+    if n <= whole_samples * n_searched:
+        return _whole(data, per_side, two_sided, rng)
 
-    centre, total, importance = survey = _survey(data, largest, rng)
-    cells = int(tuning.WHOLE_CELLS * effort)
-    if two_sided and n * m > cells:
-        outline = Outline.of(data, survey, size, effort, rng)
-        rows, refined = outline.extremes, outline.judging(outline.extremes)
-        geometry = outline.searching(refined, rng)
-        searched = geometry.problem
-        return StandIns(
-            centre, total, rows, searched, rows, refined, geometry, searched.restart, outline
-        )
+    survey = _survey(data, largest, rng)
+    most_cells = int(tuning.WHOLE_CELLS * effort)
+    streamed = n * m > most_cells
+    if two_sided and streamed:
+        return _outlined(Outline.of(data, survey, per_side, effort, rng), rng)
 
     if two_sided:  # time archetypes would follow the noise of a small sample
-        few = max(few, round(tuning.TWO_SIDED_SEARCH_ROWS * effort))
-    luck = 1 - rng.random(n)
-    smaller, search_rows = shrink.sampled(data, importance, few, luck)
-    many = n if n * m <= cells else max(2 * few, min(n // 8, cells // m))
-    larger, refine_rows = shrink.sampled(data, importance, many, luck)
-    searched, refined = Problem.of(smaller, centre), Problem.of(larger, centre)
-    sketch = shrink.sketched(searched, size, two_sided, rng)
-    return StandIns(centre, total, search_rows, searched, refine_rows, refined, *sketch)
+        n_searched = max(n_searched, round(tuning.TWO_SIDED_SEARCH_ROWS * effort))
+    n_refined = n
+    if streamed:
+        affordable = min(n // tuning.REFINED_ONE_IN, most_cells // m)
+        n_refined = max(2 * n_searched, affordable)
+
+    luck = sampling.draw_luck(n, rng)  # shared, so that the smaller sample lies within the larger
+    smaller, search_rows = shrink.sampled(data, survey.importance, n_searched, luck)
+    larger, refine_rows = shrink.sampled(data, survey.importance, n_refined, luck)
+    searched = Problem.of(smaller, survey.centre)
+    refined = Problem.of(larger, survey.centre)
+    geometry, unsketch = shrink.sketched(searched, per_side, two_sided, rng)
+    return StandIns(
+        centre=survey.centre,
+        total=survey.total,
+        search_rows=search_rows,
+        searched=searched,
+        refine_rows=refine_rows,
+        refined=refined,
+        geometry=geometry,
+        unsketch=unsketch,
+    )
+
+
+def _whole(data: Data, per_side: int, two_sided: bool, rng: np.random.Generator) -> StandIns:
+    rows = np.arange(data.shape[0])
+    in_memory = data.subset(rows)
+    centre = in_memory.centre(per_column=not two_sided)
+    problem = Problem.of(in_memory, centre)
+    geometry, unsketch = shrink.sketched(problem, per_side, two_sided, rng)
+    return StandIns(
+        centre=centre,
+        total=problem.total,
+        search_rows=rows,
+        searched=problem,
+        refine_rows=rows,
+        refined=problem,
+        geometry=geometry,
+        unsketch=unsketch,
+    )
+
+
+def _outlined(outline: Outline, rng: np.random.Generator) -> StandIns:
+    refined = outline.ranking_problem(outline.extremes)
+    geometry = outline.leg_geometry(refined, rng)
+    return StandIns(
+        centre=outline.centre,
+        total=outline.total,
+        search_rows=outline.extremes,
+        searched=geometry.problem,
+        refine_rows=outline.extremes,
+        refined=refined,
+        geometry=geometry,
+        unsketch=geometry.problem.restart,  # an outline has low rank already
+        outline=outline,
+    )
 
 
 def _survey(data: Data, largest: Size, rng: np.random.Generator) -> sampling.Survey:
     """Fit a plain sample roughly, and ask how much each row matters to such a fit."""
-    weights, size, two_sided = data.row_weights, max(largest.k, largest.c), largest.c > 0
-    pilot, _ = shrink.sampled(
-        data, weights, max(tuning.PILOT_ROWS, 2 * largest.k), 1 - rng.random(len(weights))
-    )
+    weights = data.row_weights
+    two_sided = largest.c > 0
+    per_side = max(largest.k, largest.c)
+    n_pilot_rows = max(tuning.PILOT_ROWS, 2 * largest.k)
+    pilot, _ = shrink.sampled(data, weights, n_pilot_rows, sampling.draw_luck(len(weights), rng))
     centre = pilot.centre(per_column=not two_sided)
     problem = Problem.of(pilot, centre)
-    geometry, _ = shrink.sketched(problem, size, two_sided, rng)
-    fits = search.run(
-        geometry.problem, starts.fresh(geometry, largest.k, largest.c, 2, rng), tuning.ROUGH, 12
-    )
-    axes = sampling.whitening_axes(geometry.rows.points, problem.rows, size + 1)
+
+    geometry, _ = shrink.sketched(problem, per_side, two_sided, rng)
+    fits = starts.fresh(geometry, largest.k, largest.c, tuning.PILOT_STARTS, rng)
+    search.run(geometry.problem, fits, tuning.ROUGH, tuning.PILOT_STEPS)
     profiles = fits.beta[fits.rss.argmin()] @ problem.rows
-    alpha, squares, misfit, leverage = passes.survey(data, centre, profiles, axes)
-    return sampling.Survey(
-        centre, float(weights @ squares), sampling.importance_of(weights, alpha, misfit, leverage)
-    )
+    axes = sampling.whitening_axes(geometry.rows.points, problem.rows, count=per_side + 1)
+
+    measures = passes.survey(data, centre, profiles, axes)
+    importance = sampling.importance_of(weights, measures.alpha, measures.misfit, measures.leverage)
+    return sampling.Survey(centre, total=float(weights @ measures.squares), importance=importance)

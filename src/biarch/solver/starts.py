@@ -1,4 +1,4 @@
-"""Where descents begin: archetypes spread over the data, or one of them moved to a badly fitted item."""
+"""Where descents begin: archetypes spread over the data, or moved to badly fitted items."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,13 @@ import numpy as np
 
 from biarch.solver import kernels
 from biarch.solver.problem import Fits, Problem
-from biarch.solver.tuning import GROWN, MISFIT_POWERS
+from biarch.solver.tuning import GROWN, MISFIT_POWERS, NUDGE_POWER
+
+# Floors on an item's chance, so that there is still one to draw where all chances would be 0.
+DISTANCE_FLOOR = 1e-30  # all points coincide with those already drawn
+MISFIT_FLOOR = 1e-9  # the fit is exact
+NUDGE_FLOOR = 1e-12  # an archetype has no weight in any time but its own
+REDRAWN = 1e-100  # far below those, so that a point is drawn twice only if no other is left
 
 
 class Side(NamedTuple):
@@ -14,7 +20,7 @@ class Side(NamedTuple):
 
     points: np.ndarray
     weights: np.ndarray
-    fitted: bool = True  # whether a fit's own mixtures say how well it fits these points
+    fitted: bool = True  # whether a fit's own mixtures tell how well it fits these points
 
 
 class Geometry(NamedTuple):
@@ -24,134 +30,159 @@ class Geometry(NamedTuple):
     rows: Side
     columns: Side
 
-    @property
-    def sides(self) -> tuple[Side, Side]:
-        return self.rows, self.columns
+
+class Starts(NamedTuple):
+    """What `Problem.begin` makes fits from, stacked as in `Fits`."""
+
+    beta: np.ndarray
+    theta: np.ndarray
+    profiles: np.ndarray
 
 
 def side_of_times(points: np.ndarray, problem: Problem) -> Side:
     """From a point for each column. A time's point is made of its points in every block."""
-    count = len(problem.allowed_columns)
-    weights = problem.targets.column_weights[:count] * problem.allowed_columns
-    return Side(np.hstack(list(points.reshape(len(points) // count, count, -1))), weights)
+    n_times = len(problem.allowed_columns)
+    weights = problem.targets.column_weights[:n_times] * problem.allowed_columns
+    blocks = points.reshape(len(points) // n_times, n_times, -1)
+    return Side(np.hstack(list(blocks)), weights)
 
 
 def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
-    beta = one_hot(_spread_out(geometry.rows, k, count, rng), len(geometry.rows.points))
-    theta = one_hot(
-        _spread_out(geometry.columns, c, count, rng), len(geometry.problem.allowed_columns)
-    )
-    return geometry.problem.begin(beta, theta, geometry.problem.rows[beta.argmax(axis=2)])
+    """`count` starts, whose archetypes are single items that lie far apart."""
+    problem = geometry.problem
+    rows = _spread_out(geometry.rows, k, count, rng)
+    columns = _spread_out(geometry.columns, c, count, rng)
+    beta = one_hot(rows, len(geometry.rows.points))
+    theta = one_hot(columns, len(problem.allowed_columns))
+    return problem.begin(beta, theta, problem.rows[rows])
 
 
 def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
-    """Copies of a fit, each with an archetype moved to a badly fitted item on every side that may move."""
+    """Copies of a fit, each with one archetype on every free side moved to a badly fitted item."""
+    problem = geometry.problem
     beta, theta, profiles = copies(fit, count)
-    trials, problem = np.arange(count), geometry.problem
+    trials = np.arange(count)
     if problem.allowed_rows.any():
-        slots, rows = (
-            _each_in_turn(beta.shape[1], count, rng),
-            _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng),
-        )
-        beta[trials, slots], profiles[trials, slots] = (
-            one_hot(rows, beta.shape[2]),
-            problem.rows[rows],
-        )
+        slots = _each_in_turn(fit.k, count, rng)
+        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng)
+        beta[trials, slots] = one_hot(rows, beta.shape[2])
+        profiles[trials, slots] = problem.rows[rows]
     if theta.size and problem.allowed_columns.any():
         columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
-        theta[trials, _each_in_turn(theta.shape[1], count, rng)] = one_hot(columns, theta.shape[2])
+        slots = _each_in_turn(fit.c, count, rng)
+        theta[trials, slots] = one_hot(columns, theta.shape[2])
     return problem.begin(beta, theta, profiles)
 
 
 def nudged(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
-    """Copies of a fit, each with most of its time archetypes moved to other times that they lead."""
-    beta, theta, profiles = copies(fit, count)
-    c = theta.shape[1]
-    if not (c and geometry.problem.allowed_columns.any()):
+    """Copies of a fit, each with most time archetypes moved to other times that they lead."""
+    times_may_move = fit.c > 0 and geometry.problem.allowed_columns.any()
+    if not times_may_move:
         return shaken(geometry, fit, count, rng)
-    chances = geometry.columns.weights * ((fit.gamma[0] * (fit.theta[0] == 0)) ** 4 + 1e-12)
+    beta, theta, profiles = copies(fit, count)
+    gamma_elsewhere = fit.gamma[0] * (fit.theta[0] == 0)
+    chances = geometry.columns.weights * (gamma_elsewhere**NUDGE_POWER + NUDGE_FLOOR)
     for trial in theta:
-        slots = rng.permutation(c)[: c // 2 + 1]
+        slots = rng.permutation(fit.c)[: fit.c // 2 + 1]
         trial[slots] = one_hot(_draw(chances[slots], rng), trial.shape[1])
     return geometry.problem.begin(beta, theta, profiles)
 
 
 def grown(geometry: Geometry, fit: Fits, k: int, c: int, rng: np.random.Generator) -> Fits:
     """Starts of size (k, c) that keep all the archetypes of a fit, and add badly fitted items."""
-    more_rows, more_columns = k - fit.beta.shape[1], c - fit.theta.shape[1]
-    count = GROWN if more_rows or more_columns else 1
-    beta, theta, _ = copies(fit, count)
-    if more_rows:
-        rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count * more_rows, rng).reshape(
-            count, -1
-        )
-        beta = np.concatenate([beta, one_hot(rows, beta.shape[2])], axis=1)
-    if more_columns:
-        columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count * more_columns, rng)
-        theta = np.concatenate([theta, one_hot(columns.reshape(count, -1), theta.shape[2])], axis=1)
+    count = 1 if (k, c) == (fit.k, fit.c) else GROWN
+    start = copies(fit, count)
+    beta = _with_more(geometry.rows, start.beta, fit.alpha[0], k - fit.k, rng)
+    theta = _with_more(geometry.columns, start.theta, fit.gamma[0], c - fit.c, rng)
     return geometry.problem.begin(beta, theta, beta @ geometry.problem.rows)
 
 
 def inherited(built: np.ndarray, mixed: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """β or θ without the items that are not allowed. An archetype left with none starts from its likeliest heir."""
+    """β or θ (`built`) without the items that are not allowed.
+
+    An archetype left with none starts from the item that has most of it in α or γ (`mixed`).
+    """
     kept = built * allowed
-    gone = np.flatnonzero(kept.sum(axis=1) == 0)
-    kept[gone, np.where(allowed, mixed[gone], -1).argmax(axis=1)] = 1
+    emptied = np.flatnonzero(kept.sum(axis=1) == 0)
+    heirs = np.where(allowed, mixed[emptied], -1).argmax(axis=1)
+    kept[emptied, heirs] = 1
     return kept / kept.sum(axis=1, keepdims=True)
 
 
-def copies(fits: Fits, count: int) -> list[np.ndarray]:
+def copies(fits: Fits, count: int) -> Starts:
     """The first fit's beta, theta and profiles, each `count` times."""
-    return [np.repeat(part[:1], count, axis=0) for part in fits[:3]]
+    return Starts(
+        beta=np.repeat(fits.beta[:1], count, axis=0),
+        theta=np.repeat(fits.theta[:1], count, axis=0),
+        profiles=np.repeat(fits.profiles[:1], count, axis=0),
+    )
 
 
-def one_hot(chosen: np.ndarray, size: int) -> np.ndarray:
-    weights = np.zeros((chosen.size, size))
+def one_hot(chosen: np.ndarray, n_items: int) -> np.ndarray:
+    """For each chosen position, weights along a new last axis that are all on that item."""
+    weights = np.zeros((chosen.size, n_items))
     weights[np.arange(chosen.size), chosen.ravel()] = 1
-    return weights.reshape(*chosen.shape, size)
+    return weights.reshape(*chosen.shape, n_items)
+
+
+def squared_lengths(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def _with_more(
+    side: Side, built: np.ndarray, mixed: np.ndarray, more: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Copies of β or θ, each with `more` further archetypes at badly fitted items."""
+    if not more:
+        return built
+    count, _, n_items = built.shape
+    items = _badly_fitted(side, built[0], mixed, count * more, rng)
+    return np.concatenate([built, one_hot(items.reshape(count, more), n_items)], axis=1)
 
 
 def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw `size` points `count` times over, each with a chance that grows with its distance from the others."""
+    """Draw `size` points `count` times over, each likelier the further it is from the others."""
     chosen = np.zeros((count, size), np.int64)
     if chosen.size == 0:
         return chosen
     points = side.points - side.weights @ side.points / side.weights.sum()
-    norms = np.einsum("ij,ij->i", points, points)
+    norms = squared_lengths(points)
     unit = 1 / (norms.max() or 1)
-    nearest = np.tile(norms * unit, (count, 1))
-    free = np.tile(side.weights, (count, 1))
-    for j in range(size):
-        new = chosen[:, j] = _draw(free * (nearest * nearest + 1e-30), rng)
-        free[np.arange(count), new] *= 1e-100
+    nearest = np.tile(norms * unit, (count, 1))  # the first is drawn by its distance from the mean
+    weights = np.tile(side.weights, (count, 1))
+    for slot in range(size):
+        new = _draw(weights * (nearest * nearest + DISTANCE_FLOOR), rng)
+        chosen[:, slot] = new
+        weights[np.arange(count), new] *= REDRAWN
         distances = (norms + norms[new, None] - 2 * points[new] @ points.T) * unit
-        nearest = np.minimum(nearest, distances) if j else distances
+        nearest = distances if slot == 0 else np.minimum(nearest, distances)
     return chosen
 
 
 def _each_in_turn(size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Which of `size` archetypes to move in each of `count` trials, all about equally often."""
     return rng.permutation(size)[rng.permutation(count) % size]
 
 
 def _badly_fitted(
-    side: Side, weights: np.ndarray, mixtures: np.ndarray, count: int, rng: np.random.Generator
+    side: Side, built: np.ndarray, mixed: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Items drawn by their misfit. Some minima are left only through the worst, and some through ordinary ones."""
-    archetypes = weights @ side.points
+    """Items drawn by their misfit, given β and α, or θ and γ."""
+    archetypes = built @ side.points
     if not side.fitted:
-        mixtures = np.zeros(weights.shape)
-        kernels.place(
-            archetypes @ archetypes.T, archetypes @ side.points.T, mixtures, kernels.TIES_LEFT
-        )
-    residuals = side.points - mixtures.T @ archetypes
-    squares = np.einsum("ij,ij->i", residuals, residuals) * (side.weights > 0)
-    chances = (
-        side.weights * (squares / (squares.max() or 1) + 1e-9) ** np.array(MISFIT_POWERS)[:, None]
-    )
+        mixed = np.zeros(built.shape)
+        gram = archetypes @ archetypes.T
+        kernels.place(gram, archetypes @ side.points.T, mixed, kernels.TIES_LEFT)
+    residuals = side.points - mixed.T @ archetypes
+    squares = squared_lengths(residuals) * (side.weights > 0)
+    misfit = squares / (squares.max() or 1) + MISFIT_FLOOR
+    # Some minima are left only through the worst items, and some through ordinary ones.
+    chances = side.weights * misfit ** np.array(MISFIT_POWERS)[:, None]
     return _draw(chances[np.arange(count) % len(chances)], rng)
 
 
 def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One position from each line."""
-    running = chances.cumsum(axis=1)
-    return (running > rng.random((len(chances), 1)) * running[:, -1:]).argmax(axis=1)
+    """One position from each line, in proportion to its chances."""
+    cumulative = chances.cumsum(axis=1)
+    thresholds = rng.random((len(chances), 1)) * cumulative[:, -1:]
+    return (cumulative > thresholds).argmax(axis=1)

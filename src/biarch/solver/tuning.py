@@ -1,61 +1,95 @@
-"""Every constant that trades time for a better minimum. The tolerances of arithmetic are in `kernels`.
+"""Every constant that trades time for a better minimum.
 
-"Work" is roughly a count of multiplications: see `Problem.step_work`.
+The tolerances of arithmetic are beside the code that needs them. "Work" is roughly a count of
+multiplications: see `Problem.step_work`.
 """
 
 # A descent stops once two steps in a row gain less than this share of the RSS.
 TIGHT = 1e-10  # in memory, where steps are cheap
 ROUGH = 1e-5  # in the search: enough to tell minima apart
+COARSE = 10 * ROUGH  # on a sample, where a closer descent will follow
 STREAMED = 2.5e-4  # where each step reads all of the data
-MOST_STEPS, MOST_SEARCH_STEPS, MOST_PASSES = 10_000, 200, 200  # against stalls, in the same order
+# Against stalls, it also stops after this many steps.
+MOST_STEPS = 10_000  # in memory
+MOST_SEARCH_STEPS = 200
+MOST_PASSES = 200
 CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
 
-# The search.
-SAME = 1e-4  # fits this close in RSS count as one minimum
+# Comparing minima, by shares of the RSS.
+SAME = 1e-4  # a descent must have hope of beating the best by this much
+DISTINCT = 5 * SAME  # fits closer than this count as one minimum
+RETURNED = 3e-4  # a descent that ends this close to the best RSS has found it again
 NEAR = 2e-2  # a stand-in ranks minima only roughly, so those this close to its best are followed up
 FINALISTS = 16  # and this many go on to the larger sample, or to the real problem
-SHORT_HORIZON, LONG_HORIZON = (
-    25,
-    100,
-)  # steps granted at the present pace: more where minima are many
-RETURNED = 3e-4  # a descent that ends this close to the best RSS has found it again
+WORTH_REFINING = 1.05  # provided that their RSS is at most this many times the best
+
+# The race.
+OPENING_STEPS = 4  # that every start takes before the leaders are picked
+OPENING_HORIZON = 3  # they are picked by where this many more steps at their pace would bring them
+RACE_LEADERS = 2  # which descend to the end, and set the bar for the rest
+SHORT_HORIZON = 25  # steps that a fit is granted, at its present pace, to get below the bar
+LONG_HORIZON = 100  # the same where minima are many
+MANY_TRIALS = 20  # a search with more trials than this expects many minima
+
+# The budget of a search. Local minima multiply with the archetypes: see `Budget.of`.
+STARTS_EACH = 3  # more starts for each further archetype
+FEWEST_STARTS = 4
 MOST_STARTS = 24
-MOST_TRIALS, SEARCH_WORK = 56, 1.8e8  # trials on a panel with a short side, and their work on any
-ROUND, MOST_ROUNDS = 16, 40  # trials that run side by side, and such rounds in one search
+ASSURED_STARTS = 8  # a search that has few trials cuts its starts to match, but not below this
+TRIALS_EACH = 6  # for each archetype, in plain archetype analysis
+TWO_SIDED_TRIALS = 1.1  # times the square of the archetypes beyond the first on each side
+MOST_TRIALS = 56  # on a panel with a short side
+SHORT_SIDE_LOG2 = 4.8  # about 28 items: a panel whose shorter side has more gets a longer search
+LONG_SIDE_POWER = 3  # by the ratio of the logarithms, to this power
+SEARCH_WORK = 1.8e8  # in one step of all the trials, on any panel
+
+# Trials.
+ROUND = 16  # trials that run side by side
+MOST_ROUNDS = 40  # in one search
 OTHERWISE = 5  # one trial in this many is a fresh start or, in a search without those, a nudge
 GROWN = 3  # starts made from a smaller fit
-MISFIT_POWERS = (
-    1,
-    3,
-    0.5,
-    2,
-)  # an item's chance to be tried as an archetype is its misfit, to each of these in turn
+# An item's chance to be tried as an archetype is its misfit, to each of these powers in turn.
+MISFIT_POWERS = (1, 3, 0.5, 2)
+NUDGE_POWER = 4  # of a time's gamma, so that an archetype is nudged to times that it leads clearly
 
 # Making a problem small.
-WHOLE_CELLS = (
-    1 << 20
-)  # up to here a copy of the data stays near the cache, and beyond it they are streamed
+WHOLE_CELLS = 1 << 20  # up to here a copy stays near the cache, and beyond it the data are streamed
 SEARCH_ROWS = 400  # in the sample that is searched
 TWO_SIDED_SEARCH_ROWS = 1000  # the same, where there are time archetypes
 ROWS_EACH = 40  # but at least this many for each archetype
-PILOT_ROWS = 256  # in the rough fit that tells which rows that sample needs
+WHOLE_SAMPLES = 2  # data with at most this many times SEARCH_ROWS are searched whole
+TWO_SIDED_WHOLE_SAMPLES = 3  # more with time archetypes, whose sample would be larger
+REFINED_ONE_IN = 8  # of a streamed panel's rows, at most, are in the sample that is refined on
+PILOT_ROWS = 256  # in the rough fit that tells which rows the searched sample needs
+PILOT_STARTS = 2
+PILOT_STEPS = 12
 OUTLYING = 50  # rows that are kept for lying far out, so that a rare extreme group is not lost
+OUTLYING_POWER = 12  # of their leverage, so that the rows just short of those count for little
 MOST_ROTATED_ROWS = 1000  # a rotation costs n² m, which beyond this outweighs what it saves
+SPARE_RANK = 6  # a sketch has two directions for each archetype on a side, and this many more
+SKETCH_SAVING = 3  # it is used only if it holds this many times fewer numbers than the targets
 
 # The search of a streamed panel with time archetypes.
-JUDGES, LEG_ROWS = (
-    8000,
-    800,
-)  # rows in the large and in each small sample, which misjudge an RSS by 0.1% and 0.4%
-EXTREME_ROWS = (
-    300  # furthest out on the leading axes, and twice as many on all, start as candidates
-)
-MOST_LEGS, LEG_WORK = 6, 250  # the work of one counts as the square of the archetypes on a side
+RANKING_ROWS = 8000  # in the large sample, whose error in an RSS is about 0.1%
+LEG_ROWS = 800  # in each small sample, whose error is about 0.4%
+EXTREME_ROWS = 300  # furthest out on the leading axes, and twice as many on all, are candidates
+MOST_LEGS = 6
+LEG_WORK = 250  # of all legs, where that of one is the square of the archetypes on a side
 LEG_ROUNDS = 3
+LEG_TOL = 3 * ROUGH  # a leg's minima are descended again, on the large sample
+LEG_NEAR = NEAR / 2  # a calibrated sample ranks minima better than a plain one
 CARRIED = 6  # minima that start the next leg
-JUDGING_STEPS = 4  # on the large sample, at the end of each
+RANKING_STEPS = 4  # on the large sample, at the end of each leg
+RELAY_FINALISTS = 4  # minima that may be refined after the last
 
 # Archetypoids.
-MOST_ENUMERATED, ENUMERATION_WORK = 50_000, 2e9  # about a second of trying every subset
+MOST_ENUMERATED = 50_000  # subsets, if every one is to be tried
+ENUMERATION_WORK = 2e9  # about a second of trying every subset
 SWAP_WORK = 1e8  # in one sweep of exchanges
+QUICK_SAVING = 30  # a search without patience gets this many times less work for both
+PINNED_STARTS = 3  # the best of the race, from which exchanges begin
+LEAST_REACH = 8  # other items that are tried in place of each
+SCANT_REACH = 3  # the same, where the work does not allow even one
+FREE_SIDE_TRIALS = 4  # after each sweep, for each archetype on a side that is not pinned
+SUBSET_TOL = ROUGH / 10  # of the descent that scores a subset
 BATCH_CELLS = 1 << 19  # of subsets held at once

@@ -8,9 +8,12 @@ import pandas as pd
 from biarch.parallel.threads import run_all, using_threads
 
 _BLOCK = 1 << 16  # records whose temporary arrays stay in cache
+# With more possible codes than this for each record, a mark for each would be mostly wasted.
+_MOST_CODES_PER_RECORD = 20
 
 
 def in_blocks(work: Callable[[slice], None], count: int) -> None:
+    """Call `work` on slices that cover `count` records, on threads if there are several."""
     blocks = [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
     if len(blocks) < 2:
         work(slice(None))
@@ -24,7 +27,10 @@ def occurring(codes: np.ndarray, size: int, among: np.ndarray | None = None) -> 
     seen = np.zeros(size, dtype=bool)
 
     def mark(block: slice) -> None:
-        seen[(codes[block] if among is None else codes[block][among[block]]).astype(np.intp)] = True
+        found = codes[block]
+        if among is not None:
+            found = found[among[block]]
+        seen[found.astype(np.intp)] = True  # threads only ever write True, so they need no lock
 
     in_blocks(mark, len(codes))
     return seen
@@ -32,20 +38,23 @@ def occurring(codes: np.ndarray, size: int, among: np.ndarray | None = None) -> 
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """One code for each pair of codes."""
-    size = int(second.max(initial=0)) + 1
-    fits = (int(first.max(initial=0)) + 1) * size < 2**31
-    pairs = np.multiply(first, size, dtype=np.int32 if fits else np.int64)
+    n_second = _count_possible(second)
+    n_pairs = _count_possible(first) * n_second
+    dtype = np.int32 if n_pairs <= np.iinfo(np.int32).max else np.int64
+    pairs = np.multiply(first, n_second, dtype=dtype)
     pairs += second
     return pairs
 
 
 def count_distinct(codes: np.ndarray) -> int:
-    size = int(codes.max(initial=0)) + 1
-    return (
-        len(pd.unique(codes))
-        if size > 20 * len(codes)
-        else int(np.count_nonzero(occurring(codes, size)))
-    )
+    n_possible = _count_possible(codes)
+    if n_possible > _MOST_CODES_PER_RECORD * len(codes):
+        return len(pd.unique(codes))
+    return int(np.count_nonzero(occurring(codes, n_possible)))
+
+
+def _count_possible(codes: np.ndarray) -> int:
+    return int(codes.max(initial=0)) + 1
 
 
 def determines(first: np.ndarray, second: np.ndarray) -> bool:
@@ -55,4 +64,5 @@ def determines(first: np.ndarray, second: np.ndarray) -> bool:
 
 def last_given(given: np.ndarray) -> np.ndarray:
     """For each place, the nearest one at or before it that is marked, or else the first."""
-    return np.maximum.accumulate(np.where(given, np.arange(len(given)), 0))
+    own_places = np.where(given, np.arange(len(given)), 0)
+    return np.maximum.accumulate(own_places)

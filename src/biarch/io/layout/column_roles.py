@@ -22,65 +22,82 @@ def split_columns(
     options: Options,
     notes: list[str],
 ) -> tuple[list[int], list[int]]:
-    """The columns of values, and the keys. Flags and other columns of numbers are in neither list."""
-    asked = {j for j in sample.columns if is_asked_for(header[j], options)}
+    """The columns of values, and those of keys. Flags and other numbers are in neither list."""
     left_out: list[int] = []
     if layout.header is None:
         columns = _without_header(sample, options, notes)
     elif layout.has_times:
-        timed, flags = _under_times(grid.rows(layout.start), header, options)
-        others = [j for j in sample.numeric if j > timed[0] and header[j]]
-        strays, extras = _sort_others(
-            sorted(set(others) - {*timed, *flags, *asked}), timed[-1], header, sample, options
-        )
-        if extras:
-            notes.append(
-                f"Left out columns that are not times: {listing(header[j] for j in extras)}."
-            )
-        columns, left_out = sorted({*timed, *strays} - asked), [*flags, *extras]
+        columns, left_out = _under_times(grid.rows(layout.start), header, sample, options, notes)
     else:
-        labels = asked | {
-            j for j in sample.columns if j in sample.worded or _holds_ids(sample, j, header[j])
-        }
-        labels |= (
-            {0}
-            if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x"
-            else set()
-        )
-        columns = [j for j, name in enumerate(header) if name and j not in labels]
+        columns = _under_names(header, sample, options)
     if not columns:
         raise InputError("The table has no column of values beside its labels.")
-    return columns, sorted(set(range(len(header))) - {*columns, *left_out})
+    key_columns = set(range(len(header))) - {*columns, *left_out}
+    return columns, sorted(key_columns)
 
 
 def _without_header(sample: Sample, options: Options, notes: list[str]) -> list[int]:
-    labels = {int(name) - 1 for name in (options.label or "").split(",") if name.isdecimal()}
-    if options.label is None and starts_with_labels(sample):
-        labels.add(sample.numeric[0])
+    """The columns of values in a table without a header."""
+    first = sample.numeric[0]
+    last = sample.numeric[-1]
+    label_columns = set(sample.worded)
+    if options.label is not None:
+        # Without headings, `label` can only give the numbers of columns.
+        label_columns.update(int(name) - 1 for name in options.label.split(",") if name.isdecimal())
+    elif starts_with_labels(sample):
+        label_columns.add(first)
         notes.append(
-            f"Column {sample.numeric[0] + 1} holds classes or times, and names the curves. "
+            f"Column {first + 1} holds classes or times, and names the curves. "
             f"If it holds values, add {option('label', 'none')}. "
             f"If the curves are the columns, add {option('layout', 'columns')}."
         )
-    return sorted(
-        set(range(sample.numeric[0], sample.numeric[-1] + 1)) - labels - set(sample.worded)
-    )
+    return [j for j in range(first, last + 1) if j not in label_columns]
 
 
-def _under_times(body: Grid, header: list[str], options: Options) -> tuple[list[int], list[int]]:
+def _under_names(header: list[str], sample: Sample, options: Options) -> list[int]:
+    """The columns of values in a table whose headings are not times."""
+    label_columns = _asked_for(header, sample, options)
+    label_columns.update(sample.worded)
+    label_columns.update(j for j in sample.columns if _holds_ids(sample, j, header[j]))
+    # R calls its row numbers X, but here that may as well be a variable.
+    if headings.names_row_number(header[0]) and headings.plain(header[0]) != "x":
+        label_columns.add(0)
+    return [j for j, name in enumerate(header) if name and j not in label_columns]
+
+
+def _under_times(
+    body: Grid, header: list[str], sample: Sample, options: Options, notes: list[str]
+) -> tuple[list[int], list[int]]:
+    """The columns of values in a table with times across, and the columns to leave out."""
+    asked = _asked_for(header, sample, options)
+    timed, flags = _times_and_flags(body, header, options)
+    # Numbers to the left of the first time may be keys.
+    headed_numbers = {j for j in sample.numeric if j > timed[0] and header[j]}
+    mistyped = []
+    extras = []
+    for column in sorted(headed_numbers - {*timed, *flags, *asked}):
+        name = header[column]
+        is_summary = headings.names_total(name) or headings.names_remark(name)
+        if column < timed[-1] and not is_summary and not options.time_format:
+            mistyped.append(column)  # it stays among the times, so that it is reported there
+        elif _has_digits_but_no_letters(name):
+            raise InputError(f"The heading {shown(name)!r} of column {column + 1} is not a time.")
+        elif not _holds_ids(sample, column, name) and not headings.names_measure(name):
+            extras.append(column)
+    if extras:
+        notes.append(f"Left out columns that are not times: {listing(header[j] for j in extras)}.")
+    return sorted({*timed, *mistyped} - asked), [*flags, *extras]
+
+
+def _times_and_flags(
+    body: Grid, header: list[str], options: Options
+) -> tuple[list[int], list[int]]:
     """The columns headed by times, and those that hold their flags."""
-    stated = options.time_format
-    is_time = (
-        [bool(text) for text in respell(header, stated)]
-        if stated and not is_a_count(stated)
-        else []
-    )
-    if not any(is_time):
-        is_time = [is_number(name) or bool(time_kind(name)) for name in header]
+    is_time = _which_are_times(header, options.time_format)
     timed: list[int] = []
     flags = []
     for column, name in enumerate(header):
-        if timed and _holds_flags(body, column, name, header[timed[-1]]):
+        if timed and _holds_flags(body, column, name, time_before=header[timed[-1]]):
             flags.append(column)
         elif is_time[column]:
             timed.append(column)
@@ -91,33 +108,37 @@ def _under_times(body: Grid, header: list[str], options: Options) -> tuple[list[
     return timed, flags
 
 
+def _which_are_times(header: list[str], time_format: str | None) -> list[bool]:
+    """The headings that fit the caller's format or, if none does, those in any known form."""
+    if time_format and not is_a_count(time_format):
+        fits = [bool(text) for text in respell(header, time_format)]
+        if any(fits):
+            return fits
+    return [is_number(name) or bool(time_kind(name)) for name in header]
+
+
 def _holds_flags(body: Grid, column: int, name: str, time_before: str) -> bool:
-    """A column without numbers that is named after the time before it, as Y2001F is after Y2001."""
-    if time_before not in name or (is_number(name) and name != time_before):
+    """Whether a column has no numbers and is named after the time before it, like Y2001F."""
+    if time_before not in name:
         return False
-    texts = [text.strip() for text in body.distinct(column)[1]]
-    return not any(map(is_number, texts)) and (name != time_before or any(texts))
+    is_same_name = name == time_before
+    if is_number(name) and not is_same_name:  # 10 contains 1, and is another time
+        return False
+    _, texts = body.distinct(column)
+    texts = [text.strip() for text in texts]
+    if is_same_name and not any(texts):  # a repeated time without values
+        return False
+    return not any(map(is_number, texts))
 
 
-def _sort_others(
-    others: list[int], last_time: int, header: list[str], sample: Sample, options: Options
-) -> tuple[list[int], list[int]]:
-    """Numbers under other headings: mistyped times, which stay in to be reported, and what can be left out."""
-    strays, extras = [], []
-    for column in others:
-        name = header[column]
-        is_extra = headings.names_total(name) or headings.names_remark(name) or options.time_format
-        if column < last_time and not is_extra:
-            strays.append(column)
-        elif any(map(str.isdecimal, name)) and not any(map(str.isalpha, name)):
-            raise InputError(f"The heading {shown(name)!r} of column {column + 1} is not a time.")
-        elif not _holds_ids(sample, column, name) and not headings.names_measure(name):
-            extras.append(column)
-    return strays, extras
+def _asked_for(header: list[str], sample: Sample, options: Options) -> set[int]:
+    return {j for j in sample.columns if is_asked_for(header[j], options)}
+
+
+def _has_digits_but_no_letters(name: str) -> bool:
+    return any(map(str.isdecimal, name)) and not any(map(str.isalpha, name))
 
 
 def _holds_ids(sample: Sample, column: int, name: str) -> bool:
-    numbers = [
-        sample.text[row][column] for row in sample.body if sample.kind[row][column] == "number"
-    ]
-    return headings.names_curve(name) and all(map(str.isdecimal, numbers))
+    """Whether a column is named like an identifier, and its numbers are whole."""
+    return headings.names_curve(name) and all(map(str.isdecimal, sample.numbers_in(column)))

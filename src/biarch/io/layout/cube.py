@@ -4,63 +4,44 @@ import numpy as np
 
 from biarch.errors import InputError, listing, option
 from biarch.io.formats.jsonstat import Cube, Dimension
+from biarch.io.layout.calendar_texts import is_period
+from biarch.io.layout.cell_values import BAD, read_numbers
 from biarch.io.layout.headings import find_name, names_time
-from biarch.io.layout.numbers import BAD, read_numbers
 from biarch.io.layout.records import Key, Records
 from biarch.io.layout.time_format import respell
 from biarch.io.overrides import Options
 from biarch.io.text import shown
 from biarch.panel.time_parsing import time_kind
 
-_ROLES = {"geo": "place", "metric": "measure"}
+_ROLES = {"geo": "place", "metric": "measure"}  # JSON-stat's roles, as those of a key
 
 
 def read_cube(cube: Cube, options: Options, notes: list[str]) -> Records:
-    numbers, states = read_numbers(cube.cells, [0], options, notes)
-    if (wrong := np.flatnonzero(states == BAD)).size:
-        text = shown(cube.cells.cell(wrong[0], 0))
-        raise InputError(f"Value {cube.positions[wrong[0]]} is not a number: {text!r}.")
+    values, states = read_numbers(cube.cells, [0], options, notes)
+    bad = np.flatnonzero(states == BAD)
+    if len(bad):
+        text = shown(cube.cells.cell(bad[0], 0))
+        raise InputError(f"Value {cube.positions[bad[0]]} is not a number: {text!r}.")
     if options.value is not None:
+        names = listing(dimension.name for dimension in cube.dimensions)
         raise InputError(
             f"{option('value', options.value)} matches nothing: JSON-stat has no columns. "
-            f"Choose within a dimension ({listing(part.name for part in cube.dimensions)}) with {option('where')}."
+            f"Choose within a dimension ({names}) with {option('where')}."
         )
     time = _time_dimension(cube.dimensions, options.time)
     times = Key.of(time.name, time.codes, _time_texts(time, options, notes))
-    keys = [
-        key for dimension in cube.dimensions if dimension is not time for key in _keys(dimension)
-    ]
+    keys = []
+    for dimension in cube.dimensions:
+        if dimension is not time:
+            keys += _keys(dimension)
     return Records(
-        keys,
-        numbers[:, 0],
-        times.values,
-        lambda record: f"value {cube.positions[record]}",
-        times.codes,
+        keys=keys,
+        values=values[:, 0],
+        time_labels=times.values,
+        place=lambda record: f"value {cube.positions[record]}",
+        time_codes=times.codes,
         time_heading=time.name,
     )
-
-
-def _time_texts(time: Dimension, options: Options, notes: list[str]) -> list[str]:
-    """The labels, since ids need mean nothing. Only where the labels are no times may the ids stand in."""
-    if options.time_format:
-        return time.labels if any(respell(time.labels, options.time_format)) else time.ids
-    if all(map(time_kind, time.labels)) or not all(
-        time_kind(code) in tuple("ASQMWD") for code in time.ids
-    ):
-        return time.labels
-    notes.append(
-        f"The times were read from ids such as {time.ids[0]!r}, whose label is {shown(time.labels[0])!r}."
-    )
-    return time.ids
-
-
-def _keys(dimension: Dimension) -> list[Key]:
-    name, codes = dimension.name, dimension.codes
-    role = "measure" if len(set(dimension.units)) > 1 else _ROLES.get(dimension.role, "")
-    return [
-        Key.of(name, codes, dimension.ids, role),
-        Key.of(f"{name} label", codes, dimension.labels, "alias"),
-    ]
 
 
 def _time_dimension(dimensions: list[Dimension], chosen: str | None) -> Dimension:
@@ -69,8 +50,38 @@ def _time_dimension(dimensions: list[Dimension], chosen: str | None) -> Dimensio
         return dimensions[find_name("dimension", chosen, names)]
     marked = [dimension for dimension in dimensions if dimension.role == "time"]
     named = [dimension for dimension in dimensions if names_time(dimension.name)]
-    if not marked and not named:
+    candidates = marked or named
+    if not candidates:
         raise InputError(
-            f"None of the dimensions ({listing(names)}) is marked as time. Name it with {option('time')}."
+            f"None of the dimensions ({listing(names)}) is marked as time. "
+            f"Name it with {option('time')}."
         )
-    return min(marked or named, key=lambda dimension: dimension.name != "time")
+    # Others, such as "age", may be named like time too.
+    called_time = (dimension for dimension in candidates if dimension.name == "time")
+    return next(called_time, candidates[0])
+
+
+def _time_texts(time: Dimension, options: Options, notes: list[str]) -> list[str]:
+    """The labels, since ids need mean nothing. The ids stand in only for labels that fail."""
+    if options.time_format:
+        labels_fit = any(respell(time.labels, options.time_format))
+        return time.labels if labels_fit else time.ids
+    labels_are_times = all(map(time_kind, time.labels))
+    if labels_are_times or not all(map(is_period, time.ids)):
+        return time.labels
+    notes.append(
+        f"The times were read from ids such as {time.ids[0]!r}, "
+        f"whose label is {shown(time.labels[0])!r}."
+    )
+    return time.ids
+
+
+def _keys(dimension: Dimension) -> list[Key]:
+    """A key for the dimension's ids, and one for its labels."""
+    role = _ROLES.get(dimension.role, "")
+    if len(set(dimension.units)) > 1:  # different units are never pooled, whatever the role
+        role = "measure"
+    return [
+        Key.of(dimension.name, dimension.codes, dimension.ids, role=role),
+        Key.of(f"{dimension.name} label", dimension.codes, dimension.labels, role="alias"),
+    ]

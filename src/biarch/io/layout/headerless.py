@@ -5,38 +5,59 @@ import pandas as pd
 
 from biarch.io.layout.classified_cells import Sample
 
+_FEWEST_COMPARED = 2  # columns of values that must all be unlike the first column
+_MOST_COMPARED = 5  # only the first column's neighbours are compared with it
+_VALUES_PER_CLASS = 3  # whole values take at least this many times as many levels as classes do
+_CONSECUTIVE_ROWS = 100  # further down, the sample skips rows
+_EARLIEST_YEAR = 1500  # whole numbers are years within the same bounds as in a header
+_LATEST_YEAR = 2200
+
 
 def starts_with_labels(sample: Sample) -> bool:
     """Whether that column is unlike the values beside it, and groups or orders the rows."""
-    if len(sample.numeric) < 3 or any(j < sample.numeric[0] for j in sample.worded):
+    first_column, *other_columns = sample.numeric
+    has_names = any(j < first_column for j in sample.worded)
+    if has_names or len(other_columns) < _FEWEST_COMPARED:
         return False
-    first, *rest = (_numbers_in(sample, j) for j in sample.numeric[:6])
-    distinct = len(set(first))
-    if distinct < 2 or not all(map(len, rest)):
+    first = _numbers_in(sample, first_column)
+    others = [_numbers_in(sample, j) for j in other_columns[:_MOST_COMPARED]]
+    n_levels = len(set(first))
+    if n_levels < 2 or not all(map(len, others)):
         return False
-    if _is_even(first) and not any(map(_is_even, rest)):
+
+    # A grid of times, or row numbers.
+    if _is_evenly_spaced(first) and not any(map(_is_evenly_spaced, others)):
         return True
-    if (first % 1).any():
+    if _has_fractions(first):
         return False
-    ordered = bool((np.diff(first) > 0).all() or (np.diff(first) < 0).all())
-    if ordered and _are_years(first) and not any(map(_are_years, rest)):
+    steps = np.diff(first)
+    is_ordered = bool((steps > 0).all() or (steps < 0).all())
+    if is_ordered and _are_years(first) and not any(map(_are_years, others)):
         return True
-    if all((column % 1).any() for column in rest):
-        return len(first) > 2 and (ordered or distinct < len(first))
-    return all(len(set(column)) >= 3 * distinct for column in rest)
+    # Beside fractions, whole numbers need only run one way or recur.
+    if all(map(_has_fractions, others)):
+        recurs = n_levels < len(first)
+        return len(first) > 2 and (is_ordered or recurs)
+    # Beside other whole numbers, classes stand out by being few.
+    return all(len(set(numbers)) >= _VALUES_PER_CLASS * n_levels for numbers in others)
 
 
-def _is_even(numbers: np.ndarray) -> bool:
-    steps = np.diff(numbers[:100])  # further down, the sample skips rows
-    return len(steps) > 2 and bool(steps[0]) and np.allclose(steps, steps[0])
+def _is_evenly_spaced(numbers: np.ndarray) -> bool:
+    steps = np.diff(numbers[:_CONSECUTIVE_ROWS])
+    if len(steps) <= 2 or steps[0] == 0:
+        return False
+    return np.allclose(steps, steps[0])
+
+
+def _has_fractions(numbers: np.ndarray) -> bool:
+    return bool((numbers % 1).any())
 
 
 def _are_years(numbers: np.ndarray) -> bool:
-    return bool(numbers.min() >= 1500 and numbers.max() <= 2200)
+    return bool(numbers.min() >= _EARLIEST_YEAR and numbers.max() <= _LATEST_YEAR)
 
 
 def _numbers_in(sample: Sample, column: int) -> np.ndarray:
-    texts = pd.Series(
-        [sample.text[row][column].replace(",", ".") for row in sample.body], dtype=object
-    )
-    return pd.to_numeric(texts, errors="coerce").dropna().to_numpy(float)
+    texts = [text.replace(",", ".") for text in sample.in_column(column, sample.body)]
+    numbers = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce")
+    return numbers.dropna().to_numpy(float)

@@ -6,34 +6,54 @@ from functools import lru_cache
 
 from biarch.errors import InputError, listing, option, unknown_name
 
+_CACHED_HEADINGS = 1024  # each heading is put to many rules
+_LONGEST_HEADING = 200  # characters that the rules see, since a cell may be of any length
+_MOST_WORDS_IN_UNIT = 4  # a longer text is taken for a title that mentions a unit
 
-@lru_cache(maxsize=1024)
+
+@lru_cache(maxsize=_CACHED_HEADINGS)
 def plain(name: str) -> str:
-    r"""Lower-case words, without a unit in brackets, the `\TIME_PERIOD` of a corner cell or SDMX's `: label`."""
-    name = re.sub(r"\(.*?\)|\[.*?\]|\\.*", "", code_of(name[:200]))
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    r"""A heading's lower-case words.
+
+    They leave out a unit in brackets, the `\TIME_PERIOD` of a corner cell and SDMX's `: label`.
+    """
+    code = code_of(name[:_LONGEST_HEADING])
+    bare = re.sub(r"\(.*?\)|\[.*?\]|\\.*", "", code)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare)  # CountryName is two words
+    words = re.findall(r"[^\W_]+", spaced.casefold())
+    return " ".join(words)
 
 
 def code_of(text: str) -> str:
     """The first part of `CODE: label`, or else the whole text."""
-    found = re.match(r"([\w.-]+):(?: |[^\W\d])", text)
-    return found[1] if found else text
+    found = re.match(r"([\w.-]+):(?: |[^\W\d])", text)  # no digit may follow, as in 12:30
+    if found:
+        return found[1]
+    return text
+
+
+def before_backslash(name: str) -> str:
+    r"""The `geo` of a corner cell such as `geo\TIME_PERIOD`, which names its own column."""
+    return name.split("\\")[0]
 
 
 def _rule(pattern: str) -> Callable[[str], bool]:
+    """A test of whether a heading's plain words fit the pattern."""
     compiled = re.compile(pattern)
     return lambda name: compiled.fullmatch(plain(name)) is not None
 
 
 _CALENDAR = (
-    "time|date|datetime|timestamp|period|year|month|quarter|week|day|hour|datum|jahr|monat|quartal|woche|zeit"
-    "|zeitraum|année|annee|période|periode|perioden|mois|trimestre|semaine|fecha|año|ano|anno|mes|mese|semana"
-    "|periodo|período|tid|dato|år|kvartal|jaar|maand|rok"
+    "time|date|datetime|timestamp|period|year|month|quarter|week|day|hour"
+    "|datum|jahr|monat|quartal|woche|zeit|zeitraum"
+    "|année|annee|période|periode|perioden|mois|trimestre|semaine"
+    "|fecha|año|ano|anno|mes|mese|semana|periodo|período"
+    "|tid|dato|år|kvartal|jaar|maand|rok"
 )
 _TIME = f"{_CALENDAR}|age|wavelength|maturity|tenor"
 _PLACE = (
-    "geo|country|countries|area|location|entity|economy|region|state|nation|province|city|land|pays|país"
-    "|iso[23]?c?|jurisdiction"
+    "geo|country|countries|area|location|entity|economy|region|state|nation|province|city"
+    "|land|pays|país|iso[23]?c?|jurisdiction"
 )
 _CURVE = (
     "id|curve|subject|sample|station|ticker|symbol|name|meter|sensor|patient|child|site|firm|label"
@@ -41,7 +61,10 @@ _CURVE = (
 _UNIT = (
     r"units?( of)?( measure(ment)?| code| name| label)?|uom|(maß|mass)?einheit|unités?|unidad(es)?"
 )
-_SCALE = r"(units? )?(mult|multiplier|multiplicateur)|scale|scaling|scalar factor|magnitude|power ?code( code)?"
+_SCALE = (
+    r"(units? )?(mult|multiplier|multiplicateur)"
+    r"|scale|scaling|scalar factor|magnitude|power ?code( code)?"
+)
 _FREQUENCY = "(time )?freq(uency)?( code| name)?"
 _INDICATOR = r"(indicator|indic|measure|na item)( \w+)?"
 
@@ -53,48 +76,59 @@ names_scale = _rule(_SCALE)
 names_value = _rule(r"(obs |observation |data )?value|values|val|y|wert|valeur|valor|valore")
 names_place = _rule(rf"(\w+ )?({_PLACE})( \w+){{0,2}}")
 names_curve = _rule(rf"(\w+ )?({_CURVE})( id| no| number| code)?|(\w+ )?code|lclid|no|nr")
+# An empty heading fits too.
 names_row_number = _rule(r"|unnamed 0|index|row|rownames?|row names|x")
 names_frequency = _rule(_FREQUENCY)
 # Curves that differ in one of these cannot be compared.
 names_measure = _rule(f"{_UNIT}|{_SCALE}|currency|{_FREQUENCY}|{_INDICATOR}")
 # These may name the curves, but one curve must not be spliced from several of their values.
 names_breakdown = _rule(
-    r"(series|variable|item|element|sex|gender|age|s adj|adjustment|price base|maturity|tenor)( \w+)?"
+    r"(series|variable|item|element|sex|gender|age|s adj|adjustment|price base|maturity|tenor)"
+    r"( \w+)?"
 )
 # Remarks on a value, which never tell curves apart.
 names_remark = _rule(
-    r"(.* )?(flags?|status|notes?|footnotes?|comments?|remarks?|annotations?|decimals|updated?|quality)( .*)?"
-    r"|obs (?!value).*|action|estimates start after|(.* )?(released?|published|publication|vintage|realtime)( .*)?"
+    r"(.* )?"
+    r"(flags?|status|notes?|footnotes?|comments?|remarks?|annotations?|decimals|updated?|quality)"
+    r"( .*)?"
+    r"|obs (?!value).*|action|estimates start after"
+    r"|(.* )?(released?|published|publication|vintage|realtime)( .*)?"
 )
 names_total = _rule(r"(grand )?(totals?|sum|average|mean|gesamt|summe|insgesamt)")
 
-
 _UNIT_SIGN = re.compile(
-    r"[%‰$€£¥°]|= ?100|\b(per ?cent|prozent|pc|eur|euros?|usd|dollars?|gbp|ths|thousands?|mio|mill|millions?|mrd|bn"
-    r"|billions?|tonnes?|kg|[kmg]wh?|persons|anzahl)\b"
+    r"[%‰$€£¥°]|= ?100"
+    r"|\b(per ?cent|prozent|pc|eur|euros?|usd|dollars?|gbp"
+    r"|ths|thousands?|mio|mill|millions?|mrd|bn|billions?"
+    r"|tonnes?|kg|[kmg]wh?|persons|anzahl)\b"
 )
 
 
 def reads_as_unit(text: str) -> bool:
-    """Whether a cell is a unit, such as "2015=100" or "EUR million", and not a title that mentions one."""
-    return len(text.split()) < 5 and bool(_UNIT_SIGN.search(text.casefold().replace("_", " ")))
+    """Whether a cell is a unit, such as "2015=100" or "EUR million"."""
+    if len(text.split()) > _MOST_WORDS_IN_UNIT:
+        return False
+    return bool(_UNIT_SIGN.search(text.casefold().replace("_", " ")))
 
 
 def find_all(kind: str, wanted: str, names: Sequence[str]) -> list[int]:
-    """The positions of a name given by the user: exactly, or else in any case, or else by a part of it."""
+    """The positions of a name that the user gave, by the strictest spelling that has a match."""
+    exact = wanted.strip()
     loose = _loosely(wanted)
+    # How to spell each of the names, and the text that it must then equal.
     attempts: list[tuple[Callable[[str], str], str]] = [
-        (str, wanted.strip()),
-        (str.casefold, wanted.strip().casefold()),
+        (str, exact),
+        (str.casefold, exact.casefold()),
         (_loosely, loose),
-        (lambda name: _loosely(code_of(name)), loose),
-        (lambda name: _loosely(name.partition(":")[2]), loose),
+        (_loose_code, loose),
+        (_loose_label, loose),
         (plain, loose),
     ]
-    for spelling, text in attempts:
-        if text and (
-            found := [index for index, name in enumerate(names) if spelling(name) == text]
-        ):
+    for spell, text in attempts:
+        if not text:  # it would match every column without a name
+            continue
+        found = [index for index, name in enumerate(names) if spell(name) == text]
+        if found:
             return found
     raise unknown_name(kind, wanted, filter(None, names))
 
@@ -103,7 +137,17 @@ def _loosely(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
+def _loose_code(name: str) -> str:
+    return _loosely(code_of(name))
+
+
+def _loose_label(name: str) -> str:
+    _, _, label = name.partition(":")
+    return _loosely(label)
+
+
 def find_name(kind: str, wanted: str, names: Sequence[str]) -> int:
+    """The position of a name that the user gave, which must have just one match."""
     found = find_all(kind, wanted, names)
     if len(found) > 1:
         raise ambiguous_name(kind, wanted, [names[index] for index in found])
@@ -119,7 +163,8 @@ def ambiguous_name(kind: str, wanted: str, matches: list[str]) -> InputError:
 
 def find_column(wanted: str, names: Sequence[str], keyword: str) -> int:
     """A column by its name, or by its number from 1."""
-    if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+    is_column_number = wanted not in names and wanted.isdecimal()  # a heading may be a number
+    if is_column_number and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     found = find_all("column", wanted, names)
     if len(found) > 1:

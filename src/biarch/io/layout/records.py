@@ -12,28 +12,33 @@ from biarch.io.layout.headings import names_measure, names_place, names_remark
 from biarch.io.layout.numbers import is_number
 from biarch.io.text import tidy
 
+_TESTED_VALUES = 20  # stand for all of a key's values, which may be as many as the records
+
 
 @dataclass(frozen=True)
 class Key:
     """One dimension, such as the country or the unit, for every record."""
 
     name: str
-    codes: np.ndarray
-    values: list[str]
-    # What the file shows of the key, besides its name: "place", "measure", "remark", "title" for the row that
-    # names the columns, or "alias" for another name of a curve, which is never its label unless asked for.
+    codes: np.ndarray  # for each record, a position in `values`
+    values: list[str]  # distinct
+    # What the file shows of the key, besides its name: "place", "measure", "remark", "title" for
+    # the row that names the columns, or "alias" for another name of a curve, which is never its
+    # label unless asked for.
     role: str = ""
 
     @classmethod
     def of(cls, name: str, codes: np.ndarray, texts: list[str], role: str = "") -> "Key":
         """A key from codes into raw texts, which may repeat once tidied."""
-        merged, values = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
-        return cls(
-            name, codes if len(values) == len(texts) else merged[codes], values.tolist(), role
-        )
+        tidied = np.array([tidy(text) for text in texts], dtype=object)
+        merged_codes, values = pd.factorize(tidied)
+        if len(values) < len(texts):  # otherwise the codes stand, and need no copy
+            codes = merged_codes[codes]
+        return cls(name=name, codes=codes, values=values.tolist(), role=role)
 
     @classmethod
     def listed(cls, name: str, texts: list[str], role: str = "") -> "Key":
+        """A key from one text for each record."""
         return cls.of(name, np.arange(len(texts)), texts, role)
 
     @property
@@ -46,16 +51,26 @@ class Key:
 
     @property
     def is_remark(self) -> bool:
-        return self.role == "remark" or (not self.role and names_remark(self.name))
+        if self.role:
+            return self.role == "remark"
+        return names_remark(self.name)
+
+    def text_of(self, record: int) -> str:
+        return self.values[self.codes[record]]
+
+    def filled(self) -> np.ndarray:
+        """Which records have a text that is not empty."""
+        if "" not in self.values:
+            return np.ones(len(self.codes), dtype=bool)
+        return self.codes != self.values.index("")
 
     def present(self) -> list[str]:
         """The values that some record has."""
-        return [
-            self.values[code] for code in np.flatnonzero(occurring(self.codes, len(self.values)))
-        ]
+        occurs = occurring(self.codes, len(self.values))
+        return [self.values[code] for code in np.flatnonzero(occurs)]
 
     def is_numeric(self) -> bool:
-        return all(is_number(value) for value in self.present()[:20] if value)
+        return all(is_number(value) for value in self.present()[:_TESTED_VALUES] if value)
 
     def take(self, records: np.ndarray) -> "Key":
         return replace(self, codes=self.codes[records])
@@ -69,7 +84,7 @@ class Records:
     values: np.ndarray
     time_labels: list[str]
     place: Callable[[int], str]  # where a record is in the file
-    time_codes: np.ndarray | None = None
+    time_codes: np.ndarray | None = None  # for each record, a position in `time_labels`
     time_place: Callable[[int], str] | None = None  # where a time label is, for whole curves
     has_times: bool = True
     time_heading: str = ""
@@ -80,19 +95,27 @@ class Records:
     def valued(self) -> np.ndarray:
         """Which records hold any value."""
         gaps = np.isnan(self.values)
-        return ~gaps.all(axis=1) if self.time_codes is None else ~gaps
+        if self.time_codes is None:
+            return ~gaps.all(axis=1)
+        return ~gaps
 
     def cells(self, curves: np.ndarray) -> np.ndarray:
         """A code for the part of the panel that each record fills, given its curve."""
-        return curves if self.time_codes is None else combine(curves, self.time_codes)
+        if self.time_codes is None:
+            return curves
+        return combine(curves, self.time_codes)
 
     def where(self, keep: np.ndarray) -> "Records":
+        """The marked records, which still know their places in the file."""
         if keep.all():
             return self
+
+        def place(record: int) -> str:
+            # Only a message needs this, so the positions are not stored.
+            return self.place(int(np.flatnonzero(keep)[record]))
+
+        keys = [key.take(keep) for key in self.keys]
+        time_codes = None if self.time_codes is None else self.time_codes[keep]
         return replace(
-            self,
-            keys=[key.take(keep) for key in self.keys],
-            values=self.values[keep],
-            time_codes=None if self.time_codes is None else self.time_codes[keep],
-            place=lambda record: self.place(int(np.flatnonzero(keep)[record])),
+            self, keys=keys, values=self.values[keep], time_codes=time_codes, place=place
         )

@@ -2,19 +2,49 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from biarch.errors import InputError, option
 from biarch.io.overrides import Options
 
-NUMBER, SPREADSHEET, UNIX, UNIX_MILLISECONDS = "number", "spreadsheet", "%s", "%s%3N"
-# The moment from which each counts, and the milliseconds in its unit.
+NUMBER = "number"
+SPREADSHEET = "spreadsheet"
+UNIX = "%s"
+UNIX_MILLISECONDS = "%s%3N"
+
+
+class _Count(NamedTuple):
+    """A format in which a time is a count of units since some moment."""
+
+    origin: str
+    unit_ms: int
+    rounding: int = 0  # the decimals to which the milliseconds are rounded
+
+
 _COUNTS = {
-    SPREADSHEET: ("1899-12-30", 86_400_000),
-    UNIX: ("1970-01-01", 1000),
-    UNIX_MILLISECONDS: ("1970-01-01", 1),
+    # A fraction of a day is inexact, so it is rounded to whole seconds.
+    SPREADSHEET: _Count(origin="1899-12-30", unit_ms=86_400_000, rounding=-3),
+    UNIX: _Count(origin="1970-01-01", unit_ms=1000),
+    UNIX_MILLISECONDS: _Count(origin="1970-01-01", unit_ms=1),
 }
+_LONGEST_COUNT_MS = 9e12  # 285 years, just under the 292 that pandas can hold in nanoseconds
+_QUARTERS_PER_YEAR = 4
+
+# strftime's codes, by what they give.
+_YEAR_CODES = set("YyG")
+_MONTH_CODES = set("mbB")
+_WEEK_CODES = set("VWU")
+_DAY_CODES = set("djuwaA")
+_CLOCK_CODES = set("HIMSfp")
+_ZONE_CODES = set("zZ")
+
+# The usual forms.
+_CLOCK = "%H:%M:%S.%f"
+_STAMP = f"%Y-%m-%d {_CLOCK}"
+_WEEK = "%G-W%V"
+_QUARTER = "%Y-Q%m"
 
 
 def is_a_count(time_format: str) -> bool:
@@ -23,7 +53,10 @@ def is_a_count(time_format: str) -> bool:
 
 
 def ask_for_format() -> str:
-    return f"give its form with {option('time_format')}, in strftime's codes, with %q for a quarter and %V for a week"
+    return (
+        f"give its form with {option('time_format')}, "
+        "in strftime's codes, with %q for a quarter and %V for a week"
+    )
 
 
 def why_unread(options: Options) -> str:
@@ -40,54 +73,68 @@ def respell(labels: Sequence[str], time_format: str) -> list[str]:
         numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
         if time_format == NUMBER:
             return numbers.astype(str).where(numbers.notna(), "").tolist()
-        return _from_counts(numbers, time_format)
+        return _from_counts(numbers, _COUNTS[time_format])
     try:
         return _from_codes(texts, time_format)
     except (ValueError, re.error) as error:
         raise InputError(f"{option('time_format', time_format)} cannot be used: {error}") from None
 
 
-def _from_counts(numbers: pd.Series, time_format: str) -> list[str]:
-    origin, unit = _COUNTS[time_format]
-    milliseconds = (numbers * unit).round(-3 if time_format == SPREADSHEET else 0)
-    stamps = pd.to_datetime(milliseconds.where(milliseconds.abs() < 9e12), unit="ms", origin=origin)
-    return stamps.dt.strftime("%Y-%m-%d %H:%M:%S.%f").fillna("").tolist()
+def _from_counts(numbers: pd.Series, count: _Count) -> list[str]:
+    milliseconds = (numbers * count.unit_ms).round(count.rounding)
+    in_range = milliseconds.where(milliseconds.abs() < _LONGEST_COUNT_MS)
+    stamps = pd.to_datetime(in_range, unit="ms", origin=count.origin)
+    return _written(stamps, _STAMP)
 
 
 def _from_codes(texts: pd.Series, time_format: str) -> list[str]:
     codes = set(re.findall("%(.)", time_format))
-    has_year, has_day = bool(codes & set("YyG")), bool(codes & set("djuwaA"))
-    if not has_year and (not codes or not codes <= set("HIMSfp")):
+    usual_form = _usual_form(codes)
+    pattern = time_format
+    if "V" in codes:  # an ISO week goes with an ISO year
+        pattern = pattern.replace("%Y", "%G")
+    if usual_form == _WEEK:  # strptime takes a week only with a weekday
+        texts = texts + "|1"
+        pattern += "|%u"
+    elif usual_form == _QUARTER:  # and knows no quarters, so they pass through as months
+        pattern = pattern.replace("%q", "%m")
+
+    stamps = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
+    if "q" in codes:
+        stamps = stamps.where(stamps.dt.month <= _QUARTERS_PER_YEAR)
+    if "V" in codes:
+        # Before version 3, pandas rolls a week 53 that does not exist into the next year.
+        years = stamps.dt.strftime("%G")
+        stamps = stamps.where([str(year) in text for year, text in zip(years, texts, strict=True)])
+    if pattern.endswith("%z"):
+        without_offset = pattern.removesuffix("%z")
+        local = pd.to_datetime(texts, format=without_offset, exact=False, errors="coerce")
+        # Daily data stamped at local midnight are plain days.
+        if pd.DatetimeIndex(local.dropna()).is_normalized:
+            stamps = local.where(stamps.notna())
+    return _written(stamps, usual_form)
+
+
+def _usual_form(codes: set[str]) -> str:
+    """The form that is as fine as a format with these codes."""
+    if not codes & _YEAR_CODES:
+        if codes and codes <= _CLOCK_CODES:
+            return _CLOCK
         raise ValueError(
             f"it needs a year (%Y) or a time of day alone, or to be {NUMBER!r} or {SPREADSHEET!r}."
         )
-    pattern = time_format.replace("%Y", "%G") if "V" in codes else time_format
-    if not has_year:
-        usual = "%H:%M:%S.%f"
-    elif has_day:
-        usual = "%Y-%m-%d %H:%M:%S.%f%z" if codes & set("zZ") else "%Y-%m-%d %H:%M:%S.%f"
-    elif codes & set("VWU"):  # strptime takes a week only with a weekday
-        texts, pattern, usual = texts + "|1", pattern + "|%u", "%G-W%V"
-    elif "q" in codes:  # and knows no quarters, so they pass through as months
-        pattern, usual = pattern.replace("%q", "%m"), "%Y-Q%m"
-    else:
-        usual = "%Y-%m" if codes & set("mbB") else "%Y"
-    stamps = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
+    if codes & _DAY_CODES:
+        if codes & _ZONE_CODES:
+            return f"{_STAMP}%z"
+        return _STAMP
+    if codes & _WEEK_CODES:
+        return _WEEK
     if "q" in codes:
-        stamps = stamps.where(stamps.dt.month <= 4)
-    if (
-        "V" in codes
-    ):  # before version 3, pandas rolls a week 53 that does not exist into the next year
-        stamps = stamps.where(
-            [str(year) in text for year, text in zip(stamps.dt.strftime("%G"), texts, strict=True)]
-        )
-    if pattern.endswith("%z"):  # daily data stamped at local midnight are plain days
-        local = pd.to_datetime(
-            texts, format=pattern.removesuffix("%z"), exact=False, errors="coerce"
-        )
-        stamps = (
-            local.where(stamps.notna())
-            if pd.DatetimeIndex(local.dropna()).is_normalized
-            else stamps
-        )
-    return stamps.dt.strftime(usual).fillna("").tolist()
+        return _QUARTER
+    if codes & _MONTH_CODES:
+        return "%Y-%m"
+    return "%Y"
+
+
+def _written(stamps: pd.Series, form: str) -> list[str]:
+    return stamps.dt.strftime(form).fillna("").tolist()

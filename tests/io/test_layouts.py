@@ -53,7 +53,8 @@ TABLES = {
         YEARS,
     ),
     "comments above": (
-        "# Made, with care, by the office\n# in 2024\nyear,AT,BE\n2001,1.5,-4\n2002,2.5,5\n2003,3.5,6\n",
+        "# Made, with care, by the office\n# in 2024\nyear,AT,BE\n2001,1.5,-4\n2002,2.5,5\n"
+        "2003,3.5,6\n",
         "AT|BE",
         YEARS,
     ),
@@ -68,16 +69,20 @@ TABLES = {
         YEARS,
     ),
     "World Bank DataBank": (
-        "Series Name,Series Code,Country Name,Country Code,2001 [YR2001],2002 [YR2002],2003 [YR2003]\n"
-        "GDP,NY.GDP,Austria,AUT,1.5,2.5,3.5\nGDP,NY.GDP,Belgium,BEL,-4,5,6\nGDP,NY.GDP,Chad,TCD,..,..,..\n"
-        ",,,,,,\nData from database: World Development Indicators,,,,,,\nLast Updated: 06/28/2024,,,,,,\n",
+        "Series Name,Series Code,Country Name,Country Code,"
+        "2001 [YR2001],2002 [YR2002],2003 [YR2003]\n"
+        "GDP,NY.GDP,Austria,AUT,1.5,2.5,3.5\nGDP,NY.GDP,Belgium,BEL,-4,5,6\n"
+        "GDP,NY.GDP,Chad,TCD,..,..,..\n"
+        ",,,,,,\nData from database: World Development Indicators,,,,,,\n"
+        "Last Updated: 06/28/2024,,,,,,\n",
         "AUT|BEL",
         YEARS,
     ),
     "IMF World Economic Outlook": (
         "WEO Country Code\tISO\tCountry\tSubject Descriptor\tUnits\tScale\t"
         "Country/Series-specific Notes\t2001\t"
-        "2002\t2003\tEstimates Start After\n122\tAUT\tAustria\tGDP, real\tPercent\t\tSee: this\t1.5\t"
+        "2002\t2003\tEstimates Start After\n"
+        "122\tAUT\tAustria\tGDP, real\tPercent\t\tSee: this\t1.5\t"
         "2.5\t3.5\t2002\n"
         "124\tBEL\tBelgium\tGDP, real\tPercent\t\tSee that\t-4\t5\t6\t2001\n\n"
         "International Monetary Fund, 2024\n",
@@ -85,7 +90,8 @@ TABLES = {
         YEARS,
     ),
     "IMF DataMapper": (
-        '"Real GDP growth (Annual percent change)",2000,2001,2002,2003\n,,,,\nAustria,no data,1.5,2.5,3.5\n'
+        '"Real GDP growth (Annual percent change)",2000,2001,2002,2003\n,,,,\n'
+        "Austria,no data,1.5,2.5,3.5\n"
         'Belgium,no data,-4,5,6\n,,,,\n"©IMF, 2024",,,,\n',
         "Austria|Belgium",
         YEARS,
@@ -165,7 +171,8 @@ TABLES = {
         "2020-W01|2020-W02|2020-W03",
     ),
     "intervals": (
-        "MTU,A,B\n17.01.2024 00:00 - 18.01.2024 00:00,1.5,-4\n18.01.2024 00:00 - 19.01.2024 00:00,2.5,5\n"
+        "MTU,A,B\n17.01.2024 00:00 - 18.01.2024 00:00,1.5,-4\n"
+        "18.01.2024 00:00 - 19.01.2024 00:00,2.5,5\n"
         "19.01.2024 00:00 - 20.01.2024 00:00,3.5,6\n",
         "A|B",
         DAYS,
@@ -197,7 +204,8 @@ TABLES = {
     "depths are no maturities": ("lake,1m,5m,10m\nA,1.5,2.5,3.5\nB,-4,5,6\n", "A|B", "1m|5m|10m"),
     "an open age class": ("geo,108,109,110+\nAT,1.5,2.5,3.5\nBE,-4,5,6\n", "AT|BE", "108|109|110"),
     "prose with as many commas as the header": (
-        "These data, from the office, are made up, sadly\ngeo,2001,2002,2003\nAT,1.5,2.5,3.5\nBE,-4,5,6\n",
+        "These data, from the office, are made up, sadly\ngeo,2001,2002,2003\nAT,1.5,2.5,3.5\n"
+        "BE,-4,5,6\n",
         "AT|BE",
         YEARS,
     ),
@@ -217,7 +225,8 @@ TABLES = {
         YEARS,
     ),
     "comments in spaced text": (
-        "# Made in 2024 from 3 sites, with care\n# year AT BE\n2001 1.5 -4\n# a new meter\n2002 2.5 5\n2003 3.5 6\n",
+        "# Made in 2024 from 3 sites, with care\n# year AT BE\n2001 1.5 -4\n# a new meter\n"
+        "2002 2.5 5\n2003 3.5 6\n",
         "AT|BE",
         YEARS,
     ),
@@ -233,7 +242,8 @@ TABLES = {
         YEARS,
     ),
     "ONS": (
-        '"Title","Prices of food","Prices of fuel"\n"CDID","D7G8","D7GT"\n"PreUnit","",""\n"Unit","%","%"\n'
+        '"Title","Prices of food","Prices of fuel"\n"CDID","D7G8","D7GT"\n"PreUnit","",""\n'
+        '"Unit","%","%"\n'
         '"Release Date","17-01-2024","17-01-2024"\n"Important Notes","",""\n'
         '"2001 JAN","1.5","-4"\n"2001 FEB","2.5","5"\n"2001 MAR","3.5","6"\n',
         "D7G8|D7GT",
@@ -252,7 +262,8 @@ TABLES = {
     "Reserve Bank of Australia": (
         "F2 CAPITAL MARKET YIELDS\nTitle,Two-year bond,Ten-year bond\nFrequency,Daily,Daily\n"
         "Units,Per cent,Per cent\n\n\nSource,RBA,RBA\nPublication date,22-Jan-2024,22-Jan-2024\n"
-        "Series ID,FCMYGBAG2D,FCMYGBAG10D\n17-Jan-2024,1.5,-4\n18-Jan-2024,2.5,5\n19-Jan-2024,3.5,6\n",
+        "Series ID,FCMYGBAG2D,FCMYGBAG10D\n17-Jan-2024,1.5,-4\n18-Jan-2024,2.5,5\n"
+        "19-Jan-2024,3.5,6\n",
         "FCMYGBAG2D|FCMYGBAG10D",
         DAYS,
     ),
@@ -435,7 +446,10 @@ def test_a_first_column_of_classes_or_years_is_no_value(cells):
     assert cells(classes)["2 3"] == {"1": 4.5, "2": 5.5, "3": 6.5}
     assert cells(classes, label="none")["3"] == {"1": 2, "2": 4.5, "3": 5.5, "4": 6.5}
     assert cells("1990 1 2 3\n1991 4 5 6\n", layout="rows")["1991"] == {"1": 4, "2": 5, "3": 6}
-    framed = " 1990 1991\n 1990  1.5  2.5  3.5  4.5\n 1991  5.5  6.5  7.5  8.5\n  -99.99\n  A made-up index\n"
+    framed = (
+        " 1990 1991\n 1990  1.5  2.5  3.5  4.5\n 1991  5.5  6.5  7.5  8.5\n  -99.99\n"
+        "  A made-up index\n"
+    )
     assert cells(framed, layout="rows") == {
         "1990": {"1": 1.5, "2": 2.5, "3": 3.5, "4": 4.5},
         "1991": {"1": 5.5, "2": 6.5, "3": 7.5, "4": 8.5},
@@ -452,7 +466,8 @@ def test_a_first_column_of_classes_or_years_is_no_value(cells):
     [
         "month,Prices,Codes\n2001-01,1.5,A\n2001-02,2.5,A\n2001-03,3.5,P\n",
         "month,Typ,Prices\n2001-01,A,1.5\n2001-02,A,2.5\n2001-03,P,3.5\n",
-        "month,Prices,Stand\n2001-01,1.5,2001-02-15\n2001-02,2.5,2001-03-14\n2001-03,3.5,2001-04-16\n",
+        "month,Prices,Stand\n2001-01,1.5,2001-02-15\n2001-02,2.5,2001-03-14\n"
+        "2001-03,3.5,2001-04-16\n",
         "Name,Prices\nStand,2024-01-05\n2001-01,1.5\n2001-02,2.5\n2001-03,3.5\n",
     ],
 )

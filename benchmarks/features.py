@@ -16,8 +16,8 @@ import pandas as pd
 import biarch
 from benchmarks.common import duration, estimator, header, row, run_command, seconds, timed
 from biarch.parallel.threads import using_threads
+from biarch.prepare.asinh_scale import share_of_the_few
 from biarch.prepare.screening import Screen
-from biarch.prepare.taming import taming_for
 
 SHAPES = {"small": (40, 240), "tall": (100_000, 365), "wide": (365, 100_000)}
 SIZE = 5
@@ -42,9 +42,8 @@ def screening(values: np.ndarray) -> None:
     """What `analyse` adds to the fit of an ordinary panel."""
     weights = np.ones(len(values))
     with using_threads(None):
-        taming_for(
-            values, weights, Screen.of(values, weights, robust=False).scan(values, weights)[1]
-        )
+        _, any_far_out = Screen.of(values, weights, robust=False).scan(values, weights)
+        share_of_the_few(values, weights, any_far_out)
 
 
 def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 import biarch
 from benchmarks.common import duration, estimator, header, row, seconds, timed
-from biarch.io.sources.arrays import open_array
+from biarch.io.sources.array_files import open_array
 from biarch.parallel import blocks
 
 WORKER_MEGABYTES = 800

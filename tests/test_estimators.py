@@ -20,8 +20,9 @@ X = walks(18, 30, seed=1)
 SIZES = [(3, 3), 3]
 CANNOT_APPLY = {
     "check_sample_weight_equivalence_on_dense_data": (
-        "It asks two random searches on pure noise to agree to 1e-7, whereas a minimum's factors are only "
-        "determined to the square root of the tolerance. test_a_weight_is_a_repeated_row checks the property."
+        "It asks two random searches on pure noise to agree to 1e-7, whereas a minimum's factors "
+        "are only determined to the square root of the tolerance. "
+        "test_a_weight_is_a_repeated_row checks the property."
     )
 }
 
@@ -152,7 +153,11 @@ def test_degenerate_tables_give_finite_feasible_fits(data, x):
     recomputed = reference.rss(x, *factors(model), complete=model.result_.completed().to_numpy())
     assert model.rss_ == pytest.approx(recomputed, rel=1e-6, abs=1e-9)
     assert model.converged_
-    assert -1e-9 <= model.explained_ <= 1 or model.result_.settings.real_curves or np.isnan(x).any()
+    assert (
+        -1e-9 <= model.explained_ <= 1
+        or model.result_.settings.archetypoids in ("curves", "both")
+        or np.isnan(x).any()
+    )
 
 
 @pytest.mark.parametrize("size", [(18, 30), 18])

@@ -9,13 +9,13 @@ import pytest
 
 from biarch import InputError
 from biarch.output import write_files, write_folder
-from biarch.workflow.spreadsheet import csv_bytes
+from biarch.present.spreadsheet import csv_bytes
 
 
 def test_labels_stay_text_and_numbers_stay_numbers():
     labels = ["=1+1", "@x", "-a", " +b", "-18", "Türkiye", '日本, "q"', "<script>"]
     table = pd.DataFrame({"=c": [-0.1] * 8, "name": labels}, labels)
-    head, *rows = csv.reader(csv_bytes(table, "curve").decode("utf-8-sig").splitlines())
+    head, *rows = csv.reader(csv_bytes(table.rename_axis("curve")).decode("utf-8-sig").splitlines())
     assert head == ["curve", "'=c", "name"]
     assert rows == [
         [text, "-0.1", text] for text in ["'" + label for label in labels[:4]] + labels[4:]

@@ -1,13 +1,13 @@
 from . import datasets as datasets
 from . import plot as plot
-from .analysis.comparison import Comparison as Comparison
+from .analysis.changes import Comparison as Comparison
+from .analysis.choice import Choice as Choice
+from .analysis.choice import select as select
 from .analysis.comparison import compare as compare
 from .analysis.episodes import episodes as episodes
 from .analysis.groups import Groups as Groups
 from .analysis.groups import groups as groups
 from .analysis.regimes import regimes as regimes
-from .analysis.size import Choice as Choice
-from .analysis.size import select as select
 from .analysis.stability import Stability as Stability
 from .analysis.stability import stability as stability
 from .analysis.trajectories import Trajectories as Trajectories
@@ -22,16 +22,16 @@ from .io.reading import LoadedPanel as LoadedPanel
 from .io.reading import ReadWarning as ReadWarning
 from .io.reading import load_panel as load_panel
 from .io.reading import read_panel as read_panel
-from .model.apply import Applied as Applied
-from .model.apply import Placed as Placed
-from .model.apply import apply as apply
-from .model.file import load_model as load_model
-from .model.file import save_model as save_model
+from .model.model_file import load_model as load_model
+from .model.model_file import save_model as save_model
+from .model.placing import Applied as Applied
+from .model.placing import Placed as Placed
+from .model.placing import apply as apply
 from .model.ranges import Interval as Interval
 from .model.result import Result as Result
-from .report import render_report as render_report
-from .workflow.analysing import Analysis as Analysis
 from .workflow.analysing import analyse as analyse
+from .workflow.outcome import Analysis as Analysis
+from .workflow.reporting import render_report as render_report
 from .workflow.updating import update as update
 
 __version__: str

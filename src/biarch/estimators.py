@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -15,59 +15,56 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from biarch.errors import FitWarning, InputError
 from biarch.model.fit import fit
-from biarch.model.misfit import measure
-from biarch.model.new_data import Matched, NewData, read_new, with_times
-from biarch.model.result import Result
+from biarch.model.result import Fit, Result, as_result
+from biarch.model.same_layout import explained_share, in_given_order, new_curves, new_times
 from biarch.panel.containers import is_labelled
-from biarch.panel.labelled import Panel, as_panel
-from biarch.panel.matching import is_numbering
-from biarch.panel.times import format_times
+from biarch.panel.indicators import CUBE, PanelLike
 from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import using_threads
-from biarch.prepare.gaps import require_values
-from biarch.prepare.prepared import prepare
-from biarch.prepare.sample_weights import sample_weights
-from biarch.prepare.steps import Recipe
+from biarch.prepare.course import prepare
 from biarch.progress import progress
+from biarch.specification.checks import whole_number
+from biarch.specification.settings import (
+    Grid,
+    SampleWeights,
+    Seed,
+    Smoothing,
+    Spans,
+    Specification,
+    Transforms,
+)
+from biarch.specification.signatures import describes_options
 
 
 class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """scikit-learn reads each class's parameters, and their defaults, from its own signature."""
+
+    n_archetypes: Any
+    init: Fit | None
+    n_jobs: int | None
+    result_: Result
     _output: str | None = None
 
-    def __init__(
-        self,
-        n_archetypes: Any = 2,
-        *,
-        archetypoids: str | None = None,
-        transforms: Any = None,
-        smoothing: Any = None,
-        grid: Any = None,
-        indicator_weights: Mapping[str, float] | None = None,
-        robust: bool = False,
-        exclude: Any = None,
-        init: Any = None,
-        effort: float = 1,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_archetypes = n_archetypes
-        self.archetypoids = archetypoids
-        self.transforms = transforms
-        self.smoothing = smoothing
-        self.grid = grid
-        self.indicator_weights = indicator_weights
-        self.robust = robust
-        self.exclude = exclude
-        self.init = init
-        self.effort = effort
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    def _keep(self, arguments: Mapping[str, Any]) -> None:
+        """As they are, since scikit-learn has them checked only by `fit`."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
-    def _sizes(self) -> tuple[Any, Any]:
-        return self.n_archetypes, None
+    def _size(self) -> tuple[int, int]:
+        raise NotImplementedError
 
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Fit to curves in rows. NaN is a gap. A Series of weights is matched to the curves by label.
+    def _settings(self, k: int, c: int, sample_weight: SampleWeights) -> Specification:
+        options = self.get_params(deep=False)
+        for name in ("n_archetypes", "init", "n_jobs"):
+            del options[name]
+        # An estimator fits the numbers that it is given.
+        return Specification(as_is=True).with_options(
+            k=k, c=c, sample_weight=sample_weight, **options
+        )
+
+    def fit(self, X: PanelLike, y: object = None, sample_weight: SampleWeights = None) -> Self:
+        """Fit to curves in rows. NaN is a gap.
 
         Parameters
         ----------
@@ -82,43 +79,48 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         -------
         self
         """
-        k, c = self._sizes()
-        recipe = Recipe(
-            self.grid,
-            sample_weight,
-            self.transforms,
-            self.smoothing,
-            self.exclude,
-            bool(self.robust),
-        )
-        recipe = replace(recipe, indicator_weights=self.indicator_weights, two_sided=c is not None)
+        k, c = self._size()
+        settings = self._settings(k, c, sample_weight)
+        earlier = None if self.init is None else as_result(self.init)
         with using_threads(self.n_jobs), progress("Fitting"):
-            prepared = prepare(self._checked(X, reset=True), recipe)
-            shape = prepared.shape(k, c, self.archetypoids)
-            self.result_ = result = fit(prepared, shape, self.random_state, self.effort, self.init)
-        self.n_features_in_, self._n_features_out = len(prepared.given.times), result.k
-        self.__dict__.pop("feature_names_in_", None)
-        names = getattr(X, "columns", ())
-        if len(names) == self.n_features_in_ and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
-        arrays, self._as_given = result.arrays, _as_given(result, result.times, prepared.given)
-        self.alpha_, self.beta_ = arrays.alpha.copy(), arrays.beta.copy()
-        if arrays.theta is None or arrays.gamma is None:
-            self.archetypes_ = self._values(
-                [part.arrays.archetypes for part in result.parts], self._as_given
-            )
-        else:
-            self.archetypes_ = self._values(
-                [part.arrays.archetypes for part in result.parts], np.arange(len(arrays.gamma))
-            )
-            self.theta_, self.gamma_ = arrays.theta[self._as_given], arrays.gamma[:, self._as_given]
-        self.rss_, self.explained_, self.n_iter_ = result.rss, result.explained, result.n_iter
-        self.converged_, self.stop_reason_ = result.converged, result.stop_reason
-        for caution in result.cautions:
+            prepared = prepare(self._checked(X, reset=True), settings)
+            self.result_ = fit(prepared, prepared.size(k, c), earlier)
+        given = next(iter(prepared.indicators.values())).given
+        self._note_features(X, len(given.times))
+        self._columns = in_given_order(self.result_, self.result_.times, given)
+        self._set_attributes(self.result_)
+        for caution in self.result_.cautions:
             warnings.warn(caution, FitWarning, stacklevel=2)
         return self
 
-    def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None) -> Any:
+    def _note_features(self, X: PanelLike, count: int) -> None:
+        self.n_features_in_ = count
+        self.__dict__.pop("feature_names_in_", None)
+        names = getattr(X, "columns", ())
+        if len(names) == count and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _set_attributes(self, result: Result) -> None:
+        arrays = result.arrays
+        cores = [part.arrays.archetypes for part in result.parts]
+        self.alpha_ = arrays.alpha.copy()
+        self.beta_ = arrays.beta.copy()
+        if arrays.theta is None or arrays.gamma is None:
+            self.archetypes_ = self._values(cores, self._columns)
+        else:
+            self.archetypes_ = self._values(cores, np.arange(len(arrays.gamma)))
+            self.theta_ = arrays.theta[self._columns]
+            self.gamma_ = arrays.gamma[:, self._columns]
+        self.rss_ = result.rss
+        self.explained_ = result.explained
+        self.n_iter_ = result.n_iter
+        self.converged_ = result.converged
+        self.stop_reason_ = result.stop_reason
+        self._n_features_out = result.k
+
+    def fit_transform(
+        self, X: PanelLike, y: object = None, sample_weight: SampleWeights = None
+    ) -> Any:
         """Fit, and return alpha.
 
         Parameters
@@ -138,7 +140,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.fit(X, sample_weight=sample_weight)
         return self._with_curves(self.alpha_.copy(), self.result_.curves)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: PanelLike) -> Any:
         """Alpha of new curves, observed at the model's times.
 
         Parameters
@@ -151,11 +153,12 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         ndarray
             New curves x k.
         """
+        check_is_fitted(self)
         with using_threads(self.n_jobs):
-            new = self._new_curves(X)
+            new = new_curves(self.result_, self._checked(X, reset=False))
             return self._with_curves(new.alpha().T, new.panel.curves)
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: ArrayLike) -> Any:
         """The curves that these rows of alpha stand for, after any transforms.
 
         Parameters
@@ -171,26 +174,25 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         alpha = check_array(X)
         if alpha.shape[1] != self.result_.k:
             raise InputError(f"Alpha must have {self.result_.k} columns, not {alpha.shape[1]}.")
-        return self._values([alpha @ part.profiles for part in self.result_.parts], self._as_given)
+        return self._values([alpha @ part.profiles for part in self.result_.parts], self._columns)
 
     def _values(self, matrices: list[np.ndarray], columns: np.ndarray) -> Any:
-        """These columns of one matrix. Indicators make a third dimension or, on grids of their own, a dict."""
+        """Indicators make a third dimension or, on grids of their own, a dict."""
         if not self.result_.indicators:
             return matrices[0][:, columns]
-        same = all(part.times.equals(self.result_.times) for part in self.result_.parts)
-        return (
-            np.stack(matrices, axis=2)[:, columns]
-            if same
-            else dict(zip(self.result_.indicators, matrices, strict=True))
-        )
+        if self.result_._has_one_grid:
+            return np.stack(matrices, axis=2)[:, columns]
+        return dict(zip(self.result_.indicators, matrices, strict=True))
 
-    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+    def score(self, X: PanelLike, y: object = None, sample_weight: SampleWeights = None) -> float:
         """The share of these curves' variation that the archetypes explain.
 
-        More archetypes nearly always score higher, since each curve is placed by the very values that are scored. So
-        `GridSearchCV` picks the largest k. To choose a size, use `biarch.select`.
+        More archetypes nearly always score higher, since each curve is placed by the very values
+        that are scored. So `GridSearchCV` picks the largest k. To choose a size, use
+        `biarch.select`.
 
-        Curves that do not differ among themselves, such as a single one, are compared with the model's mean.
+        Curves that do not differ among themselves, such as a single one, are compared with the
+        model's mean.
 
         Parameters
         ----------
@@ -205,22 +207,10 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         -------
         float
         """
+        check_is_fitted(self)
+        weights = Specification().with_options(sample_weight=sample_weight).sample_weight
         with using_threads(self.n_jobs):
-            new, arrays = self._new_curves(X), self.result_.arrays
-            weights, profiles = (
-                sample_weights(sample_weight, new.panel.curves),
-                self.result_.profiles,
-            )
-            misfit = measure(
-                new.curve_values(), new.alpha(), profiles, weights, self.result_.profile_weights
-            )
-        tss = misfit.tss(
-            misfit.centre(grand_mean=self.result_.c is not None, blocks=len(self.result_.parts))
-        )
-        tss = tss or misfit.tss(
-            np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ profiles
-        )
-        return 1 - misfit.rss / tss if tss else 1.0 if misfit.rss == 0 else np.nan
+            return explained_share(new_curves(self.result_, self._checked(X, reset=False)), weights)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         self._output = transform or self._output
@@ -233,28 +223,19 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return twin.set_output(transform=self._output)
 
     def _with_curves(self, alpha: np.ndarray, curves: pd.Index) -> Any:
-        """scikit-learn would label the rows like the input's, which in a long table are not the curves."""
-        return (
-            pd.DataFrame(alpha, curves)
-            if (self._output or get_config()["transform_output"]) == "pandas"
-            else alpha
-        )
-
-    def _new_curves(self, X: Any) -> NewData:
-        check_is_fitted(self)
-        new = NewData.of(self.result_, self._checked(X, reset=False), _read_curves, _match_curves)
-        require_values(
-            new.curve_gaps(), len(self.result_.profile_weights), new.panel.curves, "curve"
-        )
-        return new
+        """scikit-learn would use the input's rows, which in a long table are not the curves."""
+        output = self._output or get_config()["transform_output"]
+        return pd.DataFrame(alpha, curves) if output == "pandas" else alpha
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """scikit-learn's checks for arrays. Labelled tables get ours, which can name a row and a column."""
-        plain = not (is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X))
-        if not plain or (isinstance(X, Mapping) and not issparse(X)) or getattr(X, "ndim", 2) == 3:
+        """scikit-learn's checks for arrays. All else gets ours, which name a row and a column."""
+        is_dict = isinstance(X, Mapping) and not issparse(X)  # one sparse format is a dict
+        has_indicators = is_dict or getattr(X, "ndim", None) == CUBE
+        if has_indicators or is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X):
             return X
-        if reset and type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
-            return X  # it would pass, and the checks are a tenth of a small fit
+        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0
+        if reset and is_plain:  # it would pass, and the checks are a tenth of a small fit
+            return X
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
@@ -269,6 +250,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
 
+@describes_options
 class ArchetypeAnalysis(_Archetypes):
     """Archetype analysis: X ≈ α β X.
 
@@ -278,26 +260,10 @@ class ArchetypeAnalysis(_Archetypes):
         k: the number of curve archetypes.
     archetypoids : "curves", optional
         Make each archetype one real curve.
-    transforms : list of str, or dict by indicator, optional
-        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
-    smoothing : str, or dict by indicator, optional
-        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
-    grid : sequence, "even", or dict by indicator, optional
-        The time of each column, in place of its label. `"even"` weighs all times alike.
-    indicator_weights : dict, optional
-        The say of each indicator, by name. The default is 1.
-    robust : bool
-        Set isolated faulty cells, and whole faulty curves, aside.
-    exclude : str or list of str, optional
-        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    {options}
     init : fit, optional
-        An earlier fit of this size, matched by label. The fit descends from it with no search, and keeps its names
-        and order.
-    effort : float
-        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
-        tolerance of a streamed fit.
-    random_state : int, Generator or None
-        The seed. None takes a fresh one.
+        An earlier fit of this size, matched by label. The fit descends from it with no search, and
+        keeps its names and order.
     n_jobs : int, optional
         The number of threads. The default is all cores, and it never changes the answer.
 
@@ -318,7 +284,29 @@ class ArchetypeAnalysis(_Archetypes):
     (3, 417)
     """
 
+    def __init__(
+        self,
+        n_archetypes: int = 2,
+        *,
+        archetypoids: str | None = None,
+        transforms: Transforms = None,
+        smoothing: Smoothing = None,
+        grid: Grid = None,
+        indicator_weights: Mapping[str, float] | None = None,
+        robust: bool = False,
+        exclude: Spans = None,
+        effort: float = 1,
+        random_state: Seed = 0,
+        init: Fit | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
 
+    def _size(self) -> tuple[int, int]:
+        return whole_number("k", self.n_archetypes), 0
+
+
+@describes_options
 class BiarchetypeAnalysis(_Archetypes):
     """Biarchetype analysis: X ≈ α (β X θ) γ.
 
@@ -326,28 +314,10 @@ class BiarchetypeAnalysis(_Archetypes):
     ----------
     n_archetypes : (int, int)
         (k, c): the numbers of curve archetypes and of time archetypes.
-    archetypoids : {"curves", "times", "both"}, optional
-        Make each archetype on that side one real curve or time.
-    transforms : list of str, or dict by indicator, optional
-        Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
-    smoothing : str, or dict by indicator, optional
-        `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says how.
-    grid : sequence, "even", or dict by indicator, optional
-        The time of each column, in place of its label. `"even"` weighs all times alike.
-    indicator_weights : dict, optional
-        The say of each indicator, by name. The default is 1.
-    robust : bool
-        Set isolated faulty cells, and whole faulty curves, aside.
-    exclude : str or list of str, optional
-        Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
+    {options}
     init : fit, optional
-        An earlier fit of this size, matched by label. The fit descends from it with no search, and keeps its names
-        and order.
-    effort : float
-        From 0.1 to 100. It multiplies the starts, the trials and the samples of the search, and tightens the
-        tolerance of a streamed fit.
-    random_state : int, Generator or None
-        The seed. None takes a fresh one.
+        An earlier fit of this size, matched by label. The fit descends from it with no search, and
+        keeps its names and order.
     n_jobs : int, optional
         The number of threads. The default is all cores, and it never changes the answer.
 
@@ -374,28 +344,26 @@ class BiarchetypeAnalysis(_Archetypes):
         n_archetypes: tuple[int, int] = (2, 2),
         *,
         archetypoids: str | None = None,
-        transforms: Any = None,
-        smoothing: Any = None,
-        grid: Any = None,
+        transforms: Transforms = None,
+        smoothing: Smoothing = None,
+        grid: Grid = None,
         indicator_weights: Mapping[str, float] | None = None,
         robust: bool = False,
-        exclude: Any = None,
-        init: Any = None,
+        exclude: Spans = None,
         effort: float = 1,
-        random_state: Any = 0,
+        random_state: Seed = 0,
+        init: Fit | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        # scikit-learn reads each class's parameters, and their defaults, from its own signature.
-        super().__init__(
-            **{name: value for name, value in locals().items() if name not in ("self", "__class__")}
-        )
+        self._keep(locals())
 
-    def _sizes(self) -> tuple[Any, Any]:
+    def _size(self) -> tuple[int, int]:
         if np.shape(self.n_archetypes) != (2,) or self.n_archetypes[1] is None:
             raise InputError(f"n_archetypes must be a pair (k, c), not {self.n_archetypes!r}.")
-        return self.n_archetypes[0], self.n_archetypes[1]
+        k, c = self.n_archetypes
+        return whole_number("k", k), whole_number("c", c)
 
-    def transform_times(self, X: Any) -> np.ndarray:
+    def transform_times(self, X: PanelLike) -> np.ndarray:
         """Gamma (c x new times) of new columns for the model's curves.
 
         Parameters
@@ -409,57 +377,6 @@ class BiarchetypeAnalysis(_Archetypes):
             c x new times.
         """
         check_is_fitted(self)
-        result, given = self.result_, []
-
-        def read(part: Result, table: Any) -> Panel:
-            given.append(read_new(part, table))
-            return given[-1]
-
         with using_threads(self.n_jobs):
-            new = NewData.of(result, X, read, _match_times)
-            if (
-                gaps := new.time_gaps()
-            ).any():  # a time that the fit saw without values has its gamma all the same
-                lacking = gaps * (new.agreed("same_times") < 0)
-                require_values(
-                    lacking, len(result.time_profile_weights), format_times(new.panel.times), "time"
-                )
-            return new.gamma()[:, _as_given(result, new.panel.times, given[0])]
-
-
-def _read_curves(result: Result, table: Any) -> Panel:
-    """Columns are matched by label where they can be, and else by their position in the fit's input."""
-    assert result.cells is not None
-    given, panel = result.cells.given.times, None
-    if (
-        is_numbering(given) or np.ndim(result.cells.recipe.grid) == 1
-    ):  # the times were not the columns' labels
-        panel = as_panel(table)
-        panel = None if panel.long or panel.times.isin(given).all() else with_times(panel, given)
-    panel = panel or read_new(result, table)
-    return with_times(panel, given) if is_numbering(panel.times) else panel
-
-
-def _match_curves(result: Result, panel: Panel) -> Matched:
-    new = Matched.of(result, panel, own_curves=False, own_times=True)
-    new.require_all("time")
-    return new
-
-
-def _match_times(result: Result, panel: Panel) -> Matched:
-    if (is_numbering(panel.curves) or is_numbering(result.curves)) and len(panel.curves) != len(
-        result.curves
-    ):
-        raise InputError(
-            f"The model has {len(result.curves):,} curves, but the new data have {len(panel.curves):,}."
-        )
-    new = Matched.of(result, panel, own_curves=True, own_times=not is_numbering(panel.times))
-    new.require_all("curve")
-    return new
-
-
-def _as_given(result: Result, times: pd.Index, given: Panel) -> np.ndarray:
-    """A result has its times ascending, whereas the arrays here follow the input's columns, if there is one order."""
-    if given.positions is None or len(result.parts) > 1:
-        return np.arange(len(times))
-    return np.argsort(given.times.get_indexer(times))
+            new = new_times(self.result_, X)
+            return new.gamma()[:, in_given_order(self.result_, new.panel.times, new.given[0])]

@@ -6,8 +6,8 @@ import pytest
 import biarch
 from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import make_folds
-from biarch.prepare.prepared import prepare
-from biarch.prepare.steps import Recipe
+from biarch.prepare.course import prepare
+from biarch.specification.settings import Specification
 from tests.cli.running import biarch_here
 from tests.helpers import curves_file, fit, hide, monthly, persistent, walks, yields_file
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::biarch.FitWarning")
 
 
 def chance(x):
-    return p_chance(prepare(x, Recipe(min_coverage=0)))
+    return p_chance(prepare(x, Specification(as_is=True), may_drop=True))
 
 
 @pytest.mark.parametrize("size", [(3, 3), 3])
@@ -46,10 +46,10 @@ def test_persistent_noise_is_not_predicted(size, options):
 def test_nothing_that_a_fold_fits_depends_on_its_corner(options):
     # The levels lie far apart, so that the change below leaves each curve in its fold.
     x = hide(walks(12, 40), 0.1) + 1000 * np.arange(1, 13)[:, None]
-    plain = prepare(x, Recipe(**options))
+    plain = prepare(x, Specification(as_is=True).with_options(**options))
     before = make_folds(plain)[0]
     x[np.ix_([0, 4, 8], [*range(5), *range(20, 25)])] += 7
-    changed = prepare(x, Recipe(**options))
+    changed = prepare(x, Specification(as_is=True).with_options(**options))
     after = make_folds(changed)[0]
     assert np.nanmin(np.abs(after.corner - before.corner)) > 0
     for old, new in zip(before[:3], after[:3], strict=True):
@@ -116,7 +116,7 @@ def test_random_walks_get_a_verdict_and_no_dates(tmp_path):
     assert (found["p_chance"] > 0.05, found["regimes"], found["episodes"]) == (True, [], [])
     assert found["verdict"] in shown
     assert "Chance could explain this panel" in page.split("<h2>Findings</h2>")[1].split("</p>")[0]
-    assert "mostly fail to recur" in shown
+    assert "mostly failed to come back" in shown
     assert not any(
         heading in text
         for heading in ("Regimes", "Episodes", "spells, each")

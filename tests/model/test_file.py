@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import biarch
-from biarch.model import file as model_file
+from biarch.model import model_file
 from tests.helpers import fit, hide, monthly, walks
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1" / "five_by_five.biarch"
@@ -30,14 +30,8 @@ def test_a_result_comes_back_whole(tmp_path, c, dated):
     loaded = biarch.load_model(tmp_path / "m.biarch")
     np.testing.assert_equal(dataclasses.asdict(loaded.arrays), dataclasses.asdict(result.arrays))
     pd.testing.assert_frame_equal(loaded.fitted(), result.fitted())
-    for name in {field.name for field in dataclasses.fields(result)} - {
-        "arrays",
-        "curves",
-        "times",
-        "cells",
-        "digest",
-        "faults",
-    }:
+    labels = ["curve_archetypes", "time_archetypes", "notes", "cautions", "transforms", "settings"]
+    for name in [*labels, "rss", "tss", "converged", "stop_reason", "n_iter", "indicators"]:
         assert getattr(loaded, name) == getattr(result, name)
     assert model_file.model_bytes(loaded) == (tmp_path / "m.biarch").read_bytes()
     for side in ("weights", "summary"):
@@ -50,7 +44,7 @@ def test_a_result_comes_back_whole(tmp_path, c, dated):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_version_1_opens_whole_and_applies_as_it_did(name, tmp_path):
-    """Release 0.1.0 fitted the first 11 curves and 26 months of panel.csv, and recorded what it made of the rest."""
+    """Release 0.1.0 fitted the first 11 curves and 26 months of panel.csv, and placed the rest."""
     expected, path = EXPECTED[name], VERSION_1.with_name(f"{name}.biarch")
     biarch.save_model(biarch.load_model(path), tmp_path / "again")
     panel = pd.read_csv(VERSION_1.with_name("panel.csv"), index_col=0)
@@ -87,7 +81,7 @@ def test_version_1_opens_whole_and_applies_as_it_did(name, tmp_path):
 
 
 def test_version_1_opens():
-    """Written from exp(1..25 by rows / 10), for curves a to e and 2001-01 to 2001-05, logged, at (2, 2)."""
+    """A fit at (2, 2) to the logs of exp(1..25 by rows / 10): a to e, 2001-01 to 2001-05."""
     result = biarch.load_model(VERSION_1)
     assert (result.curve_archetypes, result.time_archetypes) == (("a", "e"), ("2001-01", "2001-05"))
     np.testing.assert_allclose(result.archetypes, [[0.1, 0.5], [2.1, 2.5]], atol=1e-6)
@@ -107,8 +101,8 @@ def rewritten(path, member, change):
     [
         (
             "model.json",
-            lambda raw: json.dumps(json.loads(raw) | {"version": 3}),
-            "version 3.*Upgrade",
+            lambda raw: json.dumps(json.loads(raw) | {"version": 4}),
+            "version 4.*Upgrade",
         ),
         ("model.json", lambda raw: json.dumps(json.loads(raw) | {"k": 10**12}), "wrong size"),
         ("model.json", lambda raw: "[]", "damaged"),
@@ -121,7 +115,7 @@ def test_altered_files_are_refused(tmp_path, member, change, message):
         biarch.load_model(rewritten(tmp_path / "m", member, change))
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 def test_damage_anywhere_is_refused_or_harmless(tmp_path, version):
     whole, refused = model_file.model_bytes(biarch.load_model(VERSION_1)), 0
     raw = VERSION_1.read_bytes() if version == 1 else whole

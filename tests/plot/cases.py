@@ -72,5 +72,5 @@ CASES = {
     ),
     "constant": lambda: fit(pd.DataFrame(np.full((5, 6), 7.0)), 2, 2),
     "sparse": _sparse,
-    "without data": lambda: replace(story(), cells=None),
+    "without data": lambda: replace(story(), _prepared=None),
 }

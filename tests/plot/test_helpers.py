@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from biarch.findings.wording import decimals_for, number, shorten
 from biarch.plot.label_positions import spread
-from biarch.plot.lettering import decimals_for, number, shorten
 from biarch.plot.thinning import bin_bounds, bin_means, sample, trace
 
 

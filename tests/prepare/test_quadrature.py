@@ -29,7 +29,7 @@ def test_even_grids_give_exactly_the_unweighted_fit(times):
 
 
 def movement(curves_at, low, high):
-    """How far alpha moves, weighted and not, when the first half is sampled five times as densely."""
+    """How far alpha moves, weighted and not, when the first half is five times as dense."""
     middle = (low + high) / 2
     even, dense = (
         np.linspace(low, high, 41),

@@ -75,7 +75,7 @@ def test_size_penalty_and_derivatives(kind):
         fit(x, 2, grid=AT, smoothing=f"{kind}:size=31,penalty=1e-6").result_,
         AT[10:-10] + 0.003,
     )
-    assert (result.settings.smoother.size, result.settings.smoother.penalty) == (31, 1e-6)
+    assert (result._first.smoother.size, result._first.smoother.penalty) == (31, 1e-6)
     sizes = np.sort(result.beta.to_numpy() @ [1, 2, 3])[
         np.argsort(np.argsort(result.evaluate([0.25]).iloc[:, 0]))
     ]
@@ -110,7 +110,7 @@ def test_smoothing_finds_the_archetypes_between_the_times(kind, gaps):
 @pytest.mark.parametrize("kind", smoothing.KINDS)
 def test_functional_analysis_agrees_with_a_fine_grid(reference_data, kind):
     model = fit(curves_file(reference_data, "canadian_temperature_daily"), 4, smoothing=kind)
-    smoother, times = model.result_.settings.smoother, np.asarray(model.result_.arrays.positions)
+    smoother, times = model.result_._first.smoother, np.asarray(model.result_.arrays.positions)
     fine = smoother.low + (smoother.high - smoother.low) * (np.arange(3000) + 0.5) / 3000
     other = fit(smoother.evaluate(model.result_.completed().to_numpy(), times, fine, 0), 4)
     assert matched_error(other.alpha_.T, model.alpha_.T) < 0.005

@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 
 from biarch import InputError
-from biarch.prepare.prepared import prepare
-from biarch.prepare.steps import Recipe
+from biarch.prepare.course import prepare
+from biarch.specification.settings import Specification
 from tests.helpers import hide, monthly, walks
 
 PANEL = monthly(np.exp(hide(walks(5, 30), 0.05) / 10))
 
 
 def transformed(panel, *steps):
-    found = prepare(panel, Recipe(transforms=steps)).panel
+    found = prepare(panel, Specification(as_is=True).with_options(transforms=steps)).panel
     return pd.DataFrame(found.values, found.curves, found.times)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from biarch.parallel.matrices import fetch
-from biarch.prepare.prepared import Prepared
+from biarch.prepare.prepared import Indicator, Prepared
 
 SURROGATES = 199  # with the panel itself they make 200, so the least p is 0.005
 # With more curves, the slight dependence that is left among the coefficients would begin to pass
@@ -35,7 +35,7 @@ _LEAST_NORM = 1e-300
 
 def p_chance(prepared: Prepared) -> float:
     """The p-value, or NaN where too few curves or times vary."""
-    p_values = np.sort([_p_of_indicator(part) for part in prepared.parts])
+    p_values = np.sort([_p_of_indicator(each) for each in prepared.indicators.values()])
     p_values = p_values[~np.isnan(p_values)]
     if not len(p_values):
         return np.nan
@@ -44,9 +44,9 @@ def p_chance(prepared: Prepared) -> float:
     return float((p_values * len(p_values) / ranks).min())
 
 
-def _p_of_indicator(prepared: Prepared) -> float:
+def _p_of_indicator(indicator: Indicator) -> float:
     rng = np.random.default_rng(0)
-    values = _fullest_curves(prepared, rng)
+    values = _fullest_curves(indicator, rng)
     n_curves, n_times = values.shape
     if n_curves < LEAST_CURVES or n_times < LEAST_TIMES:
         return np.nan
@@ -55,13 +55,13 @@ def _p_of_indicator(prepared: Prepared) -> float:
     return float((scores >= own_score - MARGIN).mean())
 
 
-def _fullest_curves(prepared: Prepared, rng: np.random.Generator) -> np.ndarray:
+def _fullest_curves(indicator: Indicator, rng: np.random.Generator) -> np.ndarray:
     """Those with the fewest gaps, of the curves that vary, at the times that count."""
-    data = prepared.data
+    data = indicator.data
     counted = np.flatnonzero(data.row_weights)
     n_read = min(len(counted), max(MOST_CURVES, MOST_CELLS_READ // data.shape[1]))
     rows = np.sort(rng.choice(counted, n_read, replace=False))
-    values = fetch(prepared.panel.values, rows, data.column_weights > 0)
+    values = fetch(indicator.panel.values, rows, data.column_weights > 0)
 
     varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
     values = values[varies]

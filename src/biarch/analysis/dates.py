@@ -21,7 +21,6 @@ class Dates(NamedTuple):
     def of(cls, result: Result, validation: Validation | None) -> "Dates":
         if not has_one_timeline(result) or (validation and validation.by_chance):
             return cls(None, None, None)
+        spells = regimes(result) if has_regimes(result) else None
         found = episodes(result)
-        return cls(
-            regimes(result) if has_regimes(result) else None, main_episodes(result, found), found
-        )
+        return cls(spells, main_episodes(result, found), found)

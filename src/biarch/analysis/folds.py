@@ -1,4 +1,4 @@
-"""Folds for validation. Each hides a corner: a quarter of the curves, over a quarter of the time, in stretches."""
+"""Folds for validation. Each hides a corner: a quarter of the curves, in stretches of time."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,24 +6,38 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from biarch.panel.labelled import Panel
 from biarch.panel.matching import places_in
 from biarch.parallel.lazy import selected
 from biarch.parallel.matrices import ALL, fetch
-from biarch.prepare.completion import is_sparse, learn_completer
 from biarch.prepare.factors import persistence_of
+from biarch.prepare.filling import Smoothing
 from biarch.prepare.gaps import Gaps
-from biarch.prepare.prepared import Prepared
+from biarch.prepare.prepared import Indicator, Prepared
+from biarch.prepare.steps import Context, Holdout
 from biarch.solver.data import Data
 from biarch.solver.sampling import priority_sample
 
 FOLDS = 4
-STRETCHES = 2  # in each fold: with one, a whole regime can go missing, and with many, persistence leaks into them
+# In each fold. With one, a whole regime can go missing, and with many, persistence leaks into them.
+STRETCHES = 2
 MOST_ITEMS = 400  # curves, and times: more are sampled
-MOST_LEVEL_TIMES = 2000  # from which a curve's level is judged
-COMMON = 5  # principal components that are taken for signal when the persistence of noise is judged
+MOST_LEVEL_TIMES = 2000  # from which a curve's level is taken
+LEAST_CURVES = 3
+LEAST_TIMES = 4
+
+# Times beside a hidden stretch share its noise, so they must not help to place a held curve.
 GUARD = 5  # correlation lengths
-LEAST_CURVES, LEAST_TIMES = 3, 4
+# The noise is what these principal components leave, though never more than a quarter of them all.
+COMMON = 5
+COMMON_SHARE = 1 / 4
+# Enough must be left to place a curve by: a guard is at most this part of the times,
+LONGEST_GUARD = 12
+# or a little more, up to a few times, in a short panel.
+LONGEST_SHORT_GUARD = 7
+SHORT_GUARD = 9
 
 
 class Fold(NamedTuple):
@@ -41,57 +55,58 @@ class Fold(NamedTuple):
 
     def error(self, predicted: np.ndarray) -> float:
         """The weighted sum of squares over the corner."""
-        return float(
-            self.curves.row_weights
-            @ np.nan_to_num((self.corner - predicted) ** 2)
-            @ self.ahead.column_weights
-        )
+        squares = np.nan_to_num((self.corner - predicted) ** 2)
+        return float(self.curves.row_weights @ squares @ self.ahead.column_weights)
 
     def mean(self, two_sided: bool) -> np.ndarray:
         """What is predicted without a model: the grand mean, which is 0 here, or the mean curve."""
-        return self.ahead.centre(per_column=True) * (not two_sided)
+        if two_sided:
+            return np.zeros(self.ahead.shape[1])
+        return self.ahead.centre(per_column=True)
 
 
 def make_folds(prepared: Prepared) -> list[Fold]:
     """The same for any seed and any order of the curves. None at all for a tiny panel."""
+    indicators = list(prepared.indicators.values())
     weights = prepared.data.row_weights
-    if (
-        prepared.data.usable[0] < LEAST_CURVES
-        or min(part.data.usable[1] for part in prepared.parts) < LEAST_TIMES
-    ):
+    n_times = min(np.count_nonzero(each.data.column_weights) for each in indicators)
+    if np.count_nonzero(weights) < LEAST_CURVES or n_times < LEAST_TIMES:
         return []
-    rows, counts = priority_sample(
-        weights, MOST_ITEMS, 1 - np.random.default_rng(0).random(len(weights))
-    )
-    samples, count = (
-        [_Sample(part, rows, weights[rows] * counts) for part in prepared.parts],
-        min(FOLDS, len(rows)),
-    )
-    # Curves are dealt out by level, so that each fold holds out some of every kind.
-    given = fetch(
-        prepared.given.values,
-        rows,
-        slice(None, None, len(prepared.given.times) // MOST_LEVEL_TIMES + 1),
-    )
-    levels = np.nansum(given, axis=1) / np.maximum((given == given).sum(axis=1), 1)
-    curve_folds, folds = np.argsort(np.argsort(levels, kind="stable")) % count, []
-    for shifted, fold in product((False, True), range(count)):
-        parts = [
-            sample.fold(curve_folds == fold, sample.stretches(count, shifted) == fold)
-            for sample in samples
-        ]
-        if None not in parts and not all(np.isnan(part.corner).all() for part in parts if part):
-            folds.append(_side_by_side([part for part in parts if part], prepared.data.blocks))
+    rows, counts = _sample(weights, seed=0)
+    samples = [_Sample(each, rows, weights[rows] * counts) for each in indicators]
+    n_folds = min(FOLDS, len(rows))
+    curve_folds = _ranks_by_level(indicators[0].given, rows) % n_folds
+    folds = []
+    for shifted, number in product((False, True), range(n_folds)):
+        held = curve_folds == number
+        found = [each.fold(held, each.time_folds(n_folds, shifted) == number) for each in samples]
+        parts = [part for part in found if part]
+        has_corner = any(not np.isnan(part.corner).all() for part in parts)
+        if len(parts) == len(samples) and has_corner:
+            folds.append(_side_by_side(parts, prepared.data.blocks))
     return folds
+
+
+def _sample(weights: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Some of the items that have weight, and how many each stands for."""
+    luck = 1 - np.random.default_rng(seed).random(len(weights))
+    return priority_sample(weights, MOST_ITEMS, luck)
+
+
+def _ranks_by_level(given: Panel, rows: np.ndarray) -> np.ndarray:
+    """Curves are dealt out by level, so that each fold holds out some of every kind."""
+    step = len(given.times) // MOST_LEVEL_TIMES + 1
+    values = fetch(given.values, rows, slice(None, None, step))
+    counts = np.count_nonzero(~np.isnan(values), axis=1)
+    levels = np.nansum(values, axis=1) / np.maximum(counts, 1)
+    return np.argsort(np.argsort(levels, kind="stable"))
 
 
 def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
     def joined(datas: Sequence[Data]) -> Data:
-        values, widths = (
-            np.hstack([data.values for data in datas]),
-            np.hstack([data.column_weights for data in datas]),
-        )
-        return Data(values, datas[0].row_weights, widths, blocks)
+        values = np.hstack([data.values for data in datas])
+        column_weights = np.hstack([data.column_weights for data in datas])
+        return Data(values, datas[0].row_weights, column_weights, blocks)
 
     train, curves, ahead, corners = zip(*parts, strict=True)
     return Fold(joined(train), joined(curves), joined(ahead), np.hstack(corners))
@@ -100,99 +115,98 @@ def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
 class _Sample:
     """Some curves of one indicator, at all of its times that have weight or at a sample of them."""
 
-    def __init__(self, part: Prepared, rows: np.ndarray, weights: np.ndarray) -> None:
-        widths, luck = (
-            part.data.column_weights,
-            1 - np.random.default_rng(1).random(part.data.shape[1]),
-        )
-        self.columns, counts = priority_sample(widths, MOST_ITEMS, luck)
-        self.part, self.rows, self.weights, self.widths = (
-            part,
-            rows,
-            weights,
-            widths[self.columns] * counts,
-        )
-        self.observed = fetch(part.panel.values, rows, self.columns)
-        self.positions = (
-            None if part.panel.positions is None else part.panel.positions[self.columns]
-        )
-        # Between sampled times there is nothing to smooth.
-        self.steps = (
-            part.steps
-            if len(self.columns) == part.data.usable[1]
-            else replace(part.steps, smoother=None)
-        )
+    def __init__(self, indicator: Indicator, rows: np.ndarray, weights: np.ndarray) -> None:
+        all_time_weights = indicator.data.column_weights
+        self.columns, counts = _sample(all_time_weights, seed=1)
+        self.indicator = indicator
+        self.rows = rows
+        self.curve_weights = weights
+        self.time_weights = all_time_weights[self.columns] * counts
+        self.observed = _in_memory(indicator.panel, rows, self.columns)
+        self.steps = indicator.steps
+        if len(self.columns) < np.count_nonzero(all_time_weights):
+            # Between sampled times there is nothing to smooth.
+            self.steps = self.steps.without(Smoothing)
 
-    def stretches(self, count: int, shifted: bool) -> np.ndarray:
-        """The fold of each time. Shifted stretches begin in the middle of the others, and meet other curves."""
-        m = len(self.columns)
-        folds = np.arange(m) * min(STRETCHES * count, m) // m % count
-        return (
-            (np.roll(folds, m // (2 * STRETCHES * count)) + count // 2) % count
-            if shifted
-            else folds
-        )
+    def time_folds(self, n_folds: int, shifted: bool) -> np.ndarray:
+        """Shifted stretches begin in the middle of the others, and meet other curves."""
+        n_times = len(self.columns)
+        n_stretches = STRETCHES * n_folds
+        folds = np.arange(n_times) * min(n_stretches, n_times) // n_times % n_folds
+        if not shifted:
+            return folds
+        return (np.roll(folds, n_times // (2 * n_stretches)) + n_folds // 2) % n_folds
 
     def fold(self, held: np.ndarray, hidden: np.ndarray) -> Fold | None:
-        values, steps, positions = self._scaled_without(hidden), self.steps, self.positions
-        known = np.where(np.outer(held, hidden), np.nan, values)
-        if not (teaching := ~held & ~np.isnan(known).all(axis=1)).any():
+        """With the `held` curves unknown at the `hidden` times. None if no other has a value."""
+        holdout = Holdout(self._hidden_times(hidden), training_curves=~held)
+        observed = self._scaled(holdout)
+        known = np.where(np.outer(held, hidden), np.nan, observed)
+        training = ~held & ~np.isnan(known).all(axis=1)
+        if not training.any():
             return None
-        if steps.smoother or np.isnan(values).any():
-            gaps = Gaps(np.isnan(known).sum(axis=1), np.isnan(known).sum(axis=0))
-            known = learn_completer(known, positions, 1.0 * teaching, is_sparse(gaps, positions))(
-                known
-            )
-            known = steps.smoothed(known, positions)
-        train = Data(known[np.ix_(~held, ~hidden)], self.weights[~held], self.widths[~hidden])
-        guard = _guard(train.values, positions, len(hidden))
-        clear = np.convolve(np.pad(hidden, guard), np.ones(2 * guard + 1), "valid") == 0
-        known, values = (
-            (each - train.centre(per_column=False)[0]) * steps.standing.scale
-            for each in (known, values)
-        )
+        # The corner itself is not used, and is filled only for the sake of the rest.
+        if self.steps.of_kind(Smoothing) or np.isnan(observed).any():
+            known = self._filled(known, holdout._replace(training_curves=training.astype(float)))
+
+        def block(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Data:
+            cells = values[np.ix_(rows, columns)]
+            return Data(cells, self.curve_weights[rows], self.time_weights[columns])
+
+        train = block(known, ~held, ~hidden)
+        grand_mean = train.centre(per_column=False)[0]
+        known = (known - grand_mean) * self.indicator.standing.scale
+        observed = (observed - grand_mean) * self.indicator.standing.scale
+        curves = block(known, held, ~hidden)
+        clear = self._clear_of(hidden, train.values)[~hidden]
         return Fold(
-            replace(train, values=known[np.ix_(~held, ~hidden)]),
-            Data(
-                known[np.ix_(held, ~hidden)],
-                self.weights[held],
-                (self.widths * (clear | ~clear.any()))[~hidden],
-            ),
-            Data(known[np.ix_(~held, hidden)], self.weights[~held], self.widths[hidden]),
-            values[np.ix_(held, hidden)],
+            train=block(known, ~held, ~hidden),
+            curves=replace(curves, column_weights=np.where(clear, curves.column_weights, 0)),
+            ahead=block(known, ~held, hidden),
+            corner=observed[np.ix_(held, hidden)],
         )
 
-    def _scaled_without(self, hidden: np.ndarray) -> np.ndarray:
-        """The values, had each curve been scaled by its moments outside the hidden stretches."""
-        given, times = self.part.given, self.part.panel.times
-        if not any(step.by_curve for step in self.steps.transforms):
-            return self.observed
+    def _hidden_times(self, hidden: np.ndarray) -> pd.Index:
+        """A time that was not sampled is hidden with the next one that was."""
+        times = self.indicator.panel.times
+        next_sampled = np.searchsorted(self.columns, np.arange(len(times)))
+        return times[hidden[next_sampled.clip(max=len(hidden) - 1)]]
+
+    def _scaled(self, holdout: Holdout) -> np.ndarray:
+        """The observed values, had no step learnt from the hidden times."""
+        scaling = self.steps.scaling
+        if not any(step.scales_by_curve for step in scaling.in_order):
+            return self.observed.values
+        given = self.indicator.given
         panel = replace(
-            given, values=selected(given.values, self.rows), curves=given.curves[self.rows]
+            given, values=selected(given.values, self.rows), curves=self.observed.curves
         )
-        panel = panel.with_columns(panel.time_order())
-        # A time that was not sampled is hidden with the next one that was.
-        hidden_times = times[
-            hidden[np.searchsorted(self.columns, np.arange(len(times))).clip(max=len(hidden) - 1)]
-        ]
-        for step in self.steps.transforms:
-            panel = (
-                step.scaled_over(panel, ~panel.times.isin(hidden_times))
-                if step.by_curve
-                else step.apply(panel)[0]
-            )
-        values = fetch(panel.values, ALL, places_in(times[self.columns], panel.times, "time"))
-        return np.where(np.isnan(self.observed), np.nan, (self.steps.taming or np.asarray)(values))
+        panel = scaling.apply(panel.with_columns(panel.time_order()), Context(holdout=holdout))
+        values = fetch(panel.values, ALL, places_in(self.observed.times, panel.times, "time"))
+        return np.where(np.isnan(self.observed.values), np.nan, values)
+
+    def _filled(self, known: np.ndarray, holdout: Holdout) -> np.ndarray:
+        missing = np.isnan(known)
+        context = Context(gaps=Gaps(missing.sum(axis=1), missing.sum(axis=0)), holdout=holdout)
+        return self.steps.filling.apply(replace(self.observed, values=known), context).values
+
+    def _clear_of(self, hidden: np.ndarray, train: np.ndarray) -> np.ndarray:
+        """The times that are not near a hidden one or, if there are none, all."""
+        guard = 0 if self.observed.positions is None else _guard(train, len(hidden))
+        clear = np.convolve(np.pad(hidden, guard), np.ones(2 * guard + 1), "valid") == 0
+        return clear if clear.any() else ~clear
 
 
-def _guard(train: np.ndarray, positions: np.ndarray | None, m: int) -> int:
-    """How many times on each side of a stretch share so much of its noise that they must not place a held curve."""
+def _in_memory(panel: Panel, rows: np.ndarray, columns: np.ndarray) -> Panel:
+    positions = None if panel.positions is None else panel.positions[columns]
+    values = fetch(panel.values, rows, columns)
+    return Panel(values, panel.curves[rows], panel.times[columns], positions)
+
+
+def _guard(train: np.ndarray, n_times: int) -> int:
+    """How many times on each side of a stretch share much of its noise."""
     left, spreads, right = np.linalg.svd(train - train.mean(), full_matrices=False)
-    common = min(COMMON, min(train.shape) // 4)
+    common = min(COMMON, int(COMMON_SHARE * min(train.shape)))
     persistence = persistence_of((left[:, common:] * spreads[common:]) @ right[common:])
-    # Enough must be left to place a curve by: a twelfth of the times is the most, or a little more in a short panel.
-    return (
-        0
-        if positions is None
-        else int(min(GUARD * persistence / (1 - persistence), max(m / 12, min(m / 7, 9))))
-    )
+    longest = max(n_times / LONGEST_GUARD, min(n_times / LONGEST_SHORT_GUARD, SHORT_GUARD))
+    return int(min(GUARD * persistence / (1 - persistence), longest))

@@ -5,21 +5,26 @@ import numpy as np
 from biarch.analysis.folds import Fold
 from biarch.parallel.threads import run_all
 from biarch.solver import passes
-from biarch.solver.data import Size, by_block, cross_sections
+from biarch.solver.data import Size, Solution, by_block, cross_sections
 from biarch.solver.problem import Fits
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
 
+# A rough fit predicts about as well as an exact one, and there are eight folds for every size.
 BUDGET = Budget(starts=4, patience=0, finalists=1, tol=1e-4)
 CHAINED = 12  # up to this size, each fit also starts from a smaller one
 
 
+def held_out_variation(folds: list[Fold], two_sided: bool) -> float:
+    return float(sum(fold.error(fold.mean(two_sided)) for fold in folds))
+
+
 class HeldOut:
-    """A size's errors depend on nothing but the size and the folds, so no seed or range can change a choice."""
+    """A size's errors depend only on it and the folds, so no seed or range changes a choice."""
 
     def __init__(self, folds: list[Fold], like: Size) -> None:
-        self.folds, self.like = folds, like
-        self.total = float(sum(fold.error(fold.mean(like.c > 0)) for fold in folds))
+        """Every size has time archetypes, and archetypoids, if `like` has."""
+        self.total = held_out_variation(folds, two_sided=like.c > 0)
         self._fitters = [_Fitter(fold, like) for fold in folds]
         self._errors: dict[tuple[int, int], np.ndarray] = {}
 
@@ -29,48 +34,60 @@ class HeldOut:
             self._errors[k, c] = np.array(run_all(lambda fitter: fitter.error(k, c), self._fitters))
         return self._errors[k, c]
 
-    def share(self, errors: np.ndarray) -> float:
-        return 1 - float(errors.sum()) / self.total if self.total > 0 else np.nan
+    def share(self, k: int, c: int) -> float:
+        """Of the held-out variation that this size explains. NaN if there is none."""
+        if not self.total > 0:
+            return np.nan
+        return 1 - float(self.errors(k, c).sum()) / self.total
 
 
 class _Fitter:
+    """The fits of every size to one fold."""
+
     def __init__(self, fold: Fold, like: Size) -> None:
-        self.fold, self.like = fold, like
-        self.solver = Solver(fold.train, self._shape(CHAINED, CHAINED), np.random.default_rng(0))
+        self.fold = fold
+        self.like = like
+        self.solver = Solver(fold.train, self._size(CHAINED, CHAINED), np.random.default_rng(0))
         self.seeds: dict[Size, Fits] = {}
-        self.found: dict[Size, float] = {}
+        self.errors: dict[Size, float] = {}
 
     def error(self, k: int, c: int) -> float:
-        if (shape := self._shape(k, c)) not in self.found:
-            self._fit(shape)
-        return self.found[shape]
+        size = self._size(k, c)
+        if size not in self.errors:
+            self._fit(size)
+        return self.errors[size]
 
-    def _shape(self, k: int, c: int) -> Size:
-        n, m = self.fold.train.usable
-        return self.like._replace(k=min(k, n), c=min(c, m) if self.like.c else 0)
+    def _size(self, k: int, c: int) -> Size:
+        """A fold has fewer curves and times than the panel."""
+        n_curves, n_times = self.fold.train.usable
+        return self.like._replace(k=min(k, n_curves), c=min(c, n_times) if self.like.c else 0)
 
-    def _fit(self, shape: Size) -> None:
-        (k, c), fold, rng = shape[:2], self.fold, np.random.default_rng(shape[:2])
-        solver, known = self.solver, []
-        if max(k, c) > CHAINED:
-            solver = Solver(fold.train, shape, rng)
-        elif max(k, c) > 1:
-            smaller = Size(
-                *self._shape(k - (k >= c), c - (c >= k))[:2]
-            )  # free, which is far quicker to fit
-            if smaller not in self.seeds:
-                self._fit(smaller)
-            known = [self.seeds[smaller]]
-        minimum = solver.minimise(shape, rng, BUDGET, known)
-        solution = solver.solution(minimum.found)
-        if c:
-            ahead = by_block(
-                solution.core,
-                passes.place(fold.times, cross_sections(solution.alpha, solution.core, c)),
-            )
+    def _fit(self, size: Size) -> None:
+        rng = np.random.default_rng((size.k, size.c))
+        solver = self.solver
+        known = []
+        if max(size.k, size.c) > CHAINED:
+            solver = Solver(self.fold.train, size, rng)
+        elif max(size.k, size.c) > 1:
+            known = [self._seed_below(size)]
+        minimum = solver.minimise(size, rng, BUDGET, known)
+        self.seeds[size] = minimum.seed
+        self.errors[size] = self.fold.error(self._predicted(solver.solution(minimum.found)))
+
+    def _seed_below(self, size: Size) -> Fits:
+        """With one fewer on the larger side, and without archetypoids, which are slow to fit."""
+        largest = max(size.k, size.c)
+        smaller = Size(min(size.k, largest - 1), min(size.c, largest - 1))
+        if smaller not in self.seeds:
+            self._fit(smaller)
+        return self.seeds[smaller]
+
+    def _predicted(self, solution: Solution) -> np.ndarray:
+        """The corner, from the held curves' alpha and the archetypes' values at the held times."""
+        fold = self.fold
+        if solution.has_time_archetypes:
+            sections = cross_sections(solution.alpha, solution.core, len(solution.theta))
+            ahead = by_block(solution.core, passes.place(fold.times, sections))
         else:
             ahead = solution.beta @ fold.ahead.values
-        self.seeds[shape], self.found[shape] = (
-            minimum.seed,
-            fold.error(passes.place(fold.curves, solution.profiles).T @ ahead),
-        )
+        return passes.place(fold.curves, solution.profiles).T @ ahead

@@ -20,34 +20,38 @@ class _Stretch(NamedTuple):
     end: float
     texts: tuple[str, str]
 
+    def overlap(self, other: "_Stretch") -> float:
+        """Below 0 if they share no time."""
+        return min(self.end, other.end) - max(self.start, other.start)
+
+
+class _Change(NamedTuple):
+    name: str
+    subject: _Stretch  # as it is now or, if it is gone, as it was
+    texts: tuple[str | None, ...]  # its start and end now, and then before
+
 
 def redated(
     old: Result, new: Result, before: Dates, after: Dates, renamed: Mapping[str, str]
 ) -> pd.DataFrame:
-    """A row for each change, in the order of time. `renamed` gives the old time archetypes their new names."""
-    changes = []
-    if old.arrays.positions is not None and new.arrays.positions is not None:
-        old_at, new_at = elapsed(old.times), elapsed(times_like(new.times, old.times))
-        # All the episodes, since a summary leaves out those that happen to peak within another.
-        pairs = {
-            "spell": (before.spells, after.spells),
-            "episode": (before.all_episodes, after.all_episodes),
-        }
-        for what, (first, second) in pairs.items():
-            earlier, later = (
-                _stretches(first, old, old_at, renamed),
-                _stretches(second, new, new_at, {}),
-            )
-            for change, was, now in _changes(earlier, later, old_at, new_at):
-                either = now or was
-                assert either is not None
-                texts = [
-                    text for each in (now, was) for text in (each.texts if each else (None, None))
-                ]
-                changes.append((either.end, (what, either.kind, change, *texts)))
-    return pd.DataFrame(
-        [row for _, row in sorted(changes, key=lambda pair: pair[0])], columns=COLUMNS
-    )
+    """A row for each change, by time. `renamed` gives the old time archetypes their new names."""
+    if old.arrays.positions is None or new.arrays.positions is None:
+        return pd.DataFrame(columns=COLUMNS)
+    old_at = elapsed(old.times)
+    new_at = elapsed(times_like(new.times, old.times))
+    tables = {
+        "spell": (before.spells, after.spells),
+        # All of them, since a summary leaves out those that happen to peak within another.
+        "episode": (before.all_episodes, after.all_episodes),
+    }
+    found = []
+    for what, (old_table, new_table) in tables.items():
+        earlier = _stretches(old_table, old, old_at, renamed)
+        later = _stretches(new_table, new, new_at, {})
+        found += [(what, change) for change in _changes(earlier, later, old_at, new_at)]
+    found.sort(key=lambda each: each[1].subject.end)
+    rows = [(what, change.subject.kind, change.name, *change.texts) for what, change in found]
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _stretches(
@@ -55,45 +59,46 @@ def _stretches(
 ) -> list[_Stretch]:
     if table is None:
         return []
-    texts, kinds = format_times(result.times), table["kind" if "kind" in table else "archetype"]
-    starts, ends = (result.times.get_indexer(table[side]) for side in ("start", "end"))
-    return [
-        _Stretch(
-            f"{renamed.get(kind, kind)} {whose}".strip(),
-            at[start],
-            at[end],
-            (texts[start], texts[end]),
-        )
-        for kind, whose, start, end in zip(
-            kinds, table.get("indicator", [""] * len(table)), starts, ends, strict=True
-        )
-    ]
+    texts = format_times(result.times)
+    stretches = []
+    for row in table.rename(columns={"archetype": "kind"}).to_dict("records"):
+        start = result.times.get_loc(row["start"])
+        end = result.times.get_loc(row["end"])
+        kind = f"{renamed.get(row['kind'], row['kind'])} {row.get('indicator', '')}".strip()
+        stretches.append(_Stretch(kind, at[start], at[end], (texts[start], texts[end])))
+    return stretches
 
 
 def _changes(
     earlier: list[_Stretch], later: list[_Stretch], old_at: np.ndarray, new_at: np.ndarray
-) -> Iterator[tuple[str, _Stretch | None, _Stretch | None]]:
+) -> Iterator[_Change]:
     """Each later stretch continues the earlier one of its kind that it overlaps most.
 
-    Only the times that both fits have are compared, so a stretch that simply goes on has not changed.
+    Only the times that both fits have are compared, so a stretch that goes on has not changed.
     """
-    first, last = max(old_at[0], new_at[0]), min(old_at[-1], new_at[-1])
-    left = [was for was in earlier if was.end >= first and was.start <= last]
+    old_end = old_at[-1]
+    common = _Stretch("", max(old_at[0], new_at[0]), min(old_end, new_at[-1]), ("", ""))
+
+    def is_comparable(stretch: _Stretch) -> bool:
+        return stretch.end >= common.start and stretch.start <= common.end
+
+    unmatched = list(filter(is_comparable, earlier))
     for now in later:
-        overlaps = {
-            was: min(was.end, now.end) - max(was.start, now.start)
-            for was in left
-            if was.kind == now.kind
-        }
-        if not overlaps or max(overlaps.values()) < 0:
-            is_recent = now.end > old_at[-1] and now.start > new_at[0]
-            if is_recent or (now.end >= first and now.start <= last):
-                yield "began" if is_recent else "appeared", None, now
+        candidates = [was for was in unmatched if was.kind == now.kind and was.overlap(now) >= 0]
+        if not candidates:
+            if now.end > old_end and now.start > new_at[0]:
+                yield _Change("began", now, (*now.texts, None, None))
+            elif is_comparable(now):
+                yield _Change("appeared", now, (*now.texts, None, None))
             continue
-        left.remove(was := max(overlaps, key=overlaps.__getitem__))
-        same_start = max(was.start, first) == max(now.start, first)
-        if same_start and was.end == old_at[-1] < new_at[-1] and now.end < new_at[-1]:
-            yield "ended", was, now
-        elif not same_start or min(was.end, last) != min(now.end, last):
-            yield "redated", was, now
-    yield from (("gone", was, None) for was in left)
+        was = max(candidates, key=now.overlap)
+        unmatched.remove(was)
+        same_start = max(was.start, common.start) == max(now.start, common.start)
+        same_end = min(was.end, common.end) == min(now.end, common.end)
+        was_running = was.end == old_end < new_at[-1]
+        if same_start and was_running and now.end < new_at[-1]:
+            yield _Change("ended", now, (*now.texts, *was.texts))
+        elif not (same_start and same_end):
+            yield _Change("redated", now, (*now.texts, *was.texts))
+    for was in unmatched:
+        yield _Change("gone", was, (None, None, *was.texts))

@@ -1,84 +1,102 @@
 """The RSS of every size, and its elbow: the paper's way of choosing."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from biarch.model.filled import Measured
-from biarch.model.fit import solver_for
+from biarch.model.filled_cells import Measured, off_filled_cells
 from biarch.parallel.threads import run_all
 from biarch.prepare.prepared import Prepared
 from biarch.progress import progress
-from biarch.solver.data import Size
 from biarch.solver.search import Budget
-from biarch.solver.solve import Minimum
+from biarch.solver.solve import Minimum, Solver
 
-LEAST_GAIN, NEGLIGIBLE = 0.005, 0.0003  # of the TSS, for each archetype
-NOISE_MARGIN = 1.5
+# The price of an archetype, as a share of the TSS: always at least NEGLIGIBLE, and LEAST_GAIN
+# where the RSS does not flatten among the sizes on offer.
+NEGLIGIBLE = 0.0003
+LEAST_GAIN = 0.005
+NOISE_MARGIN = 1.5  # times what an archetype would take from pure noise
+# A size that starts from its neighbours needs less search than a fit on its own.
 BUDGET = Budget(starts=4, patience=16, returns=8, horizon=60, finalists=4, tol=1e-6)
 # The first pass makes nearly all of the gain.
 STREAMED_BUDGET = Budget(starts=4, patience=8, returns=4, finalists=2, tol=1e-4, passes=1)
-Cell = tuple[int, int]
+
+Place = tuple[int, int]  # among the values of k, and among those of c
 
 
 class Surface:
     """Fits to all of the panel, each started from its smaller neighbours as well as afresh."""
 
-    def __init__(
-        self, prepared: Prepared, shapes: list[list[Size]], rng: np.random.Generator, effort: float
-    ) -> None:
-        self.prepared, self.shapes, self.rss = (
-            prepared,
-            shapes,
-            np.zeros((len(shapes), len(shapes[0]))),
-        )
-        self.solver = solver_for(prepared, shapes[-1][-1], rng, effort)
-        self.found: dict[Cell, Minimum] = {}
-        cells = list(product(range(len(shapes)), range(len(shapes[0]))))
-        self._generators = dict(zip(cells, rng.spawn(len(cells)), strict=True))
-        with progress("Fitting every size", len(cells)) as self._advance:
-            for diagonal in range(sum(self.rss.shape) - 1):
-                run_all(self._fit, [cell for cell in cells if sum(cell) == diagonal])
+    def __init__(self, prepared: Prepared, ks: Sequence[int], cs: Sequence[int]) -> None:
+        self.prepared = prepared
+        self.rss = np.zeros((len(ks), len(cs)))
+        places = list(product(range(len(ks)), range(len(cs))))
+        self.sizes = {(i, j): prepared.size(ks[i], cs[j]) for i, j in places}
+        self.found: dict[Place, Minimum] = {}
+        self._rng = np.random.default_rng(prepared.settings.random_state)
+        largest = self.sizes[places[-1]]
+        self.solver = Solver(prepared.data, largest, self._rng, prepared.settings.effort)
+        self._generators = dict(zip(places, self._rng.spawn(len(places)), strict=True))
+        with progress("Fitting every size", len(places)) as self._advance:
+            # The sizes on one diagonal do not start from each other, so they can share the threads.
+            for diagonal in range(len(ks) + len(cs) - 1):
+                run_all(self._fit, [place for place in places if sum(place) == diagonal])
 
-    def _fit(self, cell: Cell) -> None:
-        (i, j), prepared = cell, self.prepared
-        smaller = [
-            self.found[near].seed
-            for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1))
-            if min(near) >= 0
-        ]
-        budget = (STREAMED_BUDGET if self.solver.streamed else BUDGET) if smaller else None
-        self.found[cell] = minimum = self.solver.minimise(
-            self.shapes[i][j], self._generators[cell], budget, smaller
+    def _fit(self, place: Place) -> None:
+        i, j = place
+        neighbours = [near for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
+        budget = None
+        if neighbours:
+            budget = STREAMED_BUDGET if self.solver.streamed else BUDGET
+        seeds = [self.found[near].seed for near in neighbours]
+        self.found[place] = self.solver.minimise(
+            self.sizes[place], self._generators[place], budget, seeds
         )
-        self.rss[cell] = minimum.found.rss
-        if (
-            prepared.data.values is not prepared.panel.values
-        ):  # the solver's RSS is that of filled or smoothed values
-            self.rss[cell] = Measured.of(prepared, self.solver.solution(minimum.found)).misfit.rss
+        if self.prepared.is_filled:  # the solver's RSS is then not that of the observed cells
+            self.rss[place] = self._measured(place).misfit.rss
+        else:
+            self.rss[place] = self.found[place].found.rss
         self._advance()
+
+    def _measured(self, place: Place) -> Measured:
+        return Measured.of(self.prepared, self.solver.solution(self.found[place].found))
+
+    def best_fit(self, place: Place) -> Measured:
+        """A full search at one size, which starts from the surface's own fit too."""
+        size = self.sizes[place]
+        minimum = self.solver.minimise(size, self._rng, known=[self.found[place].seed])
+        return off_filled_cells(self.prepared, size, self.solver, minimum.found)
 
     def falling(self) -> np.ndarray:
         """A larger model holds every smaller one, so it can always reach the smaller one's RSS."""
         return np.minimum.accumulate(np.minimum.accumulate(self.rss, axis=0), axis=1)
 
-    def elbow(self) -> Cell:
-        """The cell of least RSS plus a price for each archetype."""
-        (n, m), rss, two_sided = self.prepared.data.shape, self.falling(), self.shapes[0][0].c > 0
-        misfit = Measured.of(self.prepared, self.solver.solution(self.found[0, 0].found)).misfit
-        tss = misfit.tss(misfit.centre(two_sided, self.prepared.data.blocks))
+    def elbow(self) -> Place:
+        """Where the RSS, plus a price for each archetype, is least."""
+        prepared = self.prepared
+        two_sided = prepared.settings.two_sided
+        misfit = self._measured((0, 0)).misfit
+        tss = misfit.tss(misfit.centre(two_sided, prepared.data.blocks))
         # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
-        luck = rss.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - self.prepared.gaps.total)
-        counts = np.array([[shape.k + shape.c for shape in line] for line in self.shapes])
+        n, m = prepared.data.shape
+        by_luck = self.rss.min() * (np.sqrt(n) + np.sqrt(m)) ** 2 / (n * m - prepared.gaps.total)
+        archetypes_in_a_dimension = 2 if two_sided else 1
+        price = max(NOISE_MARGIN * by_luck / archetypes_in_a_dimension, NEGLIGIBLE * tss)
+        cheapest = self._cheapest(price)
+        if self._is_at_the_edge(cheapest):
+            return self._cheapest(max(price, LEAST_GAIN * tss))
+        return cheapest
 
-        def cheapest(price: float) -> Cell:
-            return divmod(
-                int(np.lexsort((counts.ravel(), (rss + price * counts).ravel()))[0]), rss.shape[1]
-            )
+    def _cheapest(self, price: float) -> Place:
+        rss = self.falling()
 
-        noise = max(NOISE_MARGIN * luck / (1 + two_sided), NEGLIGIBLE * tss)
-        flattens = all(
-            place < size - 1 or size == 1
-            for place, size in zip(cheapest(noise), rss.shape, strict=True)
-        )
-        return cheapest(noise if flattens else max(noise, LEAST_GAIN * tss))
+        def cost(place: Place) -> tuple[float, int]:
+            count = self.sizes[place].k + self.sizes[place].c
+            return rss[place] + price * count, count
+
+        return min(self.sizes, key=cost)
+
+    def _is_at_the_edge(self, place: Place) -> bool:
+        each_side = zip(place, self.rss.shape, strict=True)
+        return any(0 < index == length - 1 for index, length in each_side)

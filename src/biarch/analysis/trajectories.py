@@ -5,28 +5,38 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.changes import first_movers
 from biarch.analysis.episodes import has_one_timeline
+from biarch.analysis.regimes import dated_in_words
 from biarch.analysis.windows import Windows
-from biarch.display import Displayed
 from biarch.errors import InputError, option
-from biarch.model.ranges import Interval
-from biarch.model.result import Result, as_result
+from biarch.findings.section import Section, Table, with_texts
+from biarch.findings.summary import Block, Displayed
+from biarch.model.fit_sections import MOST_WRITTEN_CELLS, headed
+from biarch.model.ranges import Interval, low_and_high
+from biarch.model.result import Fit, Result, as_result
 from biarch.panel.matching import rows_named
+from biarch.panel.times import format_times
 from biarch.parallel.threads import run_all, using_threads
 
-NUMBERS_AT_ONCE = 1 << 21
+NUMBERS_AT_ONCE = 1 << 21  # 16 MB on each thread
 LEAST_CURVES = 512  # that are worked on together, however long they are
+LEAST_CURVES_FOR_MARGINS = 64
+LEAST_WINDOWS = 4  # in a stretch of time, since each stretch also reads a window beyond its ends
+DECIMALS = 9  # swings that agree to these are tied, as both of two weights always are
+MOST_SHOWN = 10
 
 
-def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) -> "Trajectories":
-    """Follow each curve among the archetypes, in a window of this many times that is centred on each time.
+def trajectories(result: Fit, window: int = 12, *, n_jobs: int | None = None) -> "Trajectories":
+    """Follow each curve among the archetypes, in a window that is centred on each time.
 
-    Nothing is worked out until it is asked for, and only `alpha`, `low` and `high` hold every curve's path.
+    Nothing is worked out until it is asked for, and only `alpha`, `low` and `high` hold every
+    curve's path.
 
     Parameters
     ----------
@@ -47,8 +57,6 @@ def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) ->
     >>> movers = biarch.trajectories(model, window=12).moved.head()
     """
     result = as_result(result)
-    if result.cells is None:
-        raise InputError("Trajectories need the data, which a model file does not hold.")
     if not has_one_timeline(result):
         raise InputError(
             "Trajectories need columns that are dates or numbers, and the same for every indicator."
@@ -60,9 +68,31 @@ def trajectories(result: Any, window: int = 12, *, n_jobs: int | None = None) ->
     return Trajectories(Windows(result, int(window)), np.arange(len(result.curves)), n_jobs)
 
 
+class _Swings(NamedTuple):
+    """For each curve, the weight that swings most: its extremes, and their columns."""
+
+    archetype: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
+    lowest_at: np.ndarray
+    highest_at: np.ndarray
+
+    @classmethod
+    def of(cls, tiles: list[np.ndarray]) -> "_Swings":
+        """From the four extremes of each weight of some curves, in each stretch of time."""
+        low, high, low_at, high_at = np.stack(tiles, axis=1)  # each is stretches x curves x k
+        curves = np.arange(low.shape[1])
+        archetype = (high.max(axis=0) - low.min(axis=0)).round(DECIMALS).argmax(axis=1)
+        bottom = low[:, curves, archetype].argmin(axis=0), curves, archetype
+        top = high[:, curves, archetype].argmax(axis=0), curves, archetype
+        return cls(
+            archetype, low[bottom], high[top], low_at[bottom].astype(int), high_at[top].astype(int)
+        )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Trajectories(Displayed):
-    """`alpha`, `low` and `high` have a row for each curve and archetype, and a column for each time."""
+    """`alpha`, `low` and `high` have a row for each curve and archetype, and times in columns."""
 
     windows: Windows
     rows: np.ndarray
@@ -107,14 +137,12 @@ class Trajectories(Displayed):
 
     @cached_property
     def alpha(self) -> pd.DataFrame:
-        index = pd.MultiIndex.from_product(
-            [self.result.curves[self.rows].to_flat_index(), self.result.curve_archetypes],
-            names=["curve", "archetype"],
-        )
-        paths = np.concatenate(
-            [np.concatenate(line, axis=2) for line in self._tiled(self.windows.paths)]
-        )
-        return pd.DataFrame(paths.reshape(len(index), -1), index, self.result.times, copy=False)
+        result = self.result
+        levels = [result.curves[self.rows].to_flat_index(), result.curve_archetypes]
+        index = pd.MultiIndex.from_product(levels, names=["curve", "archetype"])
+        chunks = [np.concatenate(tiles, axis=2) for tiles in self._tiled(self.windows.paths)]
+        paths = np.concatenate(chunks).reshape(len(index), -1)
+        return pd.DataFrame(paths, index, result.times, copy=False)
 
     @property
     def low(self) -> pd.DataFrame:
@@ -127,74 +155,106 @@ class Trajectories(Displayed):
 
     @cached_property
     def moved(self) -> pd.DataFrame:
-        """For each curve, largest first: the widest swing of any of its weights, and when it was lowest and highest."""
-        result, times = self.result, self.result.times
-        archetype, low, high, lowest, highest = self._swings
-        table = {
-            "moved": high - low,
-            "archetype": np.array(result.curve_archetypes, object)[archetype.astype(int)],
-            "lowest": low,
-            "lowest_at": times[lowest.astype(int)],
-            "highest": high,
-            "highest_at": times[highest.astype(int)],
+        """For each curve, largest first: the widest swing of any weight, and when its ends were."""
+        result = self.result
+        swings = self._swings
+        columns = {
+            "moved": swings.highest - swings.lowest,
+            "archetype": np.array(result.curve_archetypes, object)[swings.archetype],
+            "lowest": swings.lowest,
+            "lowest_at": result.times[swings.lowest_at],
+            "highest": swings.highest,
+            "highest_at": result.times[swings.highest_at],
         }
-        return pd.DataFrame(table, result.curves[self.rows]).iloc[self._order]
+        return pd.DataFrame(columns, result.curves[self.rows]).iloc[self._order]
 
     @cached_property
     def _interval(self) -> Interval:
-        step = max(NUMBERS_AT_ONCE // self.windows.curves.size, 64)
-        with using_threads(self.n_jobs):
-            margins = np.concatenate(run_all(self.windows.margins, self._chunks(step)))
+        margins = np.concatenate(
+            self._run(self.windows.margins, self._chunks(LEAST_CURVES_FOR_MARGINS))
+        )
         return Interval.about(self.alpha, margins.reshape(self.alpha.shape))
 
     @cached_property
-    def _swings(self) -> np.ndarray:
-        return np.hstack(
-            [_widest_swings(*np.stack(line, axis=1)) for line in self._tiled(self._extremes)]
-        )
+    def _swings(self) -> _Swings:
+        of_chunks = [_Swings.of(tiles) for tiles in self._tiled(self._extremes)]
+        return _Swings(*map(np.concatenate, zip(*of_chunks, strict=True)))
 
     @property
     def _order(self) -> np.ndarray:
-        return np.argsort(self._swings[1] - self._swings[2], kind="stable")
+        return np.argsort(self._swings.lowest - self._swings.highest, kind="stable")
 
     def _extremes(self, rows: np.ndarray, times: slice) -> np.ndarray:
         paths = np.ascontiguousarray(self.windows.paths(rows, times))
-        return np.array(
-            [
-                paths.min(2),
-                paths.max(2),
-                times.start + paths.argmin(2),
-                times.start + paths.argmax(2),
-            ]
-        )
+        lowest_at = times.start + paths.argmin(axis=2)
+        highest_at = times.start + paths.argmax(axis=2)
+        return np.array([paths.min(axis=2), paths.max(axis=2), lowest_at, highest_at])
 
     def _tiled(self, work: Callable[[np.ndarray, slice], np.ndarray]) -> list[list[np.ndarray]]:
-        """For each chunk of curves, `work` on each stretch of time. Many curves share the work of each time."""
-        m, size = len(self.result.times), self.windows.curves.size
-        chunks = self._chunks(max(NUMBERS_AT_ONCE // size, LEAST_CURVES))
-        step = max(NUMBERS_AT_ONCE * m // (size * len(chunks[0])), 4 * self.window)
-        stretches = [slice(first, min(first + step, m)) for first in range(0, m, step)]
-        with using_threads(self.n_jobs):
-            tiles = run_all(lambda tile: work(*tile), product(chunks, stretches))
+        """For each chunk of curves, `work` on each stretch. Curves share the work of a time."""
+        n_times = len(self.result.times)
+        chunks = self._chunks(LEAST_CURVES)
+        in_a_chunk = self.windows.curves.size * len(chunks[0])
+        length = max(NUMBERS_AT_ONCE * n_times // in_a_chunk, LEAST_WINDOWS * self.window)
+        stretches = [
+            slice(first, min(first + length, n_times)) for first in range(0, n_times, length)
+        ]
+        tiles = self._run(lambda tile: work(*tile), list(product(chunks, stretches)))
         return [
             tiles[first : first + len(stretches)] for first in range(0, len(tiles), len(stretches))
         ]
 
-    def _chunks(self, step: int) -> list[np.ndarray]:
-        return [self.rows[first : first + step] for first in range(0, len(self.rows), step)]
+    def _chunks(self, least: int) -> list[np.ndarray]:
+        length = max(NUMBERS_AT_ONCE // self.windows.curves.size, least)
+        return [self.rows[first : first + length] for first in range(0, len(self.rows), length)]
 
-    def _display(self) -> tuple[Any, ...]:
-        return [f"The curves that moved most, in a window of {self.window}:"], self.moved.head()
+    def _run(self, work: Callable[[Any], np.ndarray], tasks: list[Any]) -> list[np.ndarray]:
+        with using_threads(self.n_jobs):
+            self.result._data("Following the curves", self.rows)
+            return run_all(work, tasks)
+
+    def _blocks(self) -> list[Block]:
+        return [*TrajectoriesSection(self).tables()]
 
 
-def _widest_swings(
-    low: np.ndarray, high: np.ndarray, lowest: np.ndarray, highest: np.ndarray
-) -> np.ndarray:
-    """From each weight's extremes and their times, as stretches x curves x k, those of the weight that swings most."""
-    curves, archetype = (
-        np.arange(low.shape[1]),
-        (high.max(axis=0) - low.min(axis=0)).round(9).argmax(axis=1),
-    )
-    bottom = low[:, curves, archetype].argmin(axis=0), curves, archetype
-    top = high[:, curves, archetype].argmax(axis=0), curves, archetype
-    return np.array([archetype, low[bottom], high[top], lowest[bottom], highest[top]])
+@dataclass
+class TrajectoriesSection(Section):
+    key = "trajectories"
+    paths: Trajectories
+
+    def tables(self) -> list[Table]:
+        paths = self.paths
+        moved = dated_in_words(
+            paths.result, paths.moved.head(MOST_SHOWN), "lowest_at", "highest_at"
+        )
+        shown = pd.DataFrame({"curve": format_times(moved.index)})
+        shown["weight on"] = moved["archetype"].to_numpy()
+        for end in ("lowest", "highest"):
+            shown[end] = list(map("{:z.2f} in {}".format, moved[end], moved[f"{end}_at"]))
+        title = f"The curves that moved most, in a window of {paths.window}"
+        return [Table("trajectories_moved", title, shown)]
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        return {
+            "trajectories_moved": headed(self.paths.moved, "curve"),
+            "trajectories": self._long(),
+        }
+
+    def _long(self) -> pd.DataFrame:
+        """A row for each curve and time, for as many of those that moved most as there is room."""
+        result = self.paths.result
+        n_times = len(result.times)
+        in_a_row = result.k * (1 + len(Interval._fields))
+        paths = self.paths.most_moved(max(MOST_WRITTEN_CELLS // (in_a_row * n_times), 1))
+        levels = [format_times(result.curves[paths.rows]), format_times(result.times)]
+        index = pd.MultiIndex.from_product(levels, names=["curve", "time"])
+
+        def by_time(table: pd.DataFrame) -> pd.DataFrame:
+            values = table.to_numpy().reshape(-1, result.k, n_times).swapaxes(1, 2)
+            return pd.DataFrame(values.reshape(-1, result.k), index, result.curve_archetypes)
+
+        ends = low_and_high(by_time(paths.low), by_time(paths.high))
+        return pd.concat([by_time(paths.alpha), ends], axis=1)
+
+    def values(self) -> dict[str, Any]:
+        return {"moved": with_texts(first_movers(self.paths.moved), "lowest_at", "highest_at")}

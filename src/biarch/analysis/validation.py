@@ -1,30 +1,31 @@
-"""Is it real? How well a fit predicts cells that it never saw, and whether chance could have made the panel."""
+"""Is it real? How well a fit predicts cells that it never saw, and what chance could have made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from biarch.analysis import baselines
+from biarch.analysis.baselines import hard_clusters, principal_components
 from biarch.analysis.chance import p_chance
-from biarch.analysis.folds import make_folds
-from biarch.analysis.held_out import HeldOut
-from biarch.display import Displayed
-from biarch.errors import InputError
-from biarch.model.result import as_result
+from biarch.analysis.folds import Fold, make_folds
+from biarch.analysis.held_out import HeldOut, held_out_variation
+from biarch.findings.section import Section, Table
+from biarch.findings.summary import Block, Displayed
+from biarch.model.result import Fit, as_result
 from biarch.parallel.threads import using_threads
 from biarch.progress import progress
 from biarch.solver.data import Size
 
-LEVEL = 0.05
+SIGNIFICANCE = 0.05
 SLIGHT = 0.05  # a held-out share below which the archetypes predict next to nothing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Displayed):
-    """Whether a fit holds in data that it never saw. A figure is NaN where the panel is too small for it.
+    """Whether a fit holds in data that it never saw. A figure is NaN if the panel is too small.
 
     Attributes
     ----------
@@ -37,67 +38,76 @@ class Validation(Displayed):
     explained: float
     held_out: float
     p_chance: float
-    _judge: HeldOut
+    _folds: list[Fold]
+    _size: Size
 
     @property
     def by_chance(self) -> bool:
         """Whether independent series could well have given these spells and episodes."""
-        return bool(self.p_chance > LEVEL)
+        return bool(self.p_chance > SIGNIFICANCE)
 
     @cached_property
     def baselines(self) -> pd.DataFrame:
         """The held-out share of this model and of three others, on the same folds."""
-        judge, (k, c) = self._judge, self._judge.like[:2]
-        rank = min(k, c * (judge.folds[0].train.blocks if judge.folds else 1)) if c else k - 1
+        k = self._size.k
+        c = self._size.c
+        if c:
+            blocks = self._folds[0].train.blocks if self._folds else 1
+            rank = min(k, c * blocks)
+            rows = [("biarchetypes", f"{k} x {c}", self.held_out)]
+        else:
+            rank = k - 1  # about the mean curve
+            rows = [("archetypes", str(k), self.held_out)]
+        components = partial(principal_components, rank=rank, two_sided=c > 0)
+        rows.append(("principal components", str(rank), self._share(components)))
+        rows.append(("k-means", str(k), self._share(partial(hard_clusters, k=k, c=0))))
+        if c:
+            biclusters = partial(hard_clusters, k=k, c=c)
+            rows.append(("hard biclustering", f"{k} x {c}", self._share(biclusters)))
+        return pd.DataFrame(rows, columns=["model", "size", "held_out"]).set_index("model")
 
-        def share(predict: Any, *size: Any) -> float:
-            return judge.share(np.array([fold.error(predict(fold, *size)) for fold in judge.folds]))
-
-        with using_threads(1):
-            lines = {
-                "biarchetypes" if c else "archetypes": (
-                    f"{k} x {c}" if c else str(k),
-                    self.held_out,
-                ),
-                "principal components": (
-                    str(rank),
-                    share(baselines.principal_components, rank, c > 0),
-                ),
-                "k-means": (str(k), share(baselines.hard_clusters, k, 0)),
-            }
-            if c:
-                lines["hard biclustering"] = f"{k} x {c}", share(baselines.hard_clusters, k, c)
-        return pd.DataFrame(
-            list(lines.values()), pd.Index(list(lines), name="model"), ["size", "held_out"]
-        )
+    def _share(self, predict: Callable[[Fold], np.ndarray]) -> float:
+        total = held_out_variation(self._folds, two_sided=self._size.c > 0)
+        if not total > 0:
+            return np.nan
+        with using_threads(1):  # the matrices are too small to gain from BLAS's threads
+            return 1 - float(np.sum([fold.error(predict(fold)) for fold in self._folds])) / total
 
     @property
     def verdict(self) -> str:
         """In plain words."""
-        shares = "The panel is too small to hold any of it out."
-        if not np.isnan(self.held_out):
-            unseen = f"{self.held_out:.1%}" if self.held_out > 0 else "none"
-            shares = (
-                f"In curves and times that it never saw, the model explains {unseen} of the variation, "
-                f"against {self.explained:.1%} in sample."
-            )
+        return f"{self._of_held_out()} {self._of_chance()}"
+
+    def _of_held_out(self) -> str:
+        if np.isnan(self.held_out):
+            return "The panel is too small to hold any of it out."
+        unseen = f"{self.held_out:.1%}" if self.held_out > 0 else "none"
+        return (
+            f"In curves and times that it never saw, the model explains {unseen} of the variation, "
+            f"against {self.explained:.1%} in sample."
+        )
+
+    def _of_chance(self) -> str:
         if np.isnan(self.p_chance):
-            return f"{shares} It is too small to test against chance."
+            return "It is too small to test against chance."
         if self.by_chance:
             return (
-                f"{shares} Chance could explain this panel: its curves move together no more than unrelated series "
-                f"of the same persistence would (p = {self.p_chance:.2f}). So no spells or episodes are reported."
+                "Chance could explain this panel: its curves move together no more than unrelated "
+                f"series of the same persistence would (p = {self.p_chance:.2f}). "
+                "So no spells or episodes are reported."
             )
-        chance = (
+        real = (
             f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})"
         )
-        return f"{shares} {chance}{', but these archetypes capture next to none of it' * (self.held_out < SLIGHT)}."
+        if self.held_out < SLIGHT:
+            return f"{real}, but these archetypes capture next to none of it."
+        return f"{real}."
 
-    def _display(self) -> tuple[Any, ...]:
-        return ([self.verdict],)
+    def _blocks(self) -> list[Block]:
+        return [self.verdict]
 
 
-def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
+def validate(result: Fit, *, n_jobs: int | None = None) -> Validation:
     """Refit a model of this size with parts of the panel hidden, and test the panel against chance.
 
     Nothing here depends on a seed. A large panel is validated on a sample.
@@ -120,13 +130,43 @@ def validate(result: Any, *, n_jobs: int | None = None) -> Validation:
     0.005
     """
     result = as_result(result)
-    if result.cells is None:
-        raise InputError(
-            "Validation needs the data, which a model file does not hold. Fit them again."
-        )
-    shape = Size(result.k, result.c or 0, result.settings.real_curves, result.settings.real_times)
     with using_threads(n_jobs), progress("Validating"):
-        judge = HeldOut(make_folds(result.cells), shape)
-        return Validation(
-            result.explained, judge.share(judge.errors(*shape[:2])), p_chance(result.cells), judge
+        prepared = result._data("Validation")
+        size = prepared.size(result.k, result.c or 0)
+        folds = make_folds(prepared)
+        held_out = HeldOut(folds, size).share(size.k, size.c)
+        return Validation(result.explained, held_out, p_chance(prepared), folds, size)
+
+
+@dataclass
+class ValidationSection(Section):
+    key = "validation"
+    validation: Validation
+    varies: bool  # of a constant panel there is nothing to say
+
+    def sentences(self) -> list[str]:
+        return [self.validation.verdict] if self.varies else []
+
+    def details(self) -> list[str | Table]:
+        baselines = self.validation.baselines.dropna()
+        if baselines.empty:
+            return []
+        heading = "explained in held-out cells"
+        shown = baselines[["size"]].copy()
+        shown[heading] = [f"{share:z.1%}" for share in baselines["held_out"]]
+        method = (
+            "The model was refitted with a quarter of the curves and stretches of time left out, "
+            "and then predicted those curves in those stretches. Other models had the same task."
         )
+        return [method, Table("validation", "", shown, numbers=[heading])]
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        return {"validation": self.validation.baselines}
+
+    def values(self) -> dict[str, Any]:
+        validation = self.validation
+        return {
+            "held_out": validation.held_out,
+            "p_chance": validation.p_chance,
+            "verdict": validation.verdict,
+        }

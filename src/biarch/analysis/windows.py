@@ -37,10 +37,9 @@ class Windows:
     """What each window tells of the weights. Arrays that go by time have it first."""
 
     def __init__(self, result: Result, length: int) -> None:
-        assert result.cells is not None
         self.result = result
         self.length = length
-        self.values = result.cells.panel.values
+        self.values = result._data("Following the curves").panel.values
         self.curves = result.arrays.archetype_curves
         self.n_times = len(result.times)
         self.n_indicators = len(result.named_parts)

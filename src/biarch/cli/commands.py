@@ -1,4 +1,7 @@
-"""The commands' arguments. Their work is imported only when one runs, so that --help is quick."""
+"""The commands' arguments. Their work is imported when one runs, so that --help is quick.
+
+A parameter that has the name of a keyword of `analyse` or of `read_panel` is passed on as that.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,18 +9,15 @@ from typing import Annotated
 import typer
 
 from biarch.cli import options as o
-from biarch.cli.inputs import (
+from biarch.cli.parsing import (
+    analysis_options,
     cluster,
     destination,
     name_of,
-    pairs,
-    parse_sizes,
-    parse_transforms,
-    parse_weights,
+    options_for_table,
     paths,
     reader_options,
 )
-from biarch.workflow.files import files_of_fit
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 File = Annotated[
@@ -48,7 +48,7 @@ def biarch(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Find the extreme curves and the extreme moments of a panel, and describe the rest as their mixtures."""
+    """Find a panel's extreme curves and moments, and describe the rest as their mixtures."""
 
 
 @app.command()
@@ -60,8 +60,8 @@ def fit(
     archetypoids: o.Archetypoids = None,
     names: o.Names = None,
     effort: o.Effort = 1,
-    seed: o.Seed = 0,
-    resamples: o.Resamples = None,
+    random_state: o.Seed = 0,
+    n_resamples: o.Resamples = None,
     resample: o.Resample = "curves",
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
@@ -71,7 +71,7 @@ def fit(
     drop: o.Drop = None,
     where: o.Where = None,
     transforms: o.Transforms = None,
-    smooth: o.Smooth = None,
+    smoothing: o.Smooth = None,
     weights: o.Weights = None,
     indicator_weights: o.IndicatorWeights = None,
     even_grid: o.EvenGrid = False,
@@ -100,45 +100,23 @@ def fit(
     time_format: o.TimeFormat = None,
 ) -> None:
     """Fit a panel, and write its tables, report and model to --out (default: biarch-NAME)."""
-    from biarch.workflow.source import read_source, read_weights
+    from biarch.specification.settings import Specification
+    from biarch.workflow.file_names import files_of_fit
+    from biarch.workflow.option_files import specified
+    from biarch.workflow.provenance import read_source
 
-    inputs, ks, cs = paths(file, weights, groups), parse_sizes("-k", k), parse_sizes("-c", c)
-    choosing, name = any(sizes is None or len(sizes) > 1 for sizes in (ks, cs)), name_of(file)
-    files = files_of_fit(c != "0", choosing, resamples != 0, bool(window), bool(groups))
-    folder, new_names = (
-        destination(context.params, name, files, inputs),
-        dict(pairs("--name", "OLD=NEW", names or ())),
-    )
+    arguments = context.params
+    settings = specified(Specification(), **analysis_options(arguments))
+    inputs = paths(file, weights, groups)
+    folder = destination(arguments, name_of(file), files_of_fit(settings), inputs)
     with cluster(scheduler):
-        source = read_source(file, scheduler is not None, **reader_options(context.params))
+        source = read_source(file, on_dask=scheduler is not None, **reader_options(arguments))
+        settings = settings.with_options(**options_for_table(arguments, source.table))
         # The solver is loaded, and perhaps compiled, only once the input has been read.
-        from biarch.cli.summary import deliver
-        from biarch.workflow.analysing import analyse
+        from biarch.cli.printing import deliver
+        from biarch.workflow.analysing import run
 
-        analysis = analyse(
-            source,
-            ks,
-            cs,
-            names=new_names,
-            as_is=as_is,
-            robust=robust,
-            min_coverage=min_coverage,
-            transforms=parse_transforms(transforms, source.table),
-            indicator_weights=parse_weights(indicator_weights),
-            smoothing=smooth,
-            grid="even" if even_grid else None,
-            exclude=exclude,
-            window=window,
-            groups=groups,
-            sample_weight=weights and read_weights(weights, source.table),
-            archetypoids=archetypoids,
-            effort=effort,
-            n_resamples=resamples,
-            resample=resample,
-            random_state=seed,
-            n_jobs=jobs,
-        )
-        deliver(analysis, folder, json, inputs)
+        deliver(run(source, settings, n_jobs=jobs), folder, json, inputs)
 
 
 @app.command()
@@ -169,7 +147,7 @@ def apply(
     time_format: o.TimeFormat = None,
 ) -> None:
     """Place a table's curves among a model's archetypes, and its times among its regimes."""
-    from biarch.cli.summary import show_applied
+    from biarch.cli.printing import show_applied
     from biarch.workflow.applying import apply_to_file
 
     show_applied(apply_to_file(model, file, out, **reader_options(context.params)), json)
@@ -185,34 +163,36 @@ def update(
     only: o.Only = None,
     drop: o.Drop = None,
     where: o.Where = None,
+    value: o.Value = None,
+    indicator: o.Indicator = None,
+    sheet: o.Sheet = None,
     weights: o.Weights = None,
     window: o.Window = None,
     groups: o.Groups = None,
-    resamples: o.Resamples = None,
+    n_resamples: o.Resamples = None,
     jobs: o.Jobs = None,
     out: o.Out = None,
     no_files: o.NoFiles = False,
     json: o.Json = False,
 ) -> None:
-    """Refit a newer file as a model was fitted, keep its archetypes' names, and say what changed."""
-    from biarch.cli.summary import deliver
-    from biarch.model.file import load_model
-    from biarch.workflow import updating
-    from biarch.workflow.source import model_file, read_as_before, read_weights
+    """Refit a newer file as a model was fitted, keep its names, and say what changed."""
+    from biarch.cli.printing import deliver
+    from biarch.model.model_file import load_model
+    from biarch.workflow.file_names import OF_UPDATE, files_of_fit, model_file
+    from biarch.workflow.rereading import CHOICE_AND_LAYOUT, read_as_before
+    from biarch.workflow.updating import continued_settings, run_update
 
-    old, inputs = load_model(model_file(model)), paths(file, weights, groups)
-    # The old model is replaced only if --out says so.
-    inputs += [] if out else [model_file(model)]
-    files = files_of_fit(
-        bool(old.c), False, resamples != 0, bool(window), bool(groups), update=True
-    )
-    folder = destination(context.params, f"{name_of(file)}-updated", files, inputs)
-    source = read_as_before(file, old.settings.reading, **reader_options(context.params))
-    options = {"sample_weight": read_weights(weights, source.table)} if weights else {}
-    analysis = updating.update(
-        old, source, window=window, groups=groups, n_resamples=resamples, n_jobs=jobs, **options
-    )
-    deliver(analysis, folder, json, inputs)
+    arguments = context.params
+    old = load_model(model_file(model))
+    settings = continued_settings(old, **analysis_options(arguments))
+    inputs = paths(file, weights, groups)
+    if not out:  # the old model is replaced only if --out says so
+        inputs.append(model_file(model))
+    files = [*files_of_fit(settings), *OF_UPDATE]
+    folder = destination(arguments, f"{name_of(file)}-updated", files, inputs)
+    source = read_as_before(file, old.settings, CHOICE_AND_LAYOUT, **reader_options(arguments))
+    settings = settings.with_options(**options_for_table(arguments, source.table))
+    deliver(run_update(old, source, settings, jobs), folder, json, inputs)
 
 
 @app.command()
@@ -224,10 +204,11 @@ def demo(
     seed: o.Seed = 0,
 ) -> None:
     """Analyse US employment growth in 17 industries, offline."""
-    folder = destination(context.params, "demo", files_of_fit(True, False, True), [])
-    from biarch.cli.summary import deliver
-    from biarch.workflow.cases import analyse_demo
+    from biarch.cli.printing import deliver
+    from biarch.workflow.cases import DEMO, analyse_demo
+    from biarch.workflow.file_names import files_of_fit
 
+    folder = destination(context.params, "demo", files_of_fit(DEMO), [])
     deliver(analyse_demo(seed), folder, json, [])
 
 
@@ -244,9 +225,10 @@ def paper(
     seed: o.Seed = 0,
 ) -> None:
     """Reproduce the bond-yield analysis of Alcacer, Benítez, Bolós and Epifanio (2026)."""
-    inputs = [Path(source)] if source else []
-    folder = destination(context.params, "paper", files_of_fit(True, False, True), inputs)
-    from biarch.cli.summary import deliver
-    from biarch.workflow.cases import analyse_paper
+    from biarch.cli.printing import deliver
+    from biarch.workflow.cases import PAPER, analyse_paper
+    from biarch.workflow.file_names import files_of_fit
 
+    inputs = paths(source)
+    folder = destination(context.params, "paper", files_of_fit(PAPER), inputs)
     deliver(analyse_paper(source, seed), folder, json, inputs)

@@ -40,9 +40,14 @@ Names = Annotated[
     Texts, _model("--name", metavar="OLD=NEW", help="Rename an archetype. Repeatable.")
 ]
 Effort = Annotated[float, _model(metavar="X", help="Search this many times as hard (default 1).")]
-Seed = Annotated[int, _model(min=0, metavar="S", help="The seed of the search (default 0).")]
+Seed = Annotated[
+    int, _model("--seed", min=0, metavar="S", help="The seed of the search (default 0).")
+]
 Resamples = Annotated[
-    int | None, _model(min=0, metavar="N", help="Refits for the report's stability; 0 for none.")
+    int | None,
+    _model(
+        "--resamples", min=0, metavar="N", help="Refits for the report's stability; 0 for none."
+    ),
 ]
 Resample = Annotated[str, _model(metavar="curves|times", help="What to resample (default curves).")]
 Jobs = Annotated[int | None, _model(min=1, metavar="N", help="Threads (default: all cores).")]
@@ -72,7 +77,7 @@ IndicatorWeights = Annotated[
     _data(
         "--indicator-weight",
         metavar="NAME=W",
-        help="An indicator's say in the fit (default 1). Repeatable.",
+        help="An indicator's weight in the fit (default 1). Repeatable.",
     ),
 ]
 Transforms = Annotated[
@@ -80,13 +85,14 @@ Transforms = Annotated[
     _data(
         "--transform",
         metavar="STEP",
-        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. Repeatable, in order. "
-        "NAME=STEP is for one indicator.",
+        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. "
+        "Repeatable, in order. NAME=STEP is for one indicator.",
     ),
 ]
 Smooth = Annotated[
     Text,
     _data(
+        "--smooth",
         metavar="bspline|fourier",
         help="Smooth each curve first, or say how: bspline:size=20,penalty=1.",
     ),
@@ -98,7 +104,7 @@ EvenGrid = Annotated[
     bool, _data("--even-grid", help="Weigh all times alike, however they are spaced.")
 ]
 AsIs = Annotated[
-    bool, _data("--as-is", help="Neither set gross cells aside nor tame a dominated panel.")
+    bool, _data("--as-is", help="Neither set gross cells aside nor use the asinh scale.")
 ]
 Robust = Annotated[
     bool, _data("--robust", help="Also set aside lesser faulty cells, and whole faulty curves.")

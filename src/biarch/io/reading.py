@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Unpack, overload
 
 import pandas as pd
 
-from biarch.display import Displayed
 from biarch.errors import InputError
+from biarch.findings.summary import Block, Displayed
 from biarch.io.assembly.assemble import Selection, assemble
 from biarch.io.assembly.legend import Legend
 from biarch.io.dispatch import read_records
 from biarch.io.overrides import Names, Options, OtherOverrides, Overrides
-from biarch.io.sources.arrays import sha256_of
+from biarch.io.sources.array_files import sha256_of
 from biarch.io.sources.disk import read_file
 from biarch.panel.time_parsing import time_kind
 
@@ -42,16 +42,18 @@ class LoadedPanel(Displayed):
         The `full_names`, `units` and `cautions` for a report.
     """
 
-    panel: Any  # a DataFrame, or one for each indicator
+    panel: pd.DataFrame | dict[str, pd.DataFrame]
     summary: str  # one line: curves, times, span, frequency, gaps
     notes: tuple[str, ...]
     sha256: str  # of the bytes as stored or served
     source: str  # the path or URL
     warnings: tuple[str, ...] = ()  # those of the notes that must not be missed
     legend: Legend = field(default_factory=Legend)
+    _keywords: dict[str, Any] = field(default_factory=dict)  # as text, for a model to repeat
+    _value_heading: str = ""  # of the column of values, in a table that has one
 
-    def _display(self) -> tuple[Any, ...]:
-        return ([self.summary, *self.notes],)
+    def _blocks(self) -> list[Block]:
+        return [self.summary, *self.notes]
 
 
 # One column of values gives one table.
@@ -208,7 +210,18 @@ def load_panel(
         source=fetched.origin,
         warnings=tuple(assembled.warnings),
         legend=assembled.legend,
+        _keywords=_as_texts({"where": where, **selection._asdict(), **overrides}),
+        _value_heading=assembled.value_heading,
     )
+
+
+def _as_texts(given: Any) -> Any:
+    """Keywords in the same form, with each number as text and without those that are None."""
+    if isinstance(given, Mapping):
+        return {str(name): _as_texts(value) for name, value in given.items() if value is not None}
+    if pd.api.types.is_list_like(given):
+        return [str(value) for value in given]
+    return str(given)
 
 
 class _Fetched(NamedTuple):

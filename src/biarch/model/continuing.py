@@ -1,65 +1,50 @@
 """A fit that continues an earlier one: where it starts, and which of its archetypes is which."""
 
+from math import isclose
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, option
+from biarch.model.filled_cells import Allowed, Measured
 from biarch.model.result import Result
 from biarch.panel.matching import places_in, times_like
 from biarch.prepare.prepared import Prepared
-from biarch.solver.data import Size, Solution
+from biarch.prepare.steps import Steps
+from biarch.solver.data import Size, Solution, by_block
 from biarch.solver.starts import inherited
+from biarch.specification.settings import Specification
+
+# Sums of squares that agree this closely are the same but for the order of their terms.
+SAME_RSS = 1e-10
+EXACT = 1e-13  # of the TSS
 
 
-def start_from(earlier: Result, prepared: Prepared, shape: Size) -> tuple[np.ndarray, np.ndarray]:
-    """The earlier β and θ on this panel's curves and times."""
-    if (earlier.k, earlier.c or 0) != shape[:2]:
-        raise InputError(
-            f"{option('init')} is a fit of another size: it has k = {earlier.k} and c = {earlier.c}."
-        )
-    if (
-        shape.real_rows > earlier.settings.real_curves
-        or shape.real_columns > earlier.settings.real_times
-    ):
-        raise InputError(
-            f"Archetypoids can only continue archetypoids, and {option('init')} has none."
-        )
-    alpha, beta, theta, gamma = _on_labels(earlier, prepared)
-    rows, columns = prepared.data.row_weights > 0, prepared.data.time_weights > 0
-    return inherited(beta, alpha, rows), inherited(theta, gamma, columns)
+class Carried(NamedTuple):
+    """Earlier factors on a panel's own labels, as (archetypes x items), with 0 for a new item."""
+
+    alpha: np.ndarray
+    beta: np.ndarray
+    theta: np.ndarray
+    gamma: np.ndarray
+
+    @classmethod
+    def of(cls, earlier: Result, prepared: Prepared) -> "Carried":
+        arrays = earlier.arrays
+        rows = _places(prepared.panel.curves, earlier.curves, "curve")
+        alpha = _on(rows, arrays.alpha.T)
+        beta = _on(rows, arrays.beta)
+        if arrays.theta is None or arrays.gamma is None:
+            none = np.zeros((0, prepared.data.shape[1]))
+            return cls(alpha, beta, none, none)
+        times = times_like(prepared.panel.times, earlier.times)
+        columns = _places(prepared.panel.times if times is None else times, earlier.times, "time")
+        return cls(alpha, beta, _on(columns, arrays.theta.T), _on(columns, arrays.gamma))
 
 
-def order_like(
-    earlier: Result, prepared: Prepared, solution: Solution
-) -> tuple[np.ndarray, np.ndarray]:
-    """The order of each side's archetypes in which their weights are most like the earlier ones."""
-    alpha, _, _, gamma = _on_labels(earlier, prepared)
-    return assignment(alpha @ solution.alpha.T), assignment(gamma @ solution.gamma.T)
-
-
-def assignment(likeness: np.ndarray) -> np.ndarray:
-    return pairing(-likeness)[1]
-
-
-def pairing(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and the columns that pair off at the least total distance."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(distances)
-
-
-def _on_labels(earlier: Result, prepared: Prepared) -> list[np.ndarray]:
-    """Alpha, beta, theta and gamma as (archetypes x items), with zeros for the items that are new."""
-    arrays, panel = earlier.arrays, prepared.panel
-    rows = _places(panel.curves, earlier.curves, "curve")
-    factors = [factor[:, rows] * (rows >= 0) for factor in (arrays.alpha.T, arrays.beta)]
-    if arrays.theta is None or arrays.gamma is None:
-        return factors + [np.zeros((0, prepared.data.shape[1]))] * 2
-    times = times_like(panel.times, earlier.times)
-    columns = _places(panel.times if times is None else times, earlier.times, "time")
-    return factors + [
-        factor[:, columns] * (columns >= 0) for factor in (arrays.theta.T, arrays.gamma)
-    ]
+def _on(places: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    return np.where(places >= 0, factor[:, places], 0)
 
 
 def _places(labels: pd.Index, earlier: pd.Index, kind: str) -> np.ndarray:
@@ -67,3 +52,90 @@ def _places(labels: pd.Index, earlier: pd.Index, kind: str) -> np.ndarray:
     if (places < 0).all():
         raise InputError(f"{option('init')} has no {kind} in common with this panel.")
     return places
+
+
+def scales_to_keep(earlier: Result, settings: Specification) -> dict[str, Steps]:
+    """The earlier steps of the indicators that are transformed and screened as they were."""
+    kept = {}
+    for name, part in earlier.named_parts.items():
+        transforms = settings.of_indicator(name).transforms or ()
+        before = part.settings.transforms or ()
+        if transforms == before and settings.as_is == part.settings.as_is:
+            kept[name] = part._first.steps
+    return kept
+
+
+def start_from(earlier: Result, prepared: Prepared, size: Size) -> Solution:
+    """The earlier fit on this panel's values. A new curve or time has no weights yet."""
+    if (earlier.k, earlier.c or 0) != (size.k, size.c):
+        raise InputError(
+            f"{option('init')} is a fit of another size: "
+            f"it has k = {earlier.k} and c = {earlier.c}."
+        )
+    if prepared.settings.archetypoids not in _archetypoids_within(earlier.settings.archetypoids):
+        raise InputError(
+            f"Archetypoids can only continue archetypoids, and {option('init')} has none."
+        )
+    carried = Carried.of(earlier, prepared)
+    allowed = Allowed.in_panel(prepared)
+    beta = inherited(carried.beta, carried.alpha, allowed.curves)
+    theta = inherited(carried.theta, carried.gamma, allowed.times)
+    core = prepared.data.mixed(beta)
+    if size.c:
+        core = by_block(core, theta.T)
+    return Solution(
+        carried.alpha, beta, theta, carried.gamma, core, earlier.n_iter, earlier.converged
+    )
+
+
+def _archetypoids_within(earlier: str | None) -> tuple[str | None, ...]:
+    if earlier == "both":
+        return None, "curves", "times", "both"
+    return None, earlier
+
+
+def as_it_was(earlier: Result, prepared: Prepared, start: Solution) -> Measured | None:
+    """The earlier fit itself, if this is the very problem that it solved.
+
+    A further descent would move it: along directions in which the RSS is flat, or back onto the
+    filled cells that it was kept off.
+    """
+    settings = prepared.settings
+    asks_no_more = (
+        settings.archetypoids == earlier.settings.archetypoids
+        and settings.effort <= earlier.settings.effort
+    )
+    same_shape = prepared.data.shape == (len(earlier.curves), len(earlier.profile_weights))
+    if not (earlier.converged and asks_no_more and same_shape):
+        return None
+    has_new_curve = not start.alpha.any(axis=0).all()
+    has_new_time = start.has_time_archetypes and not start.gamma.any(axis=0).all()
+    if has_new_curve or has_new_time:
+        return None
+    measured = Measured.of(prepared, start)
+    same = isclose(measured.misfit.rss, earlier.rss, rel_tol=SAME_RSS, abs_tol=EXACT * earlier.tss)
+    return measured if same else None
+
+
+def order_like(
+    earlier: Result, prepared: Prepared, solution: Solution
+) -> tuple[np.ndarray, np.ndarray]:
+    """The order of each side's archetypes in which their weights are most like the earlier ones."""
+    carried = Carried.of(earlier, prepared)
+    curves = assignment(carried.alpha @ solution.alpha.T)
+    times = assignment(carried.gamma @ solution.gamma.T)
+    return curves, times
+
+
+def assignment(likeness: np.ndarray) -> np.ndarray:
+    """The column that goes with each row, for the most likeness in all."""
+    _, columns = pairing(-likeness)
+    return columns
+
+
+def pairing(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns that pair off at the least total distance."""
+    # Slow to import, and a plain fit does without it.
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(distances)

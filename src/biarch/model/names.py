@@ -125,7 +125,7 @@ def distinct(names: list[str]) -> tuple[str, ...]:
 
 
 def _is_named_for(name: str, label: str) -> bool:
-    midnight = r"( 00:00:00\S*)?"  # model files of version 1 name a day with its clock time
+    midnight = r"( 00:00:00\S*)?"  # a day may be named with its clock time
     repeat_number = r"( \(\d+\))?"
     return bool(re.fullmatch(re.escape(label) + midnight + repeat_number, name))
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.display import as_html, as_text
+from biarch.findings.section import joined_headings
+from biarch.findings.summary import in_notebook
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 
 DEVIATIONS = 1.645  # for 90%
@@ -22,6 +23,8 @@ LEAST_INDEPENDENT_CELLS = 8  # what a whole curve is worth, however long its err
 # Where errors persist, a run of cells is worth one, and gaps are counted in stretches of a run.
 STRETCHES_PER_RUN = 8
 LEAST_ERROR = 1e-10  # of the archetypes' largest spread, so an exact fit has a finite precision
+_ORDER = "Low, and then high:"
+_IN_BRIEF: dict[str, Any] = {"max_rows": 12, "max_cols": 12, "float_format": "{:.3g}".format}
 
 
 class Interval(NamedTuple):
@@ -31,14 +34,24 @@ class Interval(NamedTuple):
     high: pd.DataFrame
 
     def __repr__(self) -> str:
-        return as_text(["Low, and then high:"], self.low, self.high)
+        low, high = (end.to_string(**_IN_BRIEF) for end in self)
+        return f"{_ORDER}\n{low}\n{high}"
 
     def _repr_html_(self) -> str:
-        return as_html(["Low, and then high:"], self.low, self.high)
+        return in_notebook([f"<p>{_ORDER}</p>", *(end.to_html(**_IN_BRIEF) for end in self)])
 
     @classmethod
     def about(cls, weights: pd.DataFrame, margin: np.ndarray) -> "Interval":
         return cls(low=(weights - margin).clip(lower=0), high=(weights + margin).clip(upper=1))
+
+
+def low_and_high(low: pd.DataFrame, high: pd.DataFrame) -> pd.DataFrame:
+    """One table, in which each column is followed by its twin: "DE low", "DE high"."""
+    columns = {}
+    for place, heading in enumerate(joined_headings(low.columns)):
+        columns[f"{heading} low"] = low.iloc[:, place].to_numpy()
+        columns[f"{heading} high"] = high.iloc[:, place].to_numpy()
+    return pd.DataFrame(columns, low.index)
 
 
 class _Information(NamedTuple):

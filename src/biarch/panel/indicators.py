@@ -1,10 +1,14 @@
-"""Several indicators over the same curves: taking them out of a container, and onto common labels."""
+"""Indicators over the same curves: out of their container, onto common labels, and back.
 
-from collections.abc import Mapping
+A single panel is the case of one indicator, whose name is empty. Only the edges know of it.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from biarch.errors import InputError
 from biarch.panel import containers
@@ -14,122 +18,184 @@ from biarch.panel.matching import is_numbering, places_in, times_like
 from biarch.panel.times import time_positions
 from biarch.parallel.lazy import cellwise, selected
 
+UNNAMED = ""
 MOST_INDICATORS = 100
+CUBE = 3  # dimensions: curves, times and indicators
 _INDICATOR_DIMENSIONS = ("indicator", "variable", "measure", "series", "channel", "component")
 
 
-def indicators_of(table: Any) -> dict[str, Any] | None:
-    """A table for each indicator, by name; None if the input is a single table."""
-    if containers.is_xarray(table):
-        tables = _from_xarray(table)
-    elif isinstance(table, Mapping):
-        tables = dict(table)
-    elif containers.is_functional(table):
-        several = table.dim_domain == 1 and table.dim_codomain > 1
-        names = [
-            place if name is None else name for place, name in enumerate(table.coordinate_names)
-        ]
-        tables = dict(zip(names, table.coordinates, strict=True)) if several else None
-    else:
-        tables = (
-            dict(enumerate(table.transpose(2, 0, 1))) if getattr(table, "ndim", 2) == 3 else None
-        )
-    if tables is not None and not 1 <= len(tables) == len(set(map(str, tables))) <= MOST_INDICATORS:
+class Shaped(Protocol):
+    @property
+    def shape(self) -> object: ...
+
+
+class Columnar(Protocol):
+    @property
+    def columns(self) -> object: ...
+
+
+# Any library's array or table, nested lists, or a mapping with one of those for each indicator.
+PanelLike = Shaped | Columnar | Sequence[Sequence[float]] | Mapping[Any, Any]
+
+
+def is_single_panel(names: Collection[str]) -> bool:
+    return list(names) == [UNNAMED]
+
+
+def indicators_of(table: Any) -> dict[str, Any]:
+    """A table for each indicator, by name."""
+    tables = _taken_apart(table)
+    named = {str(name): each for name, each in tables.items()}
+    if not 1 <= len(tables) == len(named) <= MOST_INDICATORS:
         raise InputError(
-            f"There must be 1 to {MOST_INDICATORS} indicators with distinct names, not {len(tables):,}. "
-            "An array of three dimensions holds curves x times x indicators."
+            f"There must be 1 to {MOST_INDICATORS} indicators with distinct names, "
+            f"not {len(tables):,}. An array of three dimensions holds curves x times x indicators."
         )
-    return tables and {str(name): each for name, each in tables.items()}
+    return named
 
 
-def _from_xarray(array: Any) -> dict[Any, Any] | None:
-    if hasattr(array, "data_vars"):
-        return dict(array.data_vars) if len(array.data_vars) > 1 else None
-    if array.ndim != 3:
-        return None
-    others = [
-        dim
-        for dim in array.dims
-        if array[dim].dtype.kind not in "mM" and not TIME_NAME.fullmatch(str(dim))
-    ]
-    likeliest = (
-        array.dims[-1]
-        if array.dims[-1] in others or not others
-        else min(others, key=array.sizes.get)
-    )
-    dim = next((dim for dim in array.dims if str(dim).lower() in _INDICATOR_DIMENSIONS), likeliest)
-    return {
-        name: array.isel({dim: place}, drop=True) for place, name in enumerate(array.get_index(dim))
-    }
+def _taken_apart(table: Any) -> Mapping[Any, Any]:
+    if containers.is_xarray(table):
+        return _from_xarray(table)
+    if isinstance(table, Mapping):
+        return table
+    if containers.is_functional(table):
+        return _from_functional(table)
+    if getattr(table, "ndim", None) == CUBE:
+        return dict(enumerate(table.transpose(2, 0, 1)))
+    return {UNNAMED: table}
+
+
+def _from_functional(curves: Any) -> Mapping[Any, Any]:
+    if curves.dim_domain != 1 or curves.dim_codomain == 1:
+        return {UNNAMED: curves}
+    names = [place if name is None else name for place, name in enumerate(curves.coordinate_names)]
+    return dict(zip(names, curves.coordinates, strict=True))
+
+
+def _from_xarray(array: Any) -> Mapping[Any, Any]:
+    if len(getattr(array, "data_vars", ())) > 1:
+        return dict(array.data_vars)
+    if hasattr(array, "data_vars") or array.ndim != CUBE:
+        return {UNNAMED: array}
+    dimension = _indicator_dimension(array)
+    names = array.get_index(dimension)
+    return {name: array.isel({dimension: place}, drop=True) for place, name in enumerate(names)}
+
+
+def _indicator_dimension(array: Any) -> Any:
+    """The one that is named so. Else the last or, if that is time, the shorter of the others."""
+    timeless = []
+    for dimension in array.dims:
+        if str(dimension).lower() in _INDICATOR_DIMENSIONS:
+            return dimension
+        if array[dimension].dtype.kind not in "mM" and not TIME_NAME.fullmatch(str(dimension)):
+            timeless.append(dimension)
+    if array.dims[-1] in timeless or not timeless:
+        return array.dims[-1]
+    return min(timeless, key=array.sizes.get)
+
+
+def joined_columns(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The indicators' tables side by side, under their names if they have any."""
+    if is_single_panel(tables):
+        return tables[UNNAMED]
+    return pd.concat(tables, axis=1, names=["indicator"])
+
+
+def joined_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The indicators' tables end to end, with a column for their names if they have any."""
+    if is_single_panel(tables):
+        return tables[UNNAMED]
+    named = [table.assign(indicator=name) for name, table in tables.items()]
+    # An empty table would change the types of the others' columns.
+    filled = [table for table in named if len(table)]
+    return pd.concat(filled or named[:1], ignore_index=True)
+
+
+def under_name(indicator: str, text: str, separator: str = ": ") -> str:
+    """As in "debt: 2009". A single panel's text stands alone."""
+    return f"{indicator}{separator}{text}" if indicator else text
 
 
 def on_common_curves(panels: list[Panel]) -> list[Panel]:
     """Each with every curve that any has, as gaps where it lacks one."""
-    curves = panels[0].curves
     if any(is_numbering(panel.curves) for panel in panels):
-        if any(len(panel.curves) != len(curves) for panel in panels):
-            raise InputError(
-                "Indicators whose curves have no labels must have the same number of curves."
-            )
-        curves = next((panel.curves for panel in panels if not is_numbering(panel.curves)), curves)
-        panels = [
-            replace(panel, curves=curves) if is_numbering(panel.curves) else panel
-            for panel in panels
-        ]
+        panels = _with_borrowed_labels(panels)
+    curves = panels[0].curves
     for panel in panels[1:]:
-        if (lacking := places_in(panel.curves, curves, "curve") < 0).all():
+        lacking = places_in(panel.curves, curves, "curve") < 0
+        if lacking.all():
             raise InputError(
-                f"The indicators have no curve in common: {curves[0]!r}, {panel.curves[0]!r} and so on."
+                "The indicators have no curve in common: "
+                f"{curves[0]!r}, {panel.curves[0]!r} and so on."
             )
-        curves = curves.append(panel.curves[lacking]) if lacking.any() else curves
-    return [
-        replace(
-            panel,
-            values=in_places(panel.values, places_in(panel.curves, curves, "curve"), len(curves)),
-            curves=curves,
+        if lacking.any():
+            curves = curves.append(panel.curves[lacking])
+    return [_on_curves(panel, curves) for panel in panels]
+
+
+def _with_borrowed_labels(panels: list[Panel]) -> list[Panel]:
+    """Numbered curves are taken for those of the first panel that has labels."""
+    if len({len(panel.curves) for panel in panels}) > 1:
+        raise InputError(
+            "Indicators whose curves have no labels must have the same number of curves."
         )
+    labels = [panel.curves for panel in panels if not is_numbering(panel.curves)]
+    if not labels:
+        return panels
+    return [
+        replace(panel, curves=labels[0]) if is_numbering(panel.curves) else panel
         for panel in panels
     ]
 
 
+def _on_curves(panel: Panel, curves: pd.Index) -> Panel:
+    if panel.curves is curves:
+        return panel
+    places = places_in(panel.curves, curves, "curve")
+    return replace(panel, values=in_places(panel.values, places, len(curves)), curves=curves)
+
+
 def on_common_times(panels: list[Panel]) -> list[Panel]:
-    """Likewise for times, which must be ascending and of one kind."""
-    times = panels[0].times
-    if all(panel.times.equals(times) for panel in panels):
+    """Each with every time that any has. The times must be ascending and of one kind."""
+    first = panels[0].times
+    if all(panel.times.equals(first) for panel in panels):
         return panels
-    try:
-        own = [times_like(panel.times, times) for panel in panels]
-    except InputError:
-        own = [None]
-    numbered = any(is_numbering(panel.times) for panel in panels)
-    if any(each is None for each in own) or (
-        numbered and len({panel.times[-1] for panel in panels}) > 1
-    ):
+    alike = _times_of_one_kind(panels)
+    if alike is None:
         raise InputError(
             "Time archetypes need the indicators on times of one kind. "
             "Only plain archetype analysis takes a grid for each."
         )
-    times = times.append(own[1:]).unique().sort_values()
-    return [
-        replace(
-            panel,
-            values=in_places(panel.values.T, places_in(each, times, "time"), len(times)).T,
-            times=times,
-            positions=time_positions(times),
-        )
-        for panel, each in zip(panels, own, strict=True)
-    ]
+    times = first.append(alike[1:]).unique().sort_values()
+    widened = []
+    for panel, own in zip(panels, alike, strict=True):
+        values = in_places(panel.values.T, places_in(own, times, "time"), len(times)).T
+        widened.append(replace(panel, values=values, times=times, positions=time_positions(times)))
+    return widened
+
+
+def _times_of_one_kind(panels: list[Panel]) -> list[pd.Index] | None:
+    """Each panel's times in the terms of the first's, if they can be matched."""
+    numbered = any(is_numbering(panel.times) for panel in panels)
+    if numbered and len({panel.times[-1] for panel in panels}) > 1:
+        return None
+    try:
+        alike = [times_like(panel.times, panels[0].times) for panel in panels]
+    except InputError:
+        return None
+    return None if any(times is None for times in alike) else alike
 
 
 def in_places(values: Any, places: np.ndarray, count: int) -> Any:
-    """`count` rows, each the one that belongs in its place, or else gaps. A place of -1 drops a row."""
+    """`count` rows, each the one that belongs in its place, or gaps. A place of -1 drops a row."""
     source = np.full(count, -1)
     source[places[places >= 0]] = np.flatnonzero(places >= 0)
     if len(places) == count and (source == np.arange(count)).all():
         return values
     values = selected(values, source)
-    return (
-        cellwise(np.add, values, np.where(source < 0, np.nan, 0)[:, None])
-        if (source < 0).any()
-        else values
-    )
+    if (source >= 0).all():
+        return values
+    # Adding NaN blanks a row without a copy of a large matrix.
+    return cellwise(np.add, values, np.where(source < 0, np.nan, 0)[:, None])

@@ -51,6 +51,8 @@ def _zone_to_json(zone: tzinfo) -> str | float:
 
 
 def _label_to_json(label: object) -> Any:
+    if label is pd.NA or label is pd.NaT:
+        return None
     if isinstance(label, pd.Timestamp | pd.Period | pd.Timedelta):
         return {"index": times_to_json(pd.Index([label]))}
     if type(label) is date:

@@ -10,13 +10,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from biarch.analysis.groups import Groups
-from biarch.model.result import MOSTLY, Result
+from biarch.findings.wording import decimals_for, number, shorten
+from biarch.model.arrays import MOSTLY
+from biarch.model.result import Result
 from biarch.panel.matching import rows_named
 from biarch.plot.colours import GREY, INK, colours_by_group, curve_colours, curve_dashes
 from biarch.plot.dimensions import plot_size
 from biarch.plot.label_positions import spread
-from biarch.plot.lettering import LINE_HEIGHT, decimals_for, literal, number, shorten
-from biarch.plot.plotted_values import fitted_values, has_data, observed_values
+from biarch.plot.lettering import LINE_HEIGHT, literal
+from biarch.plot.plotted_values import fitted_values, observed_values
 from biarch.plot.style import (
     area_in_points,
     legend_of,
@@ -75,7 +77,7 @@ class _LineEnd(NamedTuple):
 
 @by_indicator
 def archetypes(
-    result: Any,
+    result: Result,
     ax: Axes | None = None,
     *,
     label: Sequence[Hashable] = (),
@@ -110,7 +112,7 @@ def archetypes(
     ax = quiet_axes(ax, plot_size("archetypes", result))
     timeline = Timeline(result)
     keys: dict[str, Artist] = {}
-    if has_data(result):
+    if result._has_data:
         keys = _draw_background(ax, result, timeline, groups, by)
     is_filled = result.arrays.filled > MOSTLY
     if is_filled.any():
@@ -164,7 +166,7 @@ def _draw_labelled(
     ax: Axes, result: Result, timeline: Timeline, labels: Sequence[Hashable]
 ) -> list[_LineEnd]:
     """Draw these curves in ink. Without the data, their fitted values stand in."""
-    values_of = observed_values if has_data(result) else fitted_values
+    values_of = observed_values if result._has_data else fitted_values
     ends = []
     for row in rows_named(result.curves, labels):
         (values,) = values_of(result, np.array([row]))
@@ -203,7 +205,7 @@ def _name_line_ends(ax: Axes, ends: list[_LineEnd]) -> None:
 
 @by_indicator
 def fitted(
-    result: Any, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None
+    result: Result, ax: Axes | None = None, *, curves: Sequence[Hashable] | None = None
 ) -> Axes:
     """Observed against fitted values, one curve under another, each on its own scale.
 
@@ -230,7 +232,7 @@ def fitted(
     timeline = Timeline(result)
     colours = curve_colours(result.k)
     keys: dict[str, Artist] = {}
-    if has_data(result):
+    if result._has_data:
         keys["observed"] = Line2D([], [], color=INK, linewidth=_DATA_WIDTH)
     keys["fitted (in colour)"] = Line2D([], [], color=GREY, linewidth=_MODEL_WIDTH)
 
@@ -262,7 +264,7 @@ class _Lane:
         (self.fit,) = fitted_values(result, np.array([row]))
         (self.data,) = observed_values(result, np.array([row]))
         # Without the data, nobody knows where the gaps were.
-        self.is_gap = np.isnan(self.data) & has_data(result)
+        self.is_gap = np.isnan(self.data) & result._has_data
         self.low, self.high = _range_shown(self.fit, self.data, self.is_gap)
 
     def draw(self, ax: Axes, timeline: Timeline, colour: str) -> None:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from biarch.plot.lettering import LINE_HEIGHT, POINTS_PER_INCH
-from biarch.plot.plotted_values import has_data
 
 
 class Dimensions(NamedTuple):
@@ -55,7 +54,7 @@ def panel_size(figure: str, subject: Any) -> Dimensions:
         case "archetypes":
             height = _PER_ARCHETYPE * subject.k
             return Dimensions(FULL_WIDTH, max(height, _LEAST_ARCHETYPES_HEIGHT))
-        case "residuals" if not has_data(subject):
+        case "residuals" if not subject._has_data:
             return _ERROR_LINE
         case "alpha" | "residuals" if len(subject.curves) > MOST_NAMED_ROWS:
             return _UNNAMED_ROWS

@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import FuncNorm, Normalize
 
-from biarch.model.headlines import FILLED_KEY
+from biarch.findings.wording import shorten
+from biarch.model.fit_sections import FILLED_KEY
+from biarch.model.prose import value_texts
 from biarch.model.result import Result
 from biarch.plot.colour_grids import colour_bar, draw_cells, draw_through_time, print_cells
 from biarch.plot.colours import INK, curve_colours, time_colours
 from biarch.plot.dimensions import plot_size
-from biarch.plot.lettering import FONT_SIZE, shorten, text_width, value_texts
-from biarch.plot.plotted_values import asinh_scale, fitted_values, has_data, observed_values
+from biarch.plot.lettering import FONT_SIZE, text_width
+from biarch.plot.plotted_values import asinh_scale, fitted_values, observed_values
 from biarch.plot.style import area_in_points, middles, name_rows, name_ticks, quiet_axes
 from biarch.plot.subplots import by_indicator
 from biarch.plot.thinning import order_by_archetype, rows_to_read, trace, value_range, worst_rows
@@ -33,7 +35,7 @@ _STAR_SIZE = 3
 
 
 @by_indicator
-def heatmap(result: Any, ax: Axes | None = None) -> Axes:
+def heatmap(result: Result, ax: Axes | None = None) -> Axes:
     """Z: each curve archetype's value in each time archetype, or at each time if there are none.
 
     Parameters
@@ -59,7 +61,7 @@ def heatmap(result: Any, ax: Axes | None = None) -> Axes:
         filled_key = "Grey rests mostly on filled gaps"
     else:
         mesh = draw_cells(ax, values, norm, colour_map)
-        if not print_cells(ax, mesh, values, value_texts(result) + marks.astype(object)):
+        if not print_cells(ax, mesh, values, value_texts(result, values) + marks.astype(object)):
             colour_bar(ax, mesh, "Value")
             _star_cells(ax, is_filled)
         _name_time_archetypes(ax, result.time_titles)
@@ -76,7 +78,7 @@ def _colour_scale(result: Result, values: np.ndarray) -> tuple[Normalize, str]:
     low, high = value_range(values)
     asinh = asinh_scale(result)
     if asinh:
-        return FuncNorm((asinh, asinh.undo), low, high), _SEQUENTIAL
+        return FuncNorm((asinh.scaled, asinh.undo), low, high), _SEQUENTIAL
     if low < 0 < high:
         # Values of both signs are coloured about zero, which then means something.
         reach = max(-low, high)
@@ -109,7 +111,7 @@ def _name_archetypes(axis: Axis, names: Sequence[str], colours: list[str]) -> No
 
 
 @by_indicator
-def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_ROWS) -> Axes:
+def residuals(result: Result, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_ROWS) -> Axes:
     """Observed minus fitted, by curve and time, with gaps in grey.
 
     Of more curves than `most`, it draws a sample.
@@ -128,7 +130,7 @@ def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_
     -------
     Axes
     """
-    if not has_data(result):
+    if not result._has_data:
         return _typical_errors(result, ax)
     ax = quiet_axes(ax, plot_size("residuals", result), spines=[])
     rows = rows_to_read(result, most, keep=worst_rows(result, _WORST_KEPT))
@@ -137,8 +139,8 @@ def residuals(result: Any, ax: Axes | None = None, *, most: int = MOST_RESIDUAL_
     data = observed_values(result, rows)
     asinh = asinh_scale(result)
     if asinh:
-        fit = asinh(fit)
-        data = asinh(data)
+        fit = asinh.scaled(fit)
+        data = asinh.scaled(data)
     errors = (data - fit)[order]
 
     large_error = float(np.nanquantile(np.abs(errors), _COLOURED_QUANTILE))

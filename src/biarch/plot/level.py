@@ -1,13 +1,12 @@
 """The panel's mean level through time, with its episodes."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from biarch.analysis import episodes as dating
 from biarch.analysis.episodes import main_episodes, mean_level
+from biarch.model.result import Result
 from biarch.plot.colours import INK, time_colours
 from biarch.plot.dimensions import plot_size
 from biarch.plot.style import (
@@ -33,7 +32,7 @@ _STRIP_ZORDER = 0.595
 
 
 @by_indicator
-def episodes(result: Any, ax: Axes | None = None, *, spans: Spans = ()) -> Axes:
+def episodes(result: Result, ax: Axes | None = None, *, spans: Spans = ()) -> Axes:
     """The mean of the fitted curves, with lows and highs shaded and other episodes marked on top.
 
     Parameters
@@ -53,7 +52,7 @@ def episodes(result: Any, ax: Axes | None = None, *, spans: Spans = ()) -> Axes:
     table = main_episodes(result, dating.episodes(result))
     ax = quiet_axes(ax, plot_size("episodes", result))
     timeline = Timeline(result)
-    x, y = trace(timeline.x, result.in_units(mean_level(result))).line.T
+    x, y = trace(timeline.x, result._first.steps.undo(mean_level(result))).line.T
     ax.plot(x, y, color=INK, linewidth=_MEAN_WIDTH)
 
     # The kind of an episode is a level, or else the name of a time archetype.

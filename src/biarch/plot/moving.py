@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from biarch.analysis.trajectories import Trajectories
+from biarch.findings.wording import shorten
 from biarch.plot.colours import curve_colours, curve_dashes, other_colours
 from biarch.plot.dimensions import MOST_LANES, plot_size
-from biarch.plot.lettering import shorten
 from biarch.plot.polygon import LEGEND_LIFT, draw_polygon
 from biarch.plot.style import legend_above, quiet_axes, rule_lanes, swatches, title_lane
 from biarch.plot.thinning import bin_bounds, bin_means

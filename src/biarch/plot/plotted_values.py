@@ -3,22 +3,17 @@
 import numpy as np
 
 from biarch.model.result import Result
-from biarch.prepare.taming import Taming
+from biarch.prepare.asinh_scale import AsinhScale
 
 
-def has_data(result: Result) -> bool:
-    """False for a result that was read from a model file."""
-    return result.cells is not None
-
-
-def asinh_scale(result: Result) -> Taming | None:
+def asinh_scale(result: Result) -> AsinhScale | None:
     """The asinh scale of one indicator, or None if it was fitted in its own units."""
-    return result.settings.steps.taming
+    return result._first.asinh_scale
 
 
 def observed_values(result: Result, rows: np.ndarray) -> np.ndarray:
     """The data of these rows, with NaN in the gaps. A result without its data is all gaps."""
-    if not has_data(result):
+    if not result._has_data:
         return np.full((len(rows), len(result.times)), np.nan)
     return result.observed(rows).to_numpy(dtype=float)
 

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from biarch.analysis.groups import Groups
-from biarch.model.result import Result, as_result
+from biarch.findings.wording import shorten
+from biarch.model.result import Fit, Result, as_result
 from biarch.panel.matching import rows_named
 from biarch.plot.colours import GREY, INK, colours_by_group, curve_colours
 from biarch.plot.dimensions import plot_size
 from biarch.plot.label_positions import beside
-from biarch.plot.lettering import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
+from biarch.plot.lettering import LINE_HEIGHT, SMALL_FONT_SIZE, literal, text_width
 from biarch.plot.style import area_in_points, legend_above, quiet_axes, swatches
 from biarch.plot.thinning import sample
 
@@ -56,7 +57,7 @@ class Polygon(NamedTuple):
 
 
 def simplex(
-    result: Any,
+    result: Fit,
     ax: Axes | None = None,
     *,
     label: Sequence[Hashable] | None = None,

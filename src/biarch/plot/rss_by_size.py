@@ -1,6 +1,6 @@
 """The RSS of each size that was tried: a grid, or a line if only k or only c varied."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,14 +9,13 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from biarch.analysis.choice import Choice
+from biarch.findings.wording import decimals_for, number
 from biarch.plot.colour_grids import colour_bar, draw_cells, print_cells
 from biarch.plot.colours import GREY, INK
 from biarch.plot.dimensions import plot_size
-from biarch.plot.lettering import FONT_SIZE, decimals_for, number
+from biarch.plot.lettering import FONT_SIZE
 from biarch.plot.style import legend_of, middles, name_ticks, quiet_axes, round_ticks
-
-if TYPE_CHECKING:
-    from biarch.analysis.size import Choice
 
 _K_LABEL = "Curve archetypes (k)"
 _C_LABEL = "Time archetypes (c)"
@@ -44,7 +43,7 @@ class _Mark(NamedTuple):
     line_width: float
 
 
-def surface(choice: "Choice", ax: Axes | None = None) -> Axes:
+def surface(choice: Choice, ax: Axes | None = None) -> Axes:
     """The RSS for each number of archetypes that was tried, with the choice and the elbow marked.
 
     Parameters
@@ -66,7 +65,7 @@ def surface(choice: "Choice", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw_line(ax: Axes, choice: "Choice") -> None:
+def _draw_line(ax: Axes, choice: Choice) -> None:
     marks = _marks(choice)
     if len(choice.rss.columns) > 1:
         rss = choice.rss.iloc[0]
@@ -94,7 +93,7 @@ def _draw_line(ax: Axes, choice: "Choice") -> None:
     legend_of(ax, keys, lift=_LEGEND_LIFT)
 
 
-def _draw_grid(ax: Axes, choice: "Choice") -> None:
+def _draw_grid(ax: Axes, choice: Choice) -> None:
     rss = choice.rss
     _colour_and_print(ax, rss.to_numpy(dtype=float))
 
@@ -129,7 +128,7 @@ def _colour_and_print(ax: Axes, rss: np.ndarray) -> None:
         colour_bar(ax, mesh, _RSS_LABEL)
 
 
-def _marks(choice: "Choice") -> list[_Mark]:
+def _marks(choice: Choice) -> list[_Mark]:
     """The chosen size, and the elbow if that lies elsewhere."""
     marks = [_Mark("chosen", *choice.best, colour=INK, line_width=_CHOSEN_WIDTH)]
     if choice.elbow != choice.best:

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from biarch.analysis.regimes import Spells
+from biarch.findings.wording import shorten
 from biarch.panel.times import format_times
 from biarch.plot.colours import INK
 from biarch.plot.label_positions import spread
-from biarch.plot.lettering import LINE_HEIGHT, SMALL_FONT_SIZE, literal, shorten, text_width
+from biarch.plot.lettering import LINE_HEIGHT, SMALL_FONT_SIZE, literal, text_width
 from biarch.plot.style import area_in_points, boxes_between
 from biarch.plot.thinning import MOST_TIMES
 from biarch.plot.timeline import Timeline

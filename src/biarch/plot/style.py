@@ -12,9 +12,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
+from biarch.findings.wording import shorten
 from biarch.model.result import Result
 from biarch.plot.dimensions import Dimensions
-from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, shorten, text_width
+from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, text_width
 from biarch.plot.plotted_values import asinh_scale
 
 _ROOM_FOR_LABELS = Dimensions(1.3, 0.9)  # inches that a new figure adds to the plotting area
@@ -160,7 +161,7 @@ def scale_like(result: Result, ax: Axes) -> None:
     if asinh is None:
         ax.yaxis.set_major_locator(round_ticks(most=6))
         return
-    ax.set_yscale("function", functions=(asinh, asinh.undo))
+    ax.set_yscale("function", functions=(asinh.scaled, asinh.undo))
     # Lower powers of ten would crowd together where the scale is nearly linear.
     lowest_power = np.ceil(np.log10(abs(asinh.level) + asinh.width))
     powers = 10.0 ** np.arange(lowest_power, _HIGHEST_POWER + 1)

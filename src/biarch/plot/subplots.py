@@ -6,9 +6,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from biarch.model.result import as_result
+from biarch.findings.wording import shorten
+from biarch.model.result import Fit, as_result
 from biarch.plot.dimensions import BETWEEN_PANELS, panel_size, plot_size
-from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, shorten
+from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal
 from biarch.plot.style import quiet_axes
 
 # Points between a panel and its title.
@@ -24,12 +25,12 @@ def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
     """
 
     @wraps(draw)
-    def draw_each(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
+    def draw_each(result: Fit, ax: Axes | None = None, **options: Any) -> Axes:
         result = as_result(result)
         parts = result.named_parts
-        if list(parts) == [""]:
+        if not result.indicators:
             # There is no name to show, so the one panel is the caller's own Axes.
-            return draw(parts[""], ax, **options)
+            return draw(result, ax, **options)
 
         whole = plot_size(draw.__name__, result)
         height = panel_size(draw.__name__, result).height

@@ -10,10 +10,11 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
+from biarch.findings.wording import shorten
 from biarch.model.result import Result
 from biarch.panel.matching import within
 from biarch.panel.times import format_times
-from biarch.plot.lettering import FONT_SIZE, shorten, text_width
+from biarch.plot.lettering import FONT_SIZE, text_width
 from biarch.plot.style import area_in_points, name_ticks, round_ticks
 
 Spans: TypeAlias = str | Iterable[object] | pd.DataFrame

@@ -11,10 +11,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from biarch.analysis.groups import Groups, as_dates
+from biarch.analysis.groups import Groups
+from biarch.analysis.memberships import as_dates
 from biarch.analysis.regimes import find_spells, has_regimes
 from biarch.errors import InputError
-from biarch.model.result import as_result
+from biarch.model.result import Fit, as_result
 from biarch.plot.colours import GREY, curve_colours, time_colours
 from biarch.plot.dimensions import plot_size
 from biarch.plot.spell_band import BAND_MIDDLE, draw_spells
@@ -54,7 +55,7 @@ _HATCH_STYLE: dict[str, Any] = {
 }
 
 
-def alpha(result: Any, ax: Axes | None = None) -> Axes:
+def alpha(result: Fit, ax: Axes | None = None) -> Axes:
     """Each curve's weights as a stacked bar, sorted by leading archetype. Many curves share a bar.
 
     Parameters
@@ -92,7 +93,7 @@ def alpha(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def calendar(result: Any, ax: Axes | None = None) -> Axes:
+def calendar(result: Fit, ax: Axes | None = None) -> Axes:
     """Where the curves are days: the weights of each day, by its date. Many days share a bar.
 
     Parameters
@@ -162,7 +163,7 @@ def groups(groups: Groups, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def gamma(result: Any, ax: Axes | None = None, *, spells: bool = True, spans: Spans = ()) -> Axes:
+def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Spans = ()) -> Axes:
     """Each time's weights, stacked, under a band that shows the spells and dates their starts.
 
     Parameters

@@ -16,9 +16,9 @@ from biarch.parallel.lazy import patched, selected
 from biarch.parallel.matrices import ALL, fetch, is_dask, is_on_disk
 from biarch.parallel.threads import run_all
 from biarch.prepare import factors
+from biarch.prepare.asinh_scale import median_and_deviation
 from biarch.prepare.factors import Evidence, Factors
 from biarch.prepare.gaps import Gaps
-from biarch.prepare.taming import median_and_deviation
 
 # Samples keep the cost of learning from growing with the panel.
 SAMPLE = 1000  # curves, and times, from which the factors are learnt

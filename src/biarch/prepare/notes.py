@@ -1,4 +1,4 @@
-"""What the course tells the reader that it did."""
+"""What the preparation tells the reader that it did."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,91 +6,97 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import listing, option
+from biarch.panel.indicators import under_name
 from biarch.panel.labelled import Panel
 from biarch.panel.times import format_times
+from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.gaps import Gaps
-from biarch.prepare.screening import Cells
-from biarch.prepare.taming import Taming
 
-MOST_LISTED = 5
+WEIGHTED = "The curves were weighted."
+UNEVEN = "The times are unevenly spaced, so each was weighted by the width of its cell."
 
 
-def taming(scale: Taming, share: float) -> str:
+def dominated(share: float) -> str:
+    # Rounded down, so that it is never 100%.
+    return f"A hundredth of the cells hold {np.floor(100 * share):.0f}% of the variation"
+
+
+def asinh_scale(scale: AsinhScale, reason: str) -> str:
     return (
-        f"A hundredth of the cells hold {np.floor(100 * share):.0f}% of the variation, so the panel was fitted on a "
-        f"tamed scale: asinh about the median ({scale.level:.4g}), in median deviations ({scale.width:.4g}). Values "
-        f"are shown in the data's units; errors and explained shares are on that scale. {option('as_is', True)} "
-        "turns this off."
+        f"{reason}, so the panel was fitted on the asinh scale: about the median "
+        f"({scale.level:.4g}), in median deviations ({scale.width:.4g}). Values are shown in the "
+        "data's units; errors and explained shares are on that scale. "
+        f"{option('as_is', True)} turns this off."
     )
 
 
-def set_aside(panel: Panel, cells: Cells) -> list[str]:
-    single, notes = np.flatnonzero(cells.columns >= 0), []
-    if len(single):
-        shown, times = single[:MOST_LISTED], format_times(panel.times)
-        places = "; ".join(
-            f"{panel.curves[cells.rows[i]]} at {times[cells.columns[i]]} ({cells.values[i]:g})"
-            for i in shown
-        )
-        rest = f"; and {len(single) - len(shown):,} more" * (len(single) > len(shown))
-        subject = (
-            "1 cell was set aside as a gap"
-            if len(single) == 1
-            else f"{len(single):,} cells were set aside as gaps"
-        )
-        notes.append(f"{subject}, being isolated and far from all others: {places}{rest}.")
-    if len(whole := cells.rows[cells.columns < 0]):
-        notes.append(
-            f"Set aside as unlike all other curves, and placed after the fit: {listing(panel.curves[whole])}."
-        )
-    return notes
+def linear_scale_kept(share: float) -> str:
+    return (
+        f"{dominated(share)}. The fit stays on the earlier fit's scale, so that the two can be "
+        "compared, but a new analysis would use the asinh scale."
+    )
+
+
+def faulty_curves(curves: pd.Index) -> str:
+    return f"Set aside as unlike all other curves, and placed after the fit: {listing(curves)}."
+
+
+def dropped(curves: pd.Index, least_coverage: float) -> str:
+    lacking = "no value"
+    if least_coverage:
+        lacking = f"values at under {100 * least_coverage:g}% of the times"
+    return f"Dropped curves with {lacking}: {listing(curves)}."
 
 
 def excluded(times: pd.Index) -> str:
     texts = format_times(times)
-    span = (
-        f"The time {texts[0]} was"
-        if len(texts) == 1
-        else f"The {len(texts):,} times from {texts[0]} to {texts[-1]} were"
-    )
+    subject = f"The {len(texts):,} times from {texts[0]} to {texts[-1]} were"
+    if len(texts) == 1:
+        subject = f"The time {texts[0]} was"
     return (
-        f"{span} kept out of the archetypes and of the explained share, and placed after the fit."
+        f"{subject} kept out of the archetypes and of the explained share, "
+        "and placed after the fit."
     )
 
 
 def gaps(panel: Panel, found: Gaps, sparse: bool) -> str:
-    count = f"{found.total:,} of the {np.prod(panel.values.shape):,} cells {'is a gap' if found.total == 1 else 'are gaps'}"
-    source = "the other curves" + (
-        "" if panel.positions is None else " and from neighbouring times"
-    )
-    filled = f"Gaps were filled before the fit, from {source}"
+    verb = "is a gap" if found.total == 1 else "are gaps"
     if sparse:
-        filled = "Each curve has so few values that it was replaced by its smooth expectation, given them and the others"
-    return f"{count}. {filled}. The RSS and the explained share count observed cells only."
+        method = (
+            "Each curve has so few values that it was replaced by its smooth expectation, "
+            "given them and the others"
+        )
+    elif panel.positions is None:
+        method = "Gaps were filled before the fit, from the other curves"
+    else:
+        method = (
+            "Gaps were filled before the fit, from the other curves and from neighbouring times"
+        )
+    return (
+        f"{found.total:,} of the {np.prod(panel.values.shape):,} cells {verb}. {method}. "
+        "The RSS and the explained share count observed cells only."
+    )
 
 
 def lacking_an_indicator(times: pd.Index) -> str:
-    return f"These times lack an indicator altogether, so they were placed but not fitted: {listing(format_times(times))}."
+    return (
+        "These times lack an indicator altogether, so they were placed but not fitted: "
+        f"{listing(format_times(times))}."
+    )
+
+
+def indicator_weights(weights: Mapping[str, float]) -> str:
+    shares = "equal weights"
+    if len(set(weights.values())) > 1:
+        shares = f"the weights {listing(f'{weight:g}' for weight in weights.values())}"
+    return f"The indicators {listing(weights)} have {shares}, whatever their units."
 
 
 def by_indicator(notes: Mapping[str, Sequence[str]]) -> list[str]:
     """Each note under its indicator's name, or once if it holds for all."""
-    shared = [
-        note
-        for note in next(iter(notes.values()))
-        if all(note in others for others in notes.values())
-    ]
-    return [
-        f"{name}: {note}" for name, own in notes.items() for note in own if note not in shared
-    ] + shared
-
-
-def of_indicators(notes: Mapping[str, Sequence[str]], says: Sequence[float]) -> tuple[str, ...]:
-    weights = (
-        "an equal say"
-        if len(set(says)) == 1
-        else f"the weights {listing(f'{say:g}' for say in says)}"
-    )
-    return *by_indicator(
-        notes
-    ), f"The indicators {listing(notes)} have {weights}, whatever their units."
+    first, *others = notes.values()
+    shared = [note for note in first if all(note in own for own in others)]
+    named = []
+    for name, own in notes.items():
+        named += [under_name(name, note) for note in own if note not in shared]
+    return named + shared

@@ -1,45 +1,123 @@
-"""Finding the cells, and the curves, that are faults and not data. They are set aside as gaps."""
+"""Finding the cells that are faults and not data. They are set aside as gaps.
 
-from dataclasses import dataclass
-from functools import partial
+The *range* of some values is here always their 5 to 95% range.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from biarch.panel.labelled import Panel
+from biarch.panel.times import format_times
 from biarch.parallel.blocks import Rows, Tally
+from biarch.parallel.lazy import patched
 from biarch.parallel.matrices import fetch, sample_of
+from biarch.prepare.steps import Context, Step
 
-TAIL = 0.05  # the bulk of some values leaves out this share at each end
-FENCE = 3  # a gross cell lies this many times the panel's bulk beyond it,
-GROSS = 10  # and this many times its own curve's bulk from that curve's median
-ORDINARY = 1.5  # bulks from the median, within which a neighbour is ordinary
-FAULTY, JUMP = (
-    1.5,
-    8,
-)  # a lesser fault lies this many bulks from the median, and usual steps from its neighbours
+TAIL = 0.05
+QUARTILE = 0.25
+LEAST_TRIMMED = 2  # values beyond each end of a range, so that two faults cannot widen it
+LEAST_VALUES = 5  # a curve with fewer has no range of its own
+SAMPLED_CELLS = 100_000  # enough to settle the panel's range, and quick to sort
+
+# A gross cell is far out both in the panel and in its own curve, and its neighbours are ordinary.
+FENCE = 3  # panel ranges beyond the panel's range
+GROSS = 10  # curve ranges from its curve's median
+ORDINARY = 1.5  # ranges from the median, within which a neighbour is ordinary
+DWARFED = 50  # a neighbour is ordinary too if the cell lies this many times as far out
+
+# With `robust`, a lesser fault is one that jumps out of its curve and straight back.
+FAULTY = 1.5  # ranges from the median
+JUMP = 8  # usual steps from its neighbours
 SHOULDER = 0.25  # a real peak lifts a neighbour by at least this share of its height
-COMMON = 0.2  # a jump that this share of the curves make at once is an event
 REACH = 5  # neighbours on each side
-FAR_CURVE, APART = (
-    20,
-    4,
-)  # times the distance of most curves from the median curve, and that of the next furthest
-NOISY_CURVE = 8  # times the steps of most curves
-JUDGED_TIMES = 256
-SAMPLED_CELLS = 100_000
+# Several faults can widen a short curve's range, but not its quartiles. In normal data the range
+# is about 2.4 times the distance between those.
+RANGE_IN_QUARTILES = 3
+LEAST_RANGE_KEPT = 1e-3  # where the quartiles coincide
+
+# Many curves that jump at once show an event.
+COMMON = 0.2  # of the curves
+LEAST_IN_EVENT = 3
+ABOVE_CHANCE = 6  # times the faults that the other times have on average
+
 REASONS = ("gross, isolated value", "isolated jump", "curve unlike all others")
+GROSS_VALUE, ISOLATED_JUMP, FAULTY_CURVE = range(len(REASONS))
+WHOLE_CURVE = -1  # in the place of a column
+MOST_LISTED = 5  # cells in a note
 
 
-class Cells(NamedTuple):
+class SetAside(NamedTuple):
+    """Cells, and whole curves, that are left out of a fit."""
+
     rows: np.ndarray
     columns: np.ndarray
     values: np.ndarray
     reasons: np.ndarray  # positions in REASONS
 
+    def only(self, kept: np.ndarray) -> "SetAside":
+        return SetAside(*(part[kept] for part in self))
+
+    def with_curves(self, rows: np.ndarray) -> "SetAside":
+        return SetAside(
+            np.append(self.rows, rows),
+            np.append(self.columns, np.full(len(rows), WHOLE_CURVE)),
+            np.append(self.values, np.full(len(rows), np.nan)),
+            np.append(self.reasons, np.full(len(rows), FAULTY_CURVE)),
+        )
+
+    @property
+    def are_curves(self) -> np.ndarray:
+        return self.columns == WHOLE_CURVE
+
+    def removed_from(self, panel: Panel) -> Panel:
+        """The panel with gaps in these cells, and a note that says so."""
+        if not len(self.rows):
+            return panel
+        values = patched(panel.values, self.rows, self.columns, np.full(len(self.rows), np.nan))
+        return replace(panel, values=values, notes=(*panel.notes, self._note(panel)))
+
+    def _note(self, panel: Panel) -> str:
+        times = format_times(panel.times)
+        total = len(self.rows)
+        places = [
+            f"{panel.curves[self.rows[i]]} at {times[self.columns[i]]} ({self.values[i]:g})"
+            for i in range(min(total, MOST_LISTED))
+        ]
+        if total > MOST_LISTED:
+            places.append(f"and {total - MOST_LISTED:,} more")
+        subject = f"{total:,} cells were set aside as gaps"
+        if total == 1:
+            subject = "1 cell was set aside as a gap"
+        return f"{subject}, being isolated and far from all others: {'; '.join(places)}."
+
+
+NOTHING_SET_ASIDE = SetAside(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
+
+
+class Range(NamedTuple):
+    low: np.ndarray
+    median: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, lines: np.ndarray, tail: float = TAIL) -> "Range":
+        """Of the observed values in each row. It never leaves out more than a quarter at an end."""
+        ordered = np.sort(lines, axis=1)
+        last = np.maximum((~np.isnan(lines)).sum(axis=1) - 1, 0)
+        trimmed = np.maximum(np.ceil(tail * last), LEAST_TRIMMED)
+        trimmed = np.minimum(trimmed, QUARTILE * last).astype(int)
+        return cls(*ordered[np.arange(len(lines)), [trimmed, last // 2, last - trimmed]])
+
+    @property
+    def width(self) -> np.ndarray:
+        return self.high - self.low
+
 
 @dataclass(frozen=True)
-class Screen:
-    """The bulk of a panel's values. `robust` looks for lesser faults too."""
+class Screen(Step):
+    """The range of a panel's values. `robust` looks for lesser faults too."""
 
     low: float
     high: float
@@ -47,134 +125,126 @@ class Screen:
 
     @classmethod
     def of(cls, values: Any, weights: np.ndarray, robust: bool) -> "Screen":
-        low, _, high = _bulk(sample_of(values, weights, SAMPLED_CELLS).reshape(1, -1))
-        return cls(float(low[0]), float(high[0]), robust)
+        found = Range.of(sample_of(values, weights, SAMPLED_CELLS).reshape(1, -1))
+        return cls(found.low.item(), found.high.item(), robust)
 
-    def scan(self, values: Any, weights: np.ndarray) -> tuple[Cells, bool]:
-        """The faulty cells, and whether any cell may be far out. Only curves with weight count towards an event."""
-        tally = Rows(values).reduce(self._chunk)
-        found = Cells(*tally.per_row)
-        m, counted = values.shape[1], weights[found.rows] > 0
-        columns, seen = found.columns[counted], found.values[counted]
-        lowest, highest = np.full(m, np.inf), np.full(m, -np.inf)
-        np.minimum.at(lowest, columns, seen)
-        np.maximum.at(highest, columns, seen)
-        counts = np.bincount(columns, minlength=m)
-        by_chance = 6 * (len(columns) - counts) / m
-        # Curves that all show the very same far value show a code, not an event.
-        events = (counts >= max(3, COMMON * np.count_nonzero(weights)) + by_chance) & (
-            highest > lowest
-        )
-        return Cells(*(part[~events[found.columns]] for part in found)), bool(tally.sums[0])
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        faults, _ = self.scan(panel.values, np.ones(len(panel.curves)))
+        return faults.removed_from(panel)
 
-    def _chunk(self, chunk: np.ndarray, weights: np.ndarray, first: int) -> Tally:
-        reach = FENCE * (self.high - self.low)
-        low, high, lines = self.low - reach, self.high + reach, np.arange(len(chunk))
-        if not self.robust:
-            if not (
-                np.fmin.reduce(chunk, axis=None) < low or np.fmax.reduce(chunk, axis=None) > high
-            ):
-                return Tally((np.array(0),), (lines[:0], lines[:0], np.zeros(0), lines[:0]))
-            lines = np.flatnonzero(((chunk < low) | (chunk > high)).any(axis=1))
-        curves = fetch(chunk, lines)
-        bottom, middle, top = _bulk(curves)
-        # A curve with very few values has no bulk of its own.
-        few = (~np.isnan(curves)).sum(axis=1) < 5
-        middle, bulk = (
-            np.where(few, (self.low + self.high) / 2, middle),
-            np.where(few, reach / GROSS, top - bottom),
-        )
-        if self.robust:  # several faults can widen a short curve's bulk, but not its quartiles
-            bulk = np.minimum(bulk, 3 * np.ptp(_bulk(curves, 0.25), axis=0) + 1e-3 * bulk)
-        least = FAULTY * np.minimum(bulk, self.high - self.low) if self.robust else GROSS * bulk
-        rows, columns = np.nonzero(np.abs(curves - middle[:, None]) > least[:, None])
-        values, around = curves[rows, columns], _around(curves, rows, columns)
-        adjacent = around[:, REACH - 1 : REACH + 1]
+    def for_fold(self, panel: Panel, context: Context) -> Step:
+        """A fold has the gaps of the whole panel, whose events a few curves could not show."""
+        return Step()
 
-        height, beside = np.abs(values - middle[rows]), np.abs(adjacent - middle[rows, None])
-        alone = ~(
-            beside
-            > np.maximum(ORDINARY * np.minimum(bulk[rows], self.high - self.low), height / 50)[
-                :, None
-            ]
-        ) | (adjacent == values[:, None])
-        gross = (
-            ((values < low) | (values > high))
-            & (height > GROSS * bulk[rows])
-            & alone.all(axis=1)
-            & (reach > 0)
-        )
-        faulty = (
-            gross | _are_jumps(curves, rows, values, around) & (bulk[rows] > 0)
-            if self.robust
-            else gross
-        )
-        return Tally(
-            (np.array(1),),
-            (first + lines[rows[faulty]], columns[faulty], values[faulty], 1 * ~gross[faulty]),
-        )
+    def scan(self, values: Any, weights: np.ndarray) -> tuple[SetAside, bool]:
+        """The faulty cells, and whether any cell may be far out."""
+        tally = Rows(values).reduce(self._scan_chunk)
+        found = SetAside(*tally.per_row)
+        counted = found.only(weights[found.rows] > 0)
+        is_event = _events(counted, int(np.count_nonzero(weights)), values.shape[1])
+        [far_out_chunks] = tally.sums
+        return found.only(~is_event[found.columns]), bool(far_out_chunks)
 
+    @property
+    def _width(self) -> float:
+        return self.high - self.low
 
-def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:
-    """Whether each curve is in other units than the rest, or is loud noise. A crisis, however deep, is neither."""
-    rows, m = np.flatnonzero(weights), values.shape[1]
-    if len(rows) < 8 or m < 5:
-        return np.zeros(len(weights), bool)
-    columns = np.unique(np.linspace(0, m - 2, JUDGED_TIMES).astype(int))
-    median = _bulk(fetch(values, rows[:: len(rows) // 100 + 1], columns).T)[1]
-    distance, step, spread = Rows(values).reduce(partial(_curve_chunk, columns, median)).per_row
-    usual_distance, usual_step = np.quantile(distance[rows], 0.75), np.quantile(step[rows], 0.75)
-    noisy = (
-        (step > NOISY_CURVE * usual_step)
-        & (step > spread)
-        & (spread > 2 * usual_distance)
-        & (usual_step > 0)
-    )
-    ranked = np.sort(distance[rows])
-    beyond_a_leap = ranked[1:][
-        (ranked[1:] > APART * ranked[:-1]) & (ranked[1:] > FAR_CURVE * usual_distance)
-    ]
-    far = (distance >= beyond_a_leap.min(initial=np.inf)) & (usual_distance > 0)
-    return (far | noisy) & (weights > 0)
+    def _beyond_fences(self, values: Any) -> Any:
+        reach = FENCE * self._width
+        return (values < self.low - reach) | (values > self.high + reach)
+
+    def _scan_chunk(self, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+        lines = np.arange(len(chunk))
+        if not self.robust:  # only a cell beyond the fences can be a fault, and few chunks have one
+            extremes = np.fmin.reduce(chunk, axis=None), np.fmax.reduce(chunk, axis=None)
+            if not any(map(self._beyond_fences, extremes)):
+                return Tally((np.array(0),), NOTHING_SET_ASIDE)
+            lines = np.flatnonzero(self._beyond_fences(chunk).any(axis=1))
+        found = self._faults_in(fetch(chunk, lines))
+        return Tally((np.array(1),), found._replace(rows=first + lines[found.rows]))
+
+    def _faults_in(self, curves: np.ndarray) -> SetAside:
+        medians, widths = self._medians_and_widths(curves)
+        if self.robust:
+            least_height = FAULTY * np.minimum(widths, self._width)
+        else:
+            least_height = GROSS * widths
+        rows, columns = np.nonzero(np.abs(curves - medians[:, None]) > least_height[:, None])
+        values = curves[rows, columns]
+        neighbours = _neighbours(curves, rows, columns)
+        faulty = gross = self._are_gross(values, neighbours, medians[rows], widths[rows])
+        if self.robust:
+            varies = widths[rows] > 0
+            faulty = gross | (varies & _are_jumps(curves, rows, values, neighbours))
+        reasons = np.where(gross, GROSS_VALUE, ISOLATED_JUMP)
+        return SetAside(rows, columns, values, reasons).only(faulty)
+
+    def _medians_and_widths(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each curve's range. A curve with very few values is measured against the panel."""
+        own = Range.of(curves)
+        too_few = (~np.isnan(curves)).sum(axis=1) < LEAST_VALUES
+        medians = np.where(too_few, (self.low + self.high) / 2, own.median)
+        widths = np.where(too_few, FENCE * self._width / GROSS, own.width)
+        if self.robust:
+            from_quartiles = RANGE_IN_QUARTILES * Range.of(curves, QUARTILE).width
+            widths = np.minimum(widths, from_quartiles + LEAST_RANGE_KEPT * widths)
+        return medians, widths
+
+    def _are_gross(
+        self, values: np.ndarray, neighbours: np.ndarray, medians: np.ndarray, widths: np.ndarray
+    ) -> np.ndarray:
+        heights = np.abs(values - medians)
+        far_in_panel = self._beyond_fences(values) & (self._width > 0)
+        far_in_curve = heights > GROSS * widths
+
+        adjacent = _adjacent(neighbours)
+        ordinary_height = np.maximum(ORDINARY * np.minimum(widths, self._width), heights / DWARFED)
+        is_raised = np.abs(adjacent - medians[:, None]) > ordinary_height[:, None]
+        # A neighbour that holds the very same value is the same fault, and no sign of a real peak.
+        is_repeat = adjacent == values[:, None]
+        isolated = (~is_raised | is_repeat).all(axis=1)
+        return far_in_panel & far_in_curve & isolated
 
 
-def _curve_chunk(columns: np.ndarray, median: np.ndarray, chunk: np.ndarray, *_: Any) -> Tally:
-    """Each curve's median distance from the median curve, from its next value, and from its own median."""
-    here = chunk[:, columns].astype(float)
-    sizes = here - median, chunk[:, columns + 1] - here, here - _bulk(here)[1][:, None]
-    return Tally(per_row=tuple(np.nan_to_num(_bulk(np.abs(size))[1]) for size in sizes))
+def _events(found: SetAside, n_curves: int, n_times: int) -> np.ndarray:
+    """For each time, whether so many curves are far out at once that something really happened."""
+    counts = np.bincount(found.columns, minlength=n_times)
+    by_chance = ABOVE_CHANCE * (len(found.columns) - counts) / n_times
+    many = counts >= max(LEAST_IN_EVENT, COMMON * n_curves) + by_chance
+    lowest = np.full(n_times, np.inf)
+    highest = np.full(n_times, -np.inf)
+    np.minimum.at(lowest, found.columns, found.values)
+    np.maximum.at(highest, found.columns, found.values)
+    # Curves that all show the very same far value show a code, not an event.
+    return many & (highest > lowest)
 
 
-def _bulk(lines: np.ndarray, tail: float = TAIL) -> np.ndarray:
-    """The bottom of each line's bulk, its median, and the top. At least two values lie beyond each end."""
-    ordered, last = np.sort(lines, axis=1), np.maximum((~np.isnan(lines)).sum(axis=1) - 1, 0)
-    trim = np.minimum(np.maximum(np.ceil(tail * last), 2), last // 4).astype(int)
-    return ordered[np.arange(len(lines)), [trim, last // 2, last - trim]]
-
-
-def _around(curves: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The cells on each side, with NaN beyond the ends."""
-    places = columns[:, None] + np.delete(np.arange(-REACH, REACH + 1), REACH)
+def _neighbours(curves: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The REACH cells on each side, with NaN beyond the ends."""
+    offsets = np.delete(np.arange(-REACH, REACH + 1), REACH)
+    places = columns[:, None] + offsets
     inside = (places >= 0) & (places < curves.shape[1])
-    return np.where(inside, curves[rows[:, None], places * inside], np.nan)
+    return np.where(inside, curves[rows[:, None], np.where(inside, places, 0)], np.nan)
+
+
+def _adjacent(neighbours: np.ndarray) -> np.ndarray:
+    return neighbours[:, REACH - 1 : REACH + 1]
 
 
 def _are_jumps(
-    curves: np.ndarray, rows: np.ndarray, values: np.ndarray, around: np.ndarray
+    curves: np.ndarray, rows: np.ndarray, values: np.ndarray, neighbours: np.ndarray
 ) -> np.ndarray:
     """Whether each value is far from most of its neighbours, with none of them on the way there."""
     if curves.shape[1] < 2:
         return np.zeros(len(rows), bool)
-    low, _, high = _bulk(
-        around, 0.25
-    )  # not their median, from which the first value of a new level is far too
-    nearby, usual_step = values.clip(low, high), _bulk(np.abs(np.diff(curves, axis=1)))[1]
+    # Their quartiles and not their median, from which the first value of a new level is far too.
+    low, _, high = Range.of(neighbours, QUARTILE)
+    usual_steps = Range.of(np.abs(np.diff(curves, axis=1))).median
+    is_far = np.abs(values - values.clip(low, high)) > JUMP * usual_steps[rows]
+
+    foot = np.where(values > high, low, high)[:, None]
     with np.errstate(all="ignore"):
-        foot = np.select([values > high], [low], high)[:, None]
-        lifted = (around[:, REACH - 1 : REACH + 1] - foot) / (values[:, None] - foot)
-    on_the_way = ((lifted > SHOULDER) & (lifted < 1 - SHOULDER)).any(axis=1)
-    return (
-        (np.abs(values - nearby) > JUMP * usual_step[rows])
-        & ~on_the_way
-        & ~(lifted > SHOULDER).all(axis=1)
-    )
+        lifts = (_adjacent(neighbours) - foot) / (values[:, None] - foot)
+    on_a_slope = ((lifts > SHOULDER) & (lifts < 1 - SHOULDER)).any(axis=1)
+    on_a_plateau = (lifts > SHOULDER).all(axis=1)
+    return is_far & ~on_a_slope & ~on_a_plateau

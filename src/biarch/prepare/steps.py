@@ -1,81 +1,96 @@
-"""What is asked of the course, and what it learns, to be repeated on new data."""
+"""The list of fitted steps, and the one loop that replays it on new data and on each fold."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from biarch.panel.labelled import Panel
-from biarch.parallel.lazy import cellwise, patched
-from biarch.prepare.screening import Cells, Screen
-from biarch.prepare.smoothing import Smoother
-from biarch.prepare.stacking import Standing
-from biarch.prepare.taming import Taming
-from biarch.prepare.transforms import Transform
-
-NO_CELLS = Cells(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
+from biarch.prepare.gaps import Gaps
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What was asked for. The estimators and `analyse` document each."""
+class Holdout(NamedTuple):
+    """What a fold of the validation lets a step learn from."""
 
-    grid: Any = None
-    sample_weight: Any = None
-    transforms: Any = None
-    smoothing: Any = None
-    exclude: Any = None
-    robust: bool = False
-    screen: bool = False  # set gross cells aside, and tame a dominated panel
-    min_coverage: float | None = (
-        None  # curves with no more are left out; with None, an empty one is an error
-    )
-    indicator_weights: Mapping[str, float] | None = None
-    two_sided: bool = True  # there will be time archetypes
+    hidden_times: pd.Index
+    training_curves: np.ndarray  # 1 for each curve to learn from, and 0 for the others
 
 
-@dataclass(frozen=True)
-class Steps:
-    """What the course learnt, to be repeated on new data. A completer is learnt from any panel, when first needed."""
+class Context(NamedTuple):
+    """What a step may need to know beside the panel."""
 
-    transforms: tuple[Transform, ...] = ()
-    screen: Screen | None = None
-    taming: Taming | None = None
-    smoother: Smoother | None = None
-    binned: bool = False  # the curves have times of their own, and each value moves to the nearest of the model's
-    standing: Standing = field(default_factory=Standing)
+    model_times: pd.Index | None = None  # if the panel is new data
+    lead: int = 0  # the periods that this step and the later ones take from the panel's start
+    gaps: Gaps | None = None  # the panel's, for the steps that fill them
+    holdout: Holdout | None = None
 
-    def transformed(self, panel: Panel, times: pd.Index) -> Panel:
-        """New data on the scale of the model's, whose times are `times`."""
-        for place, step in enumerate(self.transforms):
-            panel, _ = step.apply(panel, times, sum(later.lag for later in self.transforms[place:]))
+
+class Step:
+    """One fitted step of preparation. This one does nothing."""
+
+    # The steps that do not fill give the observed values, on the scale that is fitted. Errors are
+    # measured on those. The steps that fill then give the complete matrix that the solver sees.
+    fills: ClassVar[bool] = False
+    # Whether every time has a part in how a curve is scaled, so that a fold must do without some.
+    scales_by_curve: ClassVar[bool] = False
+
+    @property
+    def lag(self) -> int:
+        """The periods that it takes from the start of a panel."""
+        return 0
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
         return panel
 
-    def screened(self, panel: Panel) -> tuple[Panel, Cells]:
-        """New data, transformed already, without their faulty cells and on the scale that is fitted."""
-        cells = (
-            self.screen.scan(panel.values, np.ones(len(panel.curves)))[0]
-            if self.screen
-            else NO_CELLS
-        )
-        return tamed(without(panel, cells), self.taming), cells
+    def undo(self, values: Any) -> Any:
+        """Back to the units in which results are shown. What the user asked for is not undone."""
+        return values
 
-    def smoothed(self, values: Any, positions: np.ndarray | None) -> Any:
-        return (
-            values
-            if self.smoother is None or positions is None
-            else self.smoother.smooth(values, positions)
-        )
+    def for_fold(self, panel: Panel, context: Context) -> "Step":
+        """The step as it would be, had it never seen what the context holds out."""
+        return self
 
 
-def without(panel: Panel, cells: Cells) -> Panel:
-    return replace(
-        panel,
-        values=patched(panel.values, cells.rows, cells.columns, np.full(len(cells.rows), np.nan)),
-    )
+Kind = TypeVar("Kind", bound=Step)
 
 
-def tamed(panel: Panel, taming: Taming | None) -> Panel:
-    return panel if taming is None else replace(panel, values=cellwise(taming, panel.values))
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The steps of one indicator, in the order in which they were fitted."""
+
+    in_order: tuple[Step, ...] = ()
+
+    def then(self, step: Step) -> "Steps":
+        return Steps((*self.in_order, step))
+
+    def of_kind(self, kind: type[Kind]) -> list[Kind]:
+        return [step for step in self.in_order if isinstance(step, kind)]
+
+    def without(self, kind: type[Step]) -> "Steps":
+        return Steps(tuple(step for step in self.in_order if not isinstance(step, kind)))
+
+    @property
+    def scaling(self) -> "Steps":
+        return Steps(tuple(step for step in self.in_order if not step.fills))
+
+    @property
+    def filling(self) -> "Steps":
+        return Steps(tuple(step for step in self.in_order if step.fills))
+
+    @property
+    def lag(self) -> int:
+        return sum(step.lag for step in self.in_order)
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        lead = self.lag
+        for fitted in self.in_order:
+            step = fitted.for_fold(panel, context) if context.holdout else fitted
+            panel = step.apply(panel, context._replace(lead=lead))
+            lead -= step.lag
+        return panel
+
+    def undo(self, values: Any) -> Any:
+        for step in reversed(self.in_order):
+            values = step.undo(values)
+        return values

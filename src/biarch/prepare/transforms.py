@@ -1,8 +1,8 @@
-"""Transforms that the user asks for by name, kept so that new data can be treated alike."""
+"""The steps that a user asks for by name. A new one is a class here, and an entry in `KINDS`."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,245 +10,326 @@ import pandas as pd
 from biarch.errors import InputError, listing, unknown_name
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering
-from biarch.panel.times import elapsed, format_times, time_positions
+from biarch.panel.times import elapsed, format_times
 from biarch.parallel.blocks import Rows, Tally, first_cell
 from biarch.parallel.lazy import cellwise, selected
-from biarch.parallel.matrices import fetch
+from biarch.parallel.matrices import ALL, fetch
+from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.lags import earlier_columns
 from biarch.prepare.percentiles import percentile
-from biarch.prepare.taming import Taming
+from biarch.prepare.steps import Context, Step
 
-USAGE = "log, asinh, asinh:SCALE, diff, diff:N, pct, pct:N, spread:CURVE, standardise, share, winsorise or winsorise:P"
-REMEMBERED = {
-    "spread": 1,
-    "standardise": 2,
-    "share": 1,
-    "winsorise": 2,
-}  # numbers under each key of `memory`
-Memory = dict[str, list[float]]
+PER_CENT = 100
+ROUNDING = 1e-14  # a curve whose deviation is a smaller share of its mean does not vary
 
 
-@dataclass(frozen=True)
-class Transform:
-    """One step. `memory` holds what a fit learnt: values by time, moments by curve, or limits."""
+@dataclass(frozen=True, eq=False)
+class Transform(Step):
+    """A step that is written `name` or `name:argument`."""
 
-    kind: str
+    name: ClassVar[str]
+    usage: ClassVar[str] = ""  # the argument, as a message shows it
+    n_remembered: ClassVar[int] = 0  # the columns of `memory`
+
     argument: str = ""
-    memory: Memory = field(default_factory=dict, repr=False)
+    # What it learnt from the fit's data, by the text of a curve or a time.
+    memory: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
     @classmethod
-    def parse(cls, text: str) -> "Transform":
-        kind, _, argument = str(text).partition(":")
-        kind = kind.strip().lower().replace("ize", "ise")
-        if kind in ("diff", "pct") and (argument or "1").isdecimal() and int(argument or 1) > 0:
-            return cls(kind, str(int(argument or 1)))
-        if kind in ("asinh", "winsorise"):
-            if (
-                0
-                < pd.to_numeric(argument or 1, errors="coerce")
-                < (50 if kind == "winsorise" else np.inf)
-            ):
-                return cls(kind, argument)
-        elif (kind in ("log", "standardise", "share") and not argument) or (
-            kind == "spread" and argument
-        ):
-            return cls(kind, argument)
-        raise InputError(f"{text!r} is not a transform. Use {USAGE}.")
+    def parse(cls, argument: str) -> Self | None:
+        """None if it does not take this argument."""
+        return None if argument else cls()
+
+    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
+        """The step, fitted to the curves that have weight."""
+        return self
+
+    def describe(self) -> str:
+        raise NotImplementedError
 
     def __str__(self) -> str:
-        return f"{self.kind}:{self.argument}" if self.argument else self.kind
+        return f"{self.name}:{self.argument}" if self.argument else self.name
+
+
+class Log(Transform):
+    name = "log"
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        _require_positive(panel, "The logarithm needs values above 0")
+        return replace(panel, values=cellwise(np.log, panel.values))
+
+    def describe(self) -> str:
+        return "The natural logarithm was taken."
+
+
+class Asinh(Transform):
+    name = "asinh"
+    usage = "[:SCALE]"
+
+    @classmethod
+    def parse(cls, argument: str) -> Self | None:
+        return cls(argument) if 0 < _number(argument) < np.inf else None
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        return AsinhScale(0, _number(self.argument)).apply(panel, context)
+
+    def describe(self) -> str:
+        if self.argument:
+            return f"The inverse hyperbolic sine was taken, in units of {self.argument}."
+        return "The inverse hyperbolic sine was taken."
+
+
+class Winsorise(Transform):
+    name = "winsorise"
+    usage = "[:P]"
+    n_remembered = 2
+
+    @classmethod
+    def parse(cls, argument: str) -> Self | None:
+        return cls(argument) if 0 < _number(argument) < PER_CENT / 2 else None
+
+    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
+        tail = _number(self.argument)
+        limits = [percentile(panel.values, weights, each) for each in (tail, PER_CENT - tail)]
+        return replace(self, memory=pd.DataFrame([limits], ["limits"]))
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        low, high = self.memory.loc["limits"]
+        clip = partial(np.clip, a_min=low, a_max=high)
+        return replace(panel, values=cellwise(clip, panel.values))
+
+    def describe(self) -> str:
+        tail = self.argument or 1
+        return f"The lowest and the highest {tail}% of the values were moved in to the rest."
+
+
+class Spread(Transform):
+    """Less a reference curve. New data that lack it are measured against the fit's."""
+
+    name = "spread"
+    usage = ":CURVE"
+    n_remembered = 1
+
+    @classmethod
+    def parse(cls, argument: str) -> Self | None:
+        return cls(argument) if argument else None
+
+    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
+        memory = pd.DataFrame(self._reference(panel), time_keys(panel.times)).dropna()
+        return replace(self, memory=memory[~memory.index.duplicated(keep="last")])
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        reference = self._reference(panel)
+        return replace(panel, values=cellwise(np.subtract, panel.values, reference[None]))
+
+    def _reference(self, panel: Panel) -> np.ndarray:
+        names = [str(curve) for curve in panel.curves]
+        if self.argument in names:
+            return fetch(panel.values, [names.index(self.argument)])[0]
+        remembered = self.memory.reindex(time_keys(panel.times)).to_numpy(float)
+        if np.isnan(remembered).all():
+            raise unknown_name("curve", self.argument, names)
+        return remembered[:, 0]
+
+    def describe(self) -> str:
+        return f"Values became spreads over {self.argument}."
+
+
+class _Change(Transform):
+    """Each value against the one some periods before."""
+
+    usage = "[:N]"
+    outcome: ClassVar[str]
+
+    @classmethod
+    def parse(cls, argument: str) -> Self | None:
+        periods = argument or "1"
+        if not periods.isdecimal() or int(periods) == 0:
+            return None
+        return cls(str(int(periods)))
 
     @property
     def lag(self) -> int:
-        """The periods that this step takes from the start of a panel."""
-        return int(self.argument) if self.kind in ("diff", "pct") else 0
+        return int(self.argument)
 
-    @property
-    def by_curve(self) -> bool:
-        return self.kind in ("standardise", "share")
-
-    def scaled_over(self, panel: Panel, columns: np.ndarray) -> Panel:
-        """This step by each curve's moments in these columns. A curve that they cannot scale becomes gaps."""
-        moments = self._moments(selected(panel.values, columns=columns))
-        return replace(
-            panel, values=self._scaled(panel.values, np.where(moments[:, -1:] > 0, moments, np.nan))
-        )
-
-    def describe(self) -> str:
-        periods = f"{self.argument} period{'' if self.argument == '1' else 's'}"
-        return {
-            "log": "The natural logarithm was taken.",
-            "asinh": f"The inverse hyperbolic sine was taken{f', in units of {self.argument}' * bool(self.argument)}.",
-            "diff": f"Values became differences over {periods}, which shortens the panel by as much.",
-            "pct": f"Values became percentage changes over {periods}, which shortens the panel by as much.",
-            "spread": f"Values became spreads over {self.argument}.",
-            "standardise": "Each curve was standardised to mean 0 and standard deviation 1.",
-            "share": "Each curve was divided by its own mean.",
-            "winsorise": f"The lowest and the highest {self.argument or 1}% of the values were moved in to the rest.",
-        }[self.kind]
-
-    def apply(
-        self,
-        panel: Panel,
-        model: pd.Index | None = None,
-        lead: int = 0,
-        weights: np.ndarray | None = None,
-    ) -> tuple[Panel, "Transform"]:
-        """The transformed panel, and this step with what it learnt from the curves that have `weights`.
-
-        For new data, `model` holds the model's times, and `lead` the periods that later steps take from the start.
-        """
-        values, memory = panel.values, self.memory
-        if self.lag:
-            return self._change(panel, model), self
-        if self.kind == "log":
-            _require_positive(panel, "The logarithm needs values above 0")
-            values = cellwise(np.log, values)
-        elif self.kind == "asinh":
-            values = cellwise(Taming(0, float(self.argument or 1)), values)
-        elif self.kind == "winsorise":
-            tail, counted = (
-                float(self.argument or 1),
-                np.ones(len(panel.curves)) if weights is None else weights,
-            )
-            memory = memory or {
-                "limits": [percentile(values, counted, percent) for percent in (tail, 100 - tail)]
-            }
-            values = cellwise(
-                partial(np.clip, a_min=memory["limits"][0], a_max=memory["limits"][1]), values
-            )
-        elif self.kind == "spread":
-            values, memory = self._spread(panel)
-        else:
-            values, memory = self._by_curve(panel, _window(panel, model, lead))
-        return replace(panel, values=values), replace(self, memory=memory)
-
-    def _change(self, panel: Panel, model: pd.Index | None) -> Panel:
+    def apply(self, panel: Panel, context: Context) -> Panel:
         if panel.positions is None:
             raise InputError(f"The transform {self} needs columns that are times.")
-        earlier = _earlier(panel, self.lag, model)
-        if not (earlier >= 0).any():
+        earlier = earlier_columns(panel, self.lag, context.model_times)
+        has_base = earlier >= 0
+        if not has_base.any():
             raise InputError(
-                f"The transform {self} needs times that are {self.lag} period(s) apart, and there are none."
+                f"The transform {self} needs times that are {self.lag} period(s) apart, "
+                "and there are none."
             )
-        now, base = panel.with_columns(earlier >= 0), panel.with_columns(earlier[earlier >= 0])
-        if self.kind == "diff":
-            return replace(now, values=cellwise(np.subtract, now.values, base.values))
+        now = panel.with_columns(has_base)
+        return replace(now, values=self._change(now, panel.with_columns(earlier[has_base])))
+
+    def _change(self, now: Panel, base: Panel) -> Any:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        periods = "1 period" if self.lag == 1 else f"{self.lag} periods"
+        return f"Values became {self.outcome} over {periods}, which shortens the panel by as much."
+
+
+class Difference(_Change):
+    name = "diff"
+    outcome = "differences"
+
+    def _change(self, now: Panel, base: Panel) -> Any:
+        return cellwise(np.subtract, now.values, base.values)
+
+
+class PercentageChange(_Change):
+    name = "pct"
+    outcome = "percentage changes"
+
+    def _change(self, now: Panel, base: Panel) -> Any:
         _require_positive(base, "A percentage change needs a base above 0")
-        return replace(now, values=cellwise(_percentage_change, now.values, base.values))
+        return cellwise(_percentage_change, now.values, base.values)
 
-    def _spread(self, panel: Panel) -> tuple[Any, Memory]:
-        names, times = [str(curve) for curve in panel.curves], _keys(panel.times)
-        if self.argument in names:
-            reference = fetch(panel.values, [names.index(self.argument)])[0]
-        else:
-            keys = times if not self.memory.keys().isdisjoint(times) else format_times(panel.times)
-            if self.memory.keys().isdisjoint(keys):
-                raise unknown_name("curve", self.argument, names)
-            reference = np.array([self.memory.get(time, [np.nan])[0] for time in keys])
-        memory = {
-            time: [value]
-            for time, value in zip(times, reference.tolist(), strict=True)
-            if value == value
-        }
-        return cellwise(np.subtract, panel.values, reference[None]), memory
 
-    def _by_curve(self, panel: Panel, window: slice) -> tuple[Any, Memory]:
-        """A curve that the model knows by name keeps its moments."""
-        moments, names = (
-            self._moments(selected(panel.values, columns=window)),
-            pd.Index([str(curve) for curve in panel.curves]),
+class _ByCurve(Transform):
+    """Each curve scaled by its own moments. One that the model knows by name keeps the fit's."""
+
+    scales_by_curve = True
+    rule: ClassVar[str]  # what is said of the curves that cannot be scaled
+
+    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
+        memory = pd.DataFrame(self._moments(panel.values), _curve_keys(panel.curves))
+        has_own_name = ~memory.index.duplicated(keep=False) & ~panel.curves.isna()
+        return replace(self, memory=memory[has_own_name & memory[0].notna()])
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        remembered = self.memory.reindex(
+            _curve_keys(panel.curves), columns=range(self.n_remembered)
         )
-        if self.memory:
-            moments = np.array(
-                [self.memory.get(name, pair) for name, pair in zip(names, moments, strict=True)]
-            )
-        mean, known = moments[:, :1], ~np.isnan(moments[:, 0])
-        if self.kind == "share":
-            bad, rule = known & ~(mean[:, 0] > 0), "A share needs a mean above 0, unlike that of"
-        else:
-            bad = known & ~(moments[:, 1] > 1e-14 * np.abs(mean[:, 0]))
-            rule = "A curve that does not vary cannot be standardised:"
-        if bad.any():
-            raise InputError(f"{rule} {listing(panel.curves[bad])}.")
-        known &= ~names.duplicated(keep=False) & ~panel.curves.isna()
-        return self._scaled(panel.values, moments), dict(
-            zip(names[known], moments[known].tolist(), strict=True)
-        )
+        moments = remembered.to_numpy(float, copy=True)
+        unknown = np.isnan(moments[:, 0])
+        if unknown.any():
+            columns = _columns_of_the_fit(panel, context)
+            moments[unknown] = self._moments(selected(panel.values, unknown, columns))
+        has_values = ~np.isnan(moments[:, 0])
+        refused = has_values & ~self._can_scale(moments)
+        if refused.any():
+            raise InputError(f"{self.rule} {listing(panel.curves[refused])}.")
+        return _Rescaling(moments).apply(panel, context)
+
+    def for_fold(self, panel: Panel, context: Context) -> Step:
+        """By the moments outside the hidden times. A curve that those cannot scale becomes gaps."""
+        assert context.holdout is not None
+        shown = ~panel.times.isin(context.holdout.hidden_times)
+        moments = self._moments(selected(panel.values, columns=shown))
+        return _Rescaling(np.where(moments[:, -1:] > 0, moments, np.nan))
 
     def _moments(self, values: Any) -> np.ndarray:
-        return Rows(values).reduce(_moment_chunk).per_row[0].T[:, : REMEMBERED[self.kind]]
+        [moments] = Rows(values).reduce(_moment_chunk).per_row
+        return moments.T[:, : self.n_remembered]
 
-    def _scaled(self, values: Any, moments: np.ndarray) -> Any:
-        centred = values if self.kind == "share" else cellwise(np.subtract, values, moments[:, :1])
-        return cellwise(np.divide, centred, moments[:, -1:])
+    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class Standardise(_ByCurve):
+    name = "standardise"
+    n_remembered = 2
+    rule = "A curve that does not vary cannot be standardised:"
+
+    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
+        means, deviations = moments.T
+        return deviations > ROUNDING * np.abs(means)
+
+    def describe(self) -> str:
+        return "Each curve was standardised to mean 0 and standard deviation 1."
+
+
+class Share(_ByCurve):
+    name = "share"
+    n_remembered = 1
+    rule = "A share needs a mean above 0, unlike that of"
+
+    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
+        return moments[:, 0] > 0
+
+    def describe(self) -> str:
+        return "Each curve was divided by its own mean."
+
+
+@dataclass(frozen=True, eq=False)
+class _Rescaling(Step):
+    """Each curve is divided by the last of its moments, once any before that is subtracted."""
+
+    moments: np.ndarray
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        values = panel.values
+        *centres, scale = self.moments.T
+        for centre in centres:
+            values = cellwise(np.subtract, values, centre[:, None])
+        return replace(panel, values=cellwise(np.divide, values, scale[:, None]))
+
+
+KINDS = (Log, Asinh, Difference, PercentageChange, Spread, Standardise, Share, Winsorise)
+
+
+def parse_transform(text: str) -> Transform:
+    name, _, argument = text.partition(":")
+    name = name.strip().lower().replace("ize", "ise")
+    for kind in KINDS:
+        if kind.name == name and (step := kind.parse(argument)):
+            return step
+    *most, last = (kind.name + kind.usage for kind in KINDS)
+    raise InputError(f"{text!r} is not a transform. Use {', '.join(most)} or {last}.")
+
+
+def time_keys(times: pd.Index) -> list[str]:
+    """A text for each time that depends on no other, and tells the repeated autumn hour apart."""
+    if isinstance(times, pd.DatetimeIndex):
+        return [time.isoformat() for time in times]
+    return format_times(times)
+
+
+def _curve_keys(curves: pd.Index) -> list[str]:
+    return [str(curve) for curve in curves]
+
+
+def _number(argument: str) -> float:
+    """1 if there is no argument, and NaN if it is no number."""
+    try:
+        return float(argument or 1)
+    except ValueError:
+        return np.nan
 
 
 def _percentage_change(now: np.ndarray, base: np.ndarray) -> np.ndarray:
-    return 100 * (now / base - 1)
+    return PER_CENT * (now / base - 1)
 
 
 def _moment_chunk(chunk: np.ndarray, *_: Any) -> Tally:
-    """The mean and the standard deviation of each row's observed values, or NaN where they are too few."""
-    observed = chunk == chunk
+    """The mean and the standard deviation of each row's values, or NaN where they are too few."""
+    observed = ~np.isnan(chunk)
     counts = np.count_nonzero(observed, axis=1)
     with np.errstate(all="ignore"):
         means = np.where(observed, chunk, np.float64(0)).sum(axis=1) / counts
         centred = np.where(observed, chunk - means[:, None], 0)
-        return Tally(
-            per_row=(
-                np.array([means, np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))]),
-            )
-        )
+        deviations = np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))
+    return Tally(per_row=(np.array([means, deviations]),))
 
 
-def _keys(times: pd.Index) -> list[str]:
-    """A text for each time that does not depend on the others, and tells the repeated autumn hour apart."""
-    return (
-        [time.isoformat() for time in times]
-        if isinstance(times, pd.DatetimeIndex)
-        else format_times(times)
-    )
-
-
-def _window(panel: Panel, model: pd.Index | None, lead: int) -> slice:
+def _columns_of_the_fit(panel: Panel, context: Context) -> slice:
     """The columns of new data over which the fit took its moments."""
-    if model is None or panel.positions is None or is_numbering(panel.times):
-        return slice(None)
-    at, known = elapsed(panel.times), elapsed(model)
-    return slice(
-        max(np.searchsorted(at, known[0]) - lead, 0), np.searchsorted(at, known[-1], side="right")
-    )
-
-
-def _earlier(panel: Panel, lag: int, model: pd.Index | None) -> np.ndarray:
-    """The column that lies `lag` periods before each, or -1. An absent time does not shift the rest.
-
-    A period is the usual step of the model's times. Where the steps are not multiples of that, columns are counted.
-    """
-    times = panel.times
-    if isinstance(times, pd.PeriodIndex):
-        return times.get_indexer(times - lag)
-    at = known = np.asarray(panel.positions)
-    if (
-        model is not None
-        and not is_numbering(times)
-        and np.array_equal(at, np.asarray(time_positions(times)))
-    ):
-        # Together, since the unit of a position depends on all the times.
-        both = times.append(model).unique().sort_values()
-        at, known = (
-            np.asarray(time_positions(both))[both.get_indexer(part)] for part in (times, model)
-        )
-    steps = np.diff(known)
-    step = np.sort(steps)[(len(steps) - 1) // 2] if len(steps) else 1.0
-    if (np.abs(steps / step - np.maximum(np.round(steps / step), 1)) > 0.01).any():
-        return np.arange(len(times)) - lag
-    places = np.searchsorted(at, at - (lag + 0.01) * step)
-    return np.where(np.abs((at - at[places]) / step - lag) <= 0.01, places, -1)
+    if context.model_times is None or panel.positions is None or is_numbering(panel.times):
+        return ALL
+    at = elapsed(panel.times)
+    first, last = elapsed(context.model_times)[[0, -1]]
+    start = max(np.searchsorted(at, first) - context.lead, 0)
+    return slice(start, np.searchsorted(at, last, side="right"))
 
 
 def _require_positive(panel: Panel, rule: str) -> None:
-    if cell := first_cell(panel.values, partial(np.greater_equal, 0)):
-        raise InputError(
-            f"{rule}, but {panel.place(*cell)} is {fetch(panel.values, [cell[0]], [cell[1]]).item():g}."
-        )
+    cell = first_cell(panel.values, partial(np.greater_equal, 0))
+    if cell:
+        row, column = cell
+        value = fetch(panel.values, [row], [column]).item()
+        raise InputError(f"{rule}, but {panel.place(row, column)} is {value:g}.")

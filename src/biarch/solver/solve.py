@@ -16,7 +16,7 @@ from biarch.solver import (
     streaming,
     tuning,
 )
-from biarch.solver.data import Data, Size, Solution, by_block
+from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
 from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, Summary, WorkingSet
 from biarch.solver.search import Budget
 from biarch.solver.stand_ins import stand_ins_for
@@ -101,10 +101,12 @@ class Solver:
         theta: np.ndarray,
         allowed: tuple[np.ndarray, np.ndarray],
         nearby: bool = False,
+        earlier: Solution | None = None,
     ) -> WorkingSet:
         """The minimum that these archetypes descend to, built from the allowed rows and columns.
 
-        With `nearby`, a few changes to it are tried as well, unless the data are streamed.
+        With `nearby`, a few changes to it are tried as well, unless the data are streamed. An
+        `earlier` solution also says how these archetypes were mixed.
         """
         rows, columns = allowed
         # Archetypoids stay where they are.
@@ -118,8 +120,10 @@ class Solver:
         if not self.two_sided:  # there is no theta, and the columns may have been rotated
             columns = refined.allowed_columns
 
-        profiles = self.data.mixed(beta) - self.centre
-        fit = refined.begin(beta[None], theta[None], profiles[None])
+        profiles = self.data.mixed(beta)
+        if earlier is not None and self.two_sided:
+            profiles = self._earlier_profiles(earlier, otherwise=profiles)
+        fit = refined.begin(beta[None], theta[None], (profiles - self.centre)[None])
         start = WorkingSet(np.arange(len(rows)), fit)
         if self.streamed:
             # Most of the way is made on the sample, joined by the archetypes' own rows.
@@ -134,6 +138,16 @@ class Solver:
             if nearby and not size.has_archetypoids:
                 start = start._replace(fits=self._search_near(problem, start.fits))
         return self._finish(problem, start, (rows, columns), NO_SEARCH)
+
+    def _earlier_profiles(self, earlier: Solution, otherwise: np.ndarray) -> np.ndarray:
+        """Zγ in the columns that it has weights for. βX is far from that, and so is its minimum."""
+        if self.flipped:
+            profiles = cross_sections(earlier.alpha, earlier.core, len(earlier.theta))
+            has_weights = earlier.alpha.any(axis=0)
+        else:
+            profiles = earlier.profiles
+            has_weights = earlier.gamma.any(axis=0)
+        return np.where(np.tile(has_weights, self.data.blocks), profiles, otherwise)
 
     def seed(self, beta: np.ndarray, theta: np.ndarray) -> Fits:
         """A place for `minimise` to start from, for data small enough to be searched whole."""

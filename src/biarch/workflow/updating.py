@@ -3,37 +3,54 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
-import pandas as pd
-
-from biarch.analysis.comparison import Comparison, compare
+from biarch.analysis.changes import Comparison
+from biarch.analysis.comparison import compare
 from biarch.errors import InputError, listing, option
-from biarch.model.file import load_model
 from biarch.model.fit import fit
-from biarch.model.result import Result, as_result
+from biarch.model.model_file import load_model
+from biarch.model.result import Fit, Result, as_result
 from biarch.panel.times import format_times
 from biarch.parallel.threads import using_threads
 from biarch.progress import progress
-from biarch.workflow.analysing import Analysis, analyse
-from biarch.workflow.source import model_file, read_as_before
+from biarch.specification.checks import UNRECORDED
+from biarch.specification.settings import Specification, UpdateOptions
+from biarch.specification.signatures import takes_options
+from biarch.workflow.analysing import Input, run
+from biarch.workflow.file_names import model_file
+from biarch.workflow.option_files import specified
+from biarch.workflow.outcome import Analysis
+from biarch.workflow.provenance import Source
+from biarch.workflow.rereading import CHOICE_AND_LAYOUT, read_as_before
 
-CLEARLY_BETTER = 0.02  # of the RSS
-DIFFERENT = 0.25  # of the usual distance between two archetypes
+# A fresh fit is worth a remark if its RSS is lower by this share,
+CLEARLY_BETTER = 0.02
+ROUNDING = 1e-12  # of the TSS, so that of two exact fits neither is better,
+DIFFERENT = 0.25  # and one of its archetypes lies this share of the usual distance away.
 
 
-def update(model: Any, panel: Any, **options: Any) -> Analysis:
-    """Refit newer data with a model's own filters, transforms and size, keeping its archetypes' names and order.
+@takes_options
+def update(
+    model: Fit | str | Path,
+    panel: Input,
+    *,
+    n_jobs: int | None = None,
+    **options: Unpack[UpdateOptions],
+) -> Analysis:
+    """Refit newer data with all of a model's settings, keeping its archetypes' names and order.
+
+    An option that is given replaces the model's. Any other is the model's, not the default.
 
     Parameters
     ----------
     model : fit, str or Path
         A fit, a model file or its folder.
-    panel : table, array, dict, str or Path
-        Anything that `analyse` takes.
-    **options : any
-        Keywords of `analyse`, which replace the model's.
+    panel : table, array, dict, LoadedPanel, str or Path
+        Anything that `analyse` takes. A file is read as the model's was.
+    n_jobs : int, optional
+        The number of threads. The default is all cores, and it never changes the answer.
+    {options}
 
     Returns
     -------
@@ -46,45 +63,49 @@ def update(model: Any, panel: Any, **options: Any) -> Analysis:
     >>> old = biarch.analyse(panel.iloc[:, :-12], k=3, c=3)
     >>> sentences = biarch.update(old, panel).changes.summary
     """
-    old = load_model(model_file(model)) if isinstance(model, str | Path) else as_result(model)
-    settings = old.settings
-    source = read_as_before(panel, settings.reading) if isinstance(panel, str | Path) else panel
-    sides = {(True, False): "curves", (False, True): "times", (True, True): "both"}
-    repeated: dict[str, Any] = settings.asked | {
-        "archetypoids": sides.get((settings.real_curves, settings.real_times)),
-        "sample_weight": _weights(old),
-        "random_state": settings.seed or 0,
-    }
-    analysis = analyse(source, init=old, **repeated | options)
-    with using_threads(options.get("n_jobs")), progress("Comparing"):
-        remarks = *_of_outgrown_names(analysis.result), *_of_fresh_search(analysis.result)
-        changes = replace(compare(old, analysis), remarks=remarks)
-    _refuse_forgotten_filters(old, analysis, changes)
-    return replace(analysis, changes=changes)
+    if isinstance(model, str | Path):
+        model = load_model(model_file(model))
+    old = as_result(model)
+    settings = continued_settings(old, **options)
+    if isinstance(panel, str | Path):
+        source = read_as_before(panel, old.settings, CHOICE_AND_LAYOUT)
+    else:
+        source = Source.of(panel)
+    return run_update(old, source, settings, n_jobs)
 
 
-def _refuse_forgotten_filters(old: Result, analysis: Analysis, changes: Comparison) -> None:
-    """A model file of version 1 has no record of how its file was read, nor of `robust`, which came later."""
-    if "robust" in old.settings.asked or analysis.source.reading != {}:
+def continued_settings(old: Result, **options: Any) -> Specification:
+    """The model's own, at the size that it came to have."""
+    return specified(old.settings.with_options(k=old.k, c=old.c or 0), **options)
+
+
+def run_update(
+    old: Result, source: Source, settings: Specification, n_jobs: int | None
+) -> Analysis:
+    analysis = run(source, settings, old, n_jobs)
+    with using_threads(n_jobs), progress("Comparing"):
+        changes = compare(old, analysis)
+        _refuse_forgotten_filters(old, source, analysis.result, changes)
+        remarks = (*_of_outgrown_names(analysis.result), *_of_fresh_search(analysis.result))
+    return replace(analysis, changes=replace(changes, remarks=remarks))
+
+
+def _refuse_forgotten_filters(
+    old: Result, source: Source, new: Result, changes: Comparison
+) -> None:
+    """Without a record of the model's filters, what the file adds may be what they left out."""
+    is_unfiltered_file = source.reading is not None and source.reading.keys() <= {"end"}
+    if old.settings.reading != UNRECORDED or not is_unfiltered_file:
         return
-    earlier = changes.time_labels.new[:1].equals(analysis.result.times[:1])
-    if earlier or len(changes.curve_labels.new):
-        extra = [f"times from {format_times(analysis.result.times)[0]}"] * earlier + list(
-            changes.curve_labels.new
-        )
+    added = list(changes.curve_labels.new)
+    starts_earlier = changes.time_labels.new[:1].equals(new.times[:1])
+    if starts_earlier:
+        added.insert(0, f"times from {format_times(new.times)[0]}")
+    if added:
         raise InputError(
-            f"This model is from release 0.1.0, which did not record its filters. "
-            f"The file also has {listing(extra)}. "
-            f"Choose the data once more, with {option('start')}, {option('drop')} or {option('only')}."
+            f"This model did not record its filters. The file also has {listing(added)}. Choose "
+            f"the data once more, with {option('start')}, {option('drop')} or {option('only')}."
         )
-
-
-def _weights(old: Result) -> pd.Series | None:
-    """Those that were asked for. A curve that lost its weight as faulty is screened anew."""
-    weights = np.array(old.arrays.sample_weights)
-    for part in old.parts:
-        weights[part.faults.rows[part.faults.columns < 0]] = np.median(weights[weights > 0])
-    return None if (weights == 1).all() else pd.Series(weights, old.curves)
 
 
 def _of_outgrown_names(result: Result) -> Iterator[str]:
@@ -94,24 +115,29 @@ def _of_outgrown_names(result: Result) -> Iterator[str]:
     ]
     for names, titles, labels in sides:
         for name, title in zip(names, titles, strict=True):
+            # A title explains a name in brackets if it is no ingredient, as a user's never is.
             if title.startswith(f"{name} (") and name in format_times(labels):
-                yield f"The archetype {name} keeps its name, but is no longer built from it: see {title}."
+                yield (
+                    f"The archetype {name} keeps its name, but is no longer built from it: "
+                    f"see {title}."
+                )
 
 
-def _of_fresh_search(result: Result) -> tuple[str, ...]:
-    assert result.cells is not None
-    shape = result.cells.shape(result.k, result.c, None)._replace(
-        real_rows=result.settings.real_curves, real_columns=result.settings.real_times
-    )
-    fresh = fit(result.cells, shape, result.settings.seed or 0)
-    if fresh.rss >= (1 - CLEARLY_BETTER) * result.rss - 1e-12 * result.tss:
-        return ()
-    pairs = compare(result, fresh).archetypes.query(f"moved >= {DIFFERENT}")
-    swaps = listing(
-        f"{new} for {old}" if new != old else f"another {old}"
-        for old, new in pairs[["old", "new"]].to_numpy()
-    )
-    return (
-        f"A fresh search finds a different fit, with an RSS that is {1 - fresh.rss / result.rss:.1%} lower: "
-        f"it has {swaps}. To adopt it, fit the data anew.",
-    ) * bool(swaps)
+def _of_fresh_search(result: Result) -> Iterator[str]:
+    prepared = result._data("A fresh search")
+    prepared = replace(prepared, settings=prepared.settings.with_options(names=None))
+    fresh = fit(prepared, prepared.size(result.k, result.c or 0))
+    if fresh.rss >= (1 - CLEARLY_BETTER) * result.rss - ROUNDING * result.tss:
+        return
+    pairs = compare(result, fresh).archetypes
+    swaps = []
+    for pair in pairs[pairs["moved"] >= DIFFERENT].itertuples():
+        swaps.append(
+            f"another {pair.old}" if pair.new == pair.old else f"{pair.new} for {pair.old}"
+        )
+    if swaps:
+        yield (
+            f"A fresh search finds a different fit, with an RSS that is "
+            f"{1 - fresh.rss / result.rss:.1%} lower: it has {listing(swaps)}. "
+            "To adopt it, fit the data anew."
+        )

@@ -38,6 +38,7 @@ class Assembled(NamedTuple):
     warnings: list[str]  # what must not be missed
     notes: list[str]  # all else that the reader noticed
     legend: Legend
+    value_heading: str  # of the first column of values, in a table that has one
 
 
 class _Indicator(NamedTuple):
@@ -47,6 +48,7 @@ class _Indicator(NamedTuple):
     labels: list[str]  # of the curves in the panel
     empty_labels: list[str]  # of the curves that were wanted, and have no value
     warnings: list[str]
+    value_heading: str
 
 
 def assemble(
@@ -63,16 +65,18 @@ def assemble(
     for indicator in indicators:
         warnings += indicator.warnings
 
+    heading = indicators[0].value_heading
     named = {indicator.name: indicator for indicator in indicators if indicator.name is not None}
     if not named:
         [single] = indicators
-        return Assembled(single.panel, single.summary, warnings, notes, legend)
+        return Assembled(single.panel, single.summary, warnings, notes, legend, heading)
     return Assembled(
         panel={name: indicator.panel for name, indicator in named.items()},
         summary="; ".join(f"{name}: {indicator.summary}" for name, indicator in named.items()),
         warnings=warnings,
         notes=list(dict.fromkeys(notes)),  # a note on the file comes up with every indicator
         legend=legend,
+        value_heading=heading,
     )
 
 
@@ -150,6 +154,7 @@ def _indicator(
         labels=labels,
         empty_labels=curves.labels_of(wanted & ~present),
         warnings=warnings,
+        value_heading=records.value_heading,
     )
 
 

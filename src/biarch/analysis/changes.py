@@ -1,0 +1,166 @@
+"""What changed between two fits, as tables and in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from biarch.errors import listing, text_of
+from biarch.findings.section import Section, with_texts
+from biarch.findings.summary import Block, Displayed
+from biarch.findings.wording import plural
+from biarch.model.fit_sections import headed
+from biarch.panel.times import format_times
+
+NOTABLE = 0.05  # of a weight, or of the distance between archetypes
+MOST_NAMED = 5
+MOST_DATED = 8
+MOST_MOVERS = 100  # in the JSON. The table has them all.
+USUAL_DISTANCE = "the usual distance between two"
+DATED_CHANGES = {
+    "began": "began in {start}",
+    "ended": "from {start} ended in {end}",
+    "redated": "of {old_start} to {old_end} is now dated {start} to {end}",
+    "appeared": "of {start} to {end} was not found before",
+    "gone": "of {old_start} to {old_end} is no longer found",
+}
+
+
+class Labels(NamedTuple):
+    """Curves, or times. `revised` is None where the two fits do not allow it to be told."""
+
+    new: pd.Index
+    dropped: pd.Index
+    revised: pd.Index | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
+    """What changed between two fits.
+
+    Attributes
+    ----------
+    curve_labels, time_labels : Labels
+        Those that are `new`, `dropped` and `revised`.
+    archetypes, curves, dates : DataFrame
+        The matched archetypes, the curves' moves, and the spells and episodes that changed.
+    """
+
+    curve_labels: Labels
+    time_labels: Labels
+    archetypes: pd.DataFrame  # `side`, `old`, `new` and `moved`
+    curves: (
+        pd.DataFrame
+    )  # largest first: the weight that `moved`, and the archetypes `from` and `to`
+    dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
+    explained: tuple[float, float]
+    on_one_scale: bool  # or else the two shares are of different things
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> list[str]:
+        """All of it in brief, as sentences."""
+        return [
+            *self._of_data(),
+            self._of_share(),
+            *self._of_archetypes(),
+            *self._of_curves(),
+            *self._of_dates(),
+            *self.remarks,
+        ]
+
+    def _labels(self) -> Iterator[tuple[str, str, list[str] | None]]:
+        """The change, the noun, and the labels as text."""
+        for noun, labels in (("time", self.time_labels), ("curve", self.curve_labels)):
+            for change, some in labels._asdict().items():
+                yield change, noun, None if some is None else format_times(some)
+
+    def _of_data(self) -> Iterator[str]:
+        for change, noun, texts in self._labels():
+            if not texts:
+                continue
+            subject = f"{change} {plural(noun, len(texts))}"
+            if len(texts) > MOST_NAMED:
+                subject = f"{len(texts):,} {subject}"
+            yield f"{subject.capitalize()}: {listing(texts, MOST_NAMED)}."
+
+    def _of_share(self) -> str:
+        before, after = self.explained
+        if self.on_one_scale:
+            return f"The explained share went from {before:.1%} to {after:.1%}."
+        return "The two fits are on different scales, so their explained shares cannot be compared."
+
+    def _of_archetypes(self) -> Iterator[str]:
+        for side, old, new, moved in self.archetypes.itertuples(index=False):
+            if pd.isna(old):
+                yield f"The {side} archetype {new} is new."
+            elif pd.isna(new):
+                yield f"The {side} archetype {old} is gone."
+            else:
+                clauses = []
+                if old != new:
+                    clauses.append(f"is now {new}")
+                if moved >= NOTABLE:
+                    clauses.append(f"moved by {moved:.0%} of {USUAL_DISTANCE}")
+                if clauses:
+                    yield f"The {side} archetype {old} {', and '.join(clauses)}."
+        if (self.archetypes["moved"] < NOTABLE).all():
+            yield f"No archetype moved by as much as {NOTABLE:.0%} of {USUAL_DISTANCE}."
+
+    def _of_curves(self) -> Iterator[str]:
+        movers = self.curves[self.curves["moved"] >= NOTABLE].head(MOST_NAMED)
+        moves = [
+            f"{text_of(curve)} ({moved:.2f}, from {lost} to {gained})"
+            for curve, moved, lost, gained in movers.itertuples()
+        ]
+        if moves:
+            yield f"The weights moved most for {listing(moves)}."
+        elif len(self.curves):
+            yield f"No curve's weights moved by as much as {NOTABLE}."
+
+    def _of_dates(self) -> Iterator[str]:
+        for row in self.dates.tail(MOST_DATED).to_dict("records"):
+            yield f"The {row['what']} “{row['kind']}” {DATED_CHANGES[row['change']].format(**row)}."
+        if len(self.dates) > MOST_DATED:
+            yield f"{len(self.dates) - MOST_DATED:,} earlier spells or episodes changed too."
+
+    def _blocks(self) -> list[Block]:
+        return [*self.summary]
+
+
+def first_movers(table: pd.DataFrame) -> pd.DataFrame:
+    """The first rows of a table by curve, with the curve as a column of text."""
+    first = table.head(MOST_MOVERS)
+    labels = first.index.to_flat_index().rename("curve")
+    return with_texts(first.set_axis(labels).reset_index(), "curve")
+
+
+@dataclass
+class ChangesSection(Section):
+    key = "changes"
+    changes: Comparison
+
+    def headline(self) -> str:
+        return "What changed"
+
+    def sentences(self) -> list[str]:
+        return self.changes.summary
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        return {
+            "changed_archetypes": self.changes.archetypes.set_index("side"),
+            "changed_curves": headed(self.changes.curves, "curve"),
+            "changed_dates": self.changes.dates.set_index("what"),
+        }
+
+    def values(self) -> dict[str, Any]:
+        changes = self.changes
+        labels = {f"{change}_{noun}s": texts for change, noun, texts in changes._labels()}
+        described = {
+            "summary": changes.summary,
+            "archetypes": changes.archetypes,
+            "curves": first_movers(changes.curves),
+            "dates": changes.dates,
+        }
+        return {self.key: labels | described}

@@ -1,0 +1,1 @@
+"""The form in which an analysis gives its findings, and how an object shows its own."""

@@ -1,0 +1,346 @@
+"""The sections that a fit yields by itself, before any further analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import listing
+from biarch.findings.section import Section, Swatch, Table, number_texts, with_texts
+from biarch.findings.wording import count, size_text
+from biarch.model import prose
+from biarch.model.estimates import FILLED_MARK, Estimates
+from biarch.model.marks import marks
+from biarch.model.ranges import low_and_high
+from biarch.panel.times import format_times
+
+FILLED_KEY = f"{FILLED_MARK} rests mostly on filled gaps"
+LEAST_FILLED_SHOWN = 0.005  # a smaller share would be shown as 0%
+MOST_TIMES_SHOWN = 8  # columns that fit a terminal
+MOST_UNDETERMINED_NAMED = 5
+FEW_CURVES = ("no curve", "only one curve", "only two curves")
+WHOLE_SUMS = 1e5, 1e15  # between these, six digits would need an exponent that a comma spares
+# The completed panel has a column for each curve, and a spreadsheet has room for 16,384.
+MOST_COMPLETED_CURVES = 10_000
+MOST_WRITTEN_CELLS = 2_000_000  # about 40 MB of text
+
+
+def fit_sections(result: Estimates, full_names: Mapping[str, str] | None = None) -> list[Section]:
+    """Those between the overview and the remarks."""
+    sections: list[Section] = [CurveArchetypes(result, full_names or {})]
+    if result.c:
+        sections.append(TimeArchetypes(result))
+    return [*sections, Values(result)]
+
+
+@dataclass
+class Overview(Section):
+    """What was fitted, and how well."""
+
+    key = "overview"
+    result: Estimates
+
+    def headline(self) -> str:
+        return " ".join([*self.screening(), self.shares()])
+
+    def screening(self) -> list[str]:
+        are_curves = np.concatenate(
+            [fit.set_aside.are_curves for fit in self.result._fits.values()]
+        )
+        totals = {"cell": np.count_nonzero(~are_curves), "curve": np.count_nonzero(are_curves)}
+        counts = [count(int(total), noun) for noun, total in totals.items() if total]
+        sentences = []
+        if counts:
+            sentences.append(f"Set aside: {' and '.join(counts)}.")
+        if self.result.tamed:
+            sentences.append("A few cells dominate, so the fit is on the asinh scale.")
+        return sentences
+
+    def shares(self) -> str:
+        result = self.result
+        if result.tss <= 0:
+            return "The data do not vary, so there is nothing to explain."
+        scale = ", on the asinh scale" if result.tamed else ""
+        sentences = [
+            f"{result.explained:.1%} of the variation is explained at "
+            f"{size_text(result.k, result.c)} (RSS {result.rss:.6g}){scale}."
+        ]
+        by_indicator = [f"{name} {part.explained:z.1%}" for name, part in result.indicators.items()]
+        if by_indicator:
+            sentences.append(f"By indicator: {listing(by_indicator)}.")
+        typical = result.typical_explained
+        if typical is not None and typical < 0:
+            sentences.append("The typical curve is described less well than by its own mean.")
+        elif typical is not None:
+            sentences.append(f"The typical curve has {typical:.1%} of its own variation explained.")
+        return " ".join(sentences)
+
+    def prose(self) -> list[str]:
+        return list(prose.overview(self.result))
+
+    def details(self) -> list[str | Table]:
+        result = self.result
+        ending = "converged"
+        if not result.converged:
+            ending = f"stopped without converging ({result.stop_reason})"
+        return [
+            f"{size_text(result.k, result.c)}. Residual sum of squares {_sum_text(result.rss)}, "
+            f"of a total of {_sum_text(result.tss)}. "
+            f"The fit {ending} after {count(result.n_iter, 'iteration')}."
+        ]
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        files = {}
+        if len(result.set_aside):
+            files["set_aside"] = result.set_aside.set_index("curve")
+        n_curves = len(result.curves)
+        n_cells = n_curves * len(result.profile_weights)
+        is_small = n_curves <= MOST_COMPLETED_CURVES and n_cells <= MOST_WRITTEN_CELLS
+        if result.arrays.has_gaps and is_small:
+            files["completed"] = headed(result.completed().T, "time")
+        return files
+
+    def values(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "k": result.k,
+            "c": result.c,
+            "n_curves": len(result.curves),
+            "n_times": len(result.times),
+            "rss": result.rss,
+            "tss": result.tss,
+            "explained": result.explained,
+            "typical_explained": result.typical_explained,
+            "tamed": result.tamed,
+            "indicators": list(result.indicators),
+            "time_archetypes": list(result.time_archetypes),
+            "set_aside": with_texts(result.set_aside, "curve", "time"),
+            "converged": result.converged,
+            "stop_reason": result.stop_reason,
+            "transforms": list(result.transforms),
+        }
+
+
+def _sum_text(total: float) -> str:
+    return f"{total:,.0f}" if WHOLE_SUMS[0] <= total < WHOLE_SUMS[1] else f"{total:,.6g}"
+
+
+@dataclass
+class CurveArchetypes(Section):
+    key = "curve_archetypes"
+    result: Estimates
+    full_names: Mapping[str, str] = field(default_factory=dict)
+
+    def prose(self) -> list[str]:
+        return list(prose.extreme_curves(self.result, self.full_names))
+
+    def tables(self) -> list[Table]:
+        result = self.result
+        summary = result.archetype_summary
+        namesakes = format_times(result.curves[list(result.namesakes)])
+        full_names = [self.full_names.get(label, "") for label in namesakes]
+        shown = pd.DataFrame(index=pd.Index(result.curve_titles, name="name"))
+        if any(full_names):
+            shown["stands for"] = full_names
+        shown["its own weight"] = summary["alpha"].to_numpy()
+        shown["built from"] = summary["built_from"].to_numpy()
+        shown["curves it leads"] = summary["leads"].to_numpy()
+        swatches = [Swatch("curve", place) for place in range(result.k)]
+        return [_archetype_table(self.key, "Curve archetypes", shown, summary, swatches)]
+
+    def main_files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        summary = result.archetype_summary.assign(title=result.curve_titles)
+        return {
+            "alpha": headed(result.alpha, "curve"),
+            "beta": headed(result.beta.T, "curve"),
+            "curves": headed(result.curve_summary, "curve"),
+            "archetype_summary": headed(summary, "archetype"),
+        }
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        intervals = {"alpha_noise": result.alpha_interval}
+        if result.arrays.has_gaps:
+            intervals["alpha_ranges"] = result.alpha_range
+        ends = {name: headed(low_and_high(*each), "curve") for name, each in intervals.items()}
+        return self.main_files() | ends
+
+    def values(self) -> dict[str, Any]:
+        return {
+            "curve_archetypes": list(self.result.curve_archetypes),
+            "curve_titles": list(self.result.curve_titles),
+        }
+
+
+@dataclass
+class TimeArchetypes(Section):
+    key = "time_archetypes"
+    result: Estimates
+
+    def prose(self) -> list[str]:
+        return list(prose.extreme_times(self.result))
+
+    def tables(self) -> list[Table]:
+        result = self.result
+        summary = result.time_archetype_summary
+        shown = pd.DataFrame(index=pd.Index(result.time_titles, name="name"))
+        shown["built from"] = summary["built_from"].to_numpy()
+        if len(shown) > 1:
+            shown["marked by"] = marks(result)
+        swatches = [Swatch("time", place) for place in range(len(shown))]
+        return [_archetype_table(self.key, "Time archetypes", shown, summary, swatches)]
+
+    def main_files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        summary = result.time_archetype_summary.assign(title=result.time_titles)
+        return {
+            "gamma": headed(result.gamma.T, "time"),
+            "theta": headed(result.theta, "time"),
+            "times": headed(result.time_summary, "time"),
+            "time_archetype_summary": headed(summary, "archetype"),
+        }
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        intervals = {"gamma_noise": result.gamma_interval}
+        if result.arrays.has_gaps:
+            intervals["gamma_ranges"] = result.gamma_range
+        files = self.main_files()
+        for name, (low, high) in intervals.items():
+            files[name] = headed(low_and_high(low.T, high.T), "time")
+        return files
+
+
+def _archetype_table(
+    name: str, title: str, shown: pd.DataFrame, summary: pd.DataFrame, swatches: list[Swatch]
+) -> Table:
+    filled = "share from filled gaps"
+    if summary["completed"].max() >= LEAST_FILLED_SHOWN:
+        shown[filled] = [f"{share:.0%}" for share in summary["completed"]]
+    return Table(
+        name, title, shown, weights=["its own weight"], numbers=[filled], swatches=swatches
+    )
+
+
+@dataclass
+class Values(Section):
+    """Z, which the page has as a figure."""
+
+    key = "values"
+    result: Estimates
+
+    def tables(self) -> list[Table]:
+        return [self._table(name, part) for name, part in self.result.named_parts.items()]
+
+    def _table(self, indicator: str, part: Estimates) -> Table:
+        title = "Each curve archetype's value at each time archetype (Z)"
+        step = 1
+        if not part.c:
+            title = "The archetypes' values (Z)"
+            step = ceil(len(part.times) / MOST_TIMES_SHOWN)
+        if step > 1:
+            title += ", at some of the times"
+        if indicator:
+            title += f": {indicator}"
+        values = part.archetypes.iloc[:, ::step]
+        if part.tamed:  # the sizes differ too widely to share their decimals
+            texts = values.map(lambda value: number_texts(pd.Series([value]))[0])
+        else:
+            texts = values.apply(number_texts)
+        stars = part.archetypes_marks[:, ::step]
+        caption = ""
+        if (stars != "").any():
+            texts += np.where(stars == "", " ", stars).astype(object)  # keeps the digits in line
+            caption = FILLED_KEY
+        headings = list(part.time_titles) or format_times(values.columns)
+        shown = texts.set_axis(part.curve_titles).set_axis(headings, axis=1)
+        return Table("archetypes", title, shown, caption, numbers=headings)
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        result = self.result
+        files = {"archetype_curves": headed(result.archetype_curves.T, "time")}
+        if result.c:
+            files["archetypes"] = headed(result.archetypes, "archetype")
+            filled = headed(result.archetypes_filled, "archetype")
+        else:  # Z is the archetype curves, and is as long
+            filled = headed(result.archetypes_filled.T, "time")
+        if result.arrays.has_gaps:
+            files["archetypes_filled"] = filled
+        return files
+
+    def values(self) -> dict[str, Any]:
+        parts = self.result.parts
+        return {
+            "archetypes": self._nested([part.archetypes for part in parts]),
+            "archetypes_filled": self._nested([part.archetypes_filled for part in parts]),
+        }
+
+    def _nested(self, tables: list[pd.DataFrame]) -> list[Any]:
+        """k x c, or k x c x indicators. With a grid for each, k x indicators x its times."""
+        if not self.result.indicators:
+            return tables[0].to_numpy().tolist()
+        if self.result._has_one_grid:
+            return np.stack(tables, axis=-1).tolist()
+        return [[table.iloc[row].tolist() for table in tables] for row in range(self.result.k)]
+
+
+@dataclass
+class WorstCurve(Section):
+    key = "worst_curve"
+    result: Estimates
+
+    def prose(self) -> list[str]:
+        return list(prose.worst_curve(self.result))
+
+
+@dataclass
+class Remarks(Section):
+    """Archetypes that serve few curves, and weights that the gaps leave undetermined."""
+
+    key = "remarks"
+    result: Estimates
+
+    def sentences(self) -> list[str]:
+        result = self.result
+        sentences = []
+        led = zip(result.curve_titles, result.archetype_summary["leads"], strict=True)
+        few = [f"{title} leads {FEW_CURVES[n]}" for title, n in led if n < len(FEW_CURVES)]
+        if few and result.k > 1:
+            sentences.append(f"Of the curve archetypes, {listing(few)}.")
+        for noun, labels in self._undetermined().items():
+            if not labels:
+                continue
+            which = f"the {noun}" if len(labels) == 1 else f"{count(len(labels), noun)}:"
+            sentences.append(
+                f"Gaps leave it open which archetype leads in {which} "
+                f"{listing(labels, MOST_UNDETERMINED_NAMED)}."
+            )
+        return sentences
+
+    def prose(self) -> list[str]:
+        return list(self.result.cautions)
+
+    def values(self) -> dict[str, Any]:
+        undetermined = self._undetermined()
+        return {
+            "open_curves": undetermined["curve"],
+            "open_times": undetermined["time"],
+            "notes": [*self.result.notes, *self.sentences()],
+        }
+
+    def _undetermined(self) -> dict[str, list[str]]:
+        result = self.result
+        return {
+            "curve": format_times(result.curves[result.open_curves]),
+            "time": format_times(result.times[result.open_times]),
+        }
+
+
+def headed(table: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """With this name for the last level of its index."""
+    return table.rename_axis(index=[*table.index.names[:-1], heading])

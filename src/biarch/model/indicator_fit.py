@@ -1,0 +1,146 @@
+"""What a fit keeps of each indicator. A model file holds all of it, and none of the data.
+
+Whatever takes a further pass over the data is deferred, so that a fit does not pay for it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from biarch.deferred import Deferred
+from biarch.model.arrays import Arrays
+from biarch.model.checksums import Checksums
+from biarch.model.ranges import margins
+from biarch.parallel.matrices import fetch
+from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.completion import CurveScores
+from biarch.prepare.factors import persistence_of
+from biarch.prepare.filling import Completion, Smoothing
+from biarch.prepare.prepared import Prepared
+from biarch.prepare.screening import SetAside
+from biarch.prepare.smoothing import Smoother
+from biarch.prepare.stacking import Standing
+from biarch.prepare.steps import Steps
+from biarch.solver.data import by_block_transposed
+
+SAMPLED_CELLS = 200_000  # enough to settle a correlation
+
+
+class Noise(NamedTuple):
+    """The errors of a fit over the observed cells."""
+
+    variance: float
+    persistence: Deferred[float]  # their correlation from one time to the next
+
+    @classmethod
+    def of(cls, prepared: Prepared, arrays: Arrays, variance: float) -> "Noise":
+        return cls(variance, Deferred(_persistence, prepared, arrays))
+
+
+class Margins(NamedTuple):
+    """How far the gaps of all the indicators together leave each weight undetermined."""
+
+    alpha: Deferred[np.ndarray]  # n x k
+    gamma: Deferred[np.ndarray]  # m x c
+
+    @classmethod
+    def of(cls, prepared: Prepared, arrays: Arrays, noise: Noise) -> "Margins":
+        return cls(
+            Deferred(_alpha_margins, prepared, arrays, noise),
+            Deferred(_gamma_margins, prepared, arrays, noise),
+        )
+
+
+class Memory(NamedTuple):
+    """What new data are met with."""
+
+    curve_scores: Deferred[CurveScores]  # to complete a new time
+    checksums: Deferred[Checksums]  # to tell what is known from what was revised
+
+    @classmethod
+    def of(cls, prepared: Prepared, steps: Steps) -> "Memory":
+        [completion] = steps.of_kind(Completion)
+        return cls(Deferred(_curve_scores, prepared, completion), Deferred(_checksums, prepared))
+
+
+@dataclass(frozen=True, eq=False)
+class IndicatorFit:
+    """In the indicator's own units, on the scale that was fitted."""
+
+    times: pd.Index
+    arrays: Arrays
+    rss: float
+    tss: float
+    stop_reason: str
+    notes: tuple[str, ...]
+    cautions: tuple[str, ...]  # those of the notes that deserve a look
+    steps: Steps
+    standing: Standing
+    set_aside: SetAside
+    noise: Noise
+    memory: Memory
+
+    @property
+    def completion(self) -> Completion:
+        [completion] = self.steps.of_kind(Completion)
+        return completion
+
+    @property
+    def asinh_scale(self) -> AsinhScale | None:
+        return next(iter(self.steps.of_kind(AsinhScale)), None)
+
+    @property
+    def smoother(self) -> Smoother | None:
+        return next((step.smoother for step in self.steps.of_kind(Smoothing)), None)
+
+
+def _persistence(prepared: Prepared, arrays: Arrays) -> float:
+    # Sparse values lie too far apart to share their errors.
+    if prepared.panel.positions is None or prepared.is_sparse:
+        return 0.0
+    rows = np.flatnonzero(arrays.sample_weights)
+    rows = rows[:: len(rows) * prepared.data.shape[1] // SAMPLED_CELLS + 1]
+    prepared.require_unchanged(rows)
+    errors = fetch(prepared.panel.values, rows) - arrays.alpha[rows] @ arrays.profiles
+    return persistence_of(errors)
+
+
+def _alpha_margins(prepared: Prepared, arrays: Arrays, noise: Noise) -> np.ndarray:
+    if not prepared.gaps.total:
+        return np.broadcast_to(0.0, arrays.alpha.shape)
+    prepared.require_unchanged()
+    return margins(
+        prepared.panel.values,
+        arrays.profiles,
+        weights=prepared.data.column_weights,
+        error=noise.variance,
+        persistence=noise.persistence.value,
+    )
+
+
+def _gamma_margins(prepared: Prepared, arrays: Arrays, noise: Noise) -> np.ndarray:
+    if arrays.gamma is None:
+        return np.zeros((len(prepared.panel.times), 0))
+    if not prepared.gaps.total:
+        return np.broadcast_to(0.0, arrays.gamma.T.shape)
+    prepared.require_unchanged()
+    data = prepared.data
+    return margins(
+        by_block_transposed(prepared.panel.values, data.blocks),
+        arrays.time_profiles,
+        weights=np.tile(data.row_weights, data.blocks),
+        error=noise.variance,
+        persistence=0,  # curves have no neighbours
+    )
+
+
+def _curve_scores(prepared: Prepared, completion: Completion) -> CurveScores:
+    prepared.require_unchanged()
+    return completion.completer.value.curve_scores(prepared.panel.values)
+
+
+def _checksums(prepared: Prepared) -> Checksums:
+    prepared.require_unchanged()
+    return Checksums.of(prepared.panel.values)

@@ -1,0 +1,179 @@
+"""Labels go back on here: a solution is put in its order, named, and becomes a result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from biarch.errors import about, text_of
+from biarch.model import cautions, names
+from biarch.model.arrays import Arrays, pooled
+from biarch.model.continuing import order_like
+from biarch.model.filled_cells import Measured
+from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
+from biarch.model.result import Result
+from biarch.prepare.prepared import Prepared
+from biarch.solver.data import Solution, by_block
+
+DECIMALS = 6  # weights that agree to these are tied, and the earlier time wins
+
+
+def label(prepared: Prepared, found: Measured, earlier: Result | None = None) -> Result:
+    """A fit that continues an `earlier` one keeps its names and its order."""
+    found = _in_order(prepared, found, earlier)
+    solution = found.solution
+    new_names = dict(prepared.settings.names or {})
+    if earlier is None:
+        curve_names, time_names = _names(prepared, solution)
+    else:
+        curve_names = earlier.curve_archetypes
+        time_names = earlier.time_archetypes
+        done = (earlier.settings.names or {}).items()
+        new_names = {old: new for old, new in new_names.items() if (old, new) not in done}
+
+    fits = {}
+    for name, indicator in prepared.indicators.items():
+        alone = prepared.alone(name)
+        # A lone indicator has just been measured, and need not be read again.
+        own = found if len(prepared.indicators) == 1 else _measured_alone(alone, solution)
+        with about(name):
+            fit = _indicator_fit(alone, own, curve_names, time_names)
+        fits[name] = replace(fit, standing=indicator.standing)
+
+    arrays = pooled([fit.arrays for fit in fits.values()], [fit.standing for fit in fits.values()])
+    noise = Noise.of(prepared, arrays, found.misfit.rss / found.misfit.mass)
+    result = Result(
+        curves=prepared.panel.curves,
+        curve_archetypes=curve_names,
+        time_archetypes=time_names,
+        converged=solution.converged,
+        n_iter=solution.n_iter,
+        notes=prepared.notes,
+        settings=prepared.settings,
+        arrays=arrays,
+        _fits=fits,
+        _noise=noise,
+        _margins=Margins.of(prepared, arrays, noise),
+        _input_rows=prepared.input_rows,
+        _prepared=prepared,
+    )
+    return replace(result, notes=result.notes + result.cautions).rename(new_names)
+
+
+def _in_order(prepared: Prepared, found: Measured, earlier: Result | None) -> Measured:
+    """Curve archetypes by level and time archetypes by time, or both like the earlier ones."""
+    solution = found.solution
+    if earlier is None:
+        levels = solution.profiles @ prepared.data.column_weights
+        curve_order = np.argsort(levels, kind="stable")
+        time_order = _by_time(solution.theta)
+    else:
+        curve_order, time_order = order_like(earlier, prepared, solution)
+    # In place, since they can be large.
+    solution.alpha[:] = solution.alpha[curve_order]
+    solution.beta[:] = solution.beta[curve_order]
+    solution = solution._replace(core=solution.core[curve_order])
+    if solution.has_time_archetypes:
+        solution = solution._replace(
+            theta=solution.theta[time_order],
+            gamma=_bridged(prepared, solution.gamma[time_order]),
+            core=by_block(solution.core, np.eye(len(time_order))[:, time_order]),
+        )
+    return Measured(solution, found.misfit, found.filled[curve_order])
+
+
+def _by_time(theta: np.ndarray) -> np.ndarray:
+    """By each archetype's largest ingredient and, where two share it, by their mean time."""
+    largest = theta.round(DECIMALS).argmax(axis=1)
+    mean_time = theta @ np.arange(theta.shape[1])
+    return np.lexsort((mean_time, largest))
+
+
+def _bridged(prepared: Prepared, gamma: np.ndarray) -> np.ndarray:
+    """A time at which no indicator has a value gets its weights from the times on either side."""
+    data = prepared.data
+    positions = prepared.panel.positions
+    lacks_every_curve = prepared.gaps.in_columns == len(data.row_weights)
+    empty = lacks_every_curve.reshape(data.blocks, -1).all(axis=0)
+    if empty.any() and positions is not None:
+        for weights in gamma:
+            weights[empty] = np.interp(positions[empty], positions[~empty], weights[~empty])
+    return gamma
+
+
+def _names(prepared: Prepared, solution: Solution) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    panel = prepared.panel
+    rows = names.namesakes(solution.alpha.T, solution.beta, panel.curves)
+    curve_names = names.distinct([text_of(panel.curves[row]) for row in rows])
+    if not solution.has_time_archetypes:
+        return curve_names, ()
+    return curve_names, names.distinct(names.time_names(solution.theta.T, panel.times))
+
+
+def _measured_alone(alone: Prepared, solution: Solution) -> Measured:
+    """The shared weights, with one indicator's own Z."""
+    core = alone.data.mixed(solution.beta)
+    if solution.has_time_archetypes:
+        core = core @ solution.theta.T
+    return Measured.of(alone, solution._replace(core=core))
+
+
+def _indicator_fit(
+    alone: Prepared, found: Measured, curve_names: tuple[str, ...], time_names: tuple[str, ...]
+) -> IndicatorFit:
+    [indicator] = alone.indicators.values()
+    solution, misfit, _ = found
+    tss = misfit.tss(misfit.centre(grand_mean=solution.has_time_archetypes))
+    cautions.require_resolved(alone, misfit, tss)
+
+    arrays = _arrays(alone, found)
+    is_exact = misfit.rss <= cautions.EXACT * tss
+    stop_reason = cautions.stop_reason(solution.converged, is_exact)
+    warnings = list(cautions.of_archetypes(alone, arrays, curve_names, time_names, is_exact))
+    if not solution.converged:
+        warnings.insert(0, f"The fit did not converge: {stop_reason}.")
+    return IndicatorFit(
+        times=indicator.panel.times,
+        arrays=arrays,
+        rss=misfit.rss,
+        tss=tss,
+        stop_reason=stop_reason,
+        notes=(*indicator.notes, *warnings),
+        cautions=tuple(warnings),
+        steps=indicator.steps,
+        standing=indicator.standing,
+        set_aside=indicator.set_aside,
+        noise=Noise.of(alone, arrays, misfit.rss / misfit.mass),
+        memory=Memory.of(alone, indicator.steps),
+    )
+
+
+def _arrays(alone: Prepared, found: Measured) -> Arrays:
+    solution, misfit, filled = found
+    n_curves, n_times = alone.data.shape
+    positions = alone.panel.positions
+    of_plain_analysis = Arrays(
+        alpha=solution.alpha.T,
+        beta=solution.beta,
+        theta=None,
+        gamma=None,
+        archetypes=solution.core,
+        archetype_curves=solution.core,
+        sample_weights=alone.data.row_weights,
+        time_weights=alone.data.column_weights,
+        curve_rmse=misfit.rows.root_mean(misfit.rows.rss),
+        curve_spread=misfit.rows.root_mean(misfit.rows.squares),
+        time_rmse=misfit.columns.root_mean(misfit.columns.rss),
+        curve_observed=1 - alone.gaps.in_rows / n_times,
+        filled=filled,
+        time_archetype_completed=None,
+        positions=None if positions is None else np.array(positions),
+    )
+    if not solution.has_time_archetypes:
+        return of_plain_analysis
+    return replace(
+        of_plain_analysis,
+        theta=solution.theta.T,
+        gamma=solution.gamma,
+        archetype_curves=alone.data.mixed(solution.beta),
+        time_archetype_completed=alone.gaps.in_columns / n_curves @ solution.theta.T,
+    )

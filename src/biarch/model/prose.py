@@ -1,0 +1,213 @@
+"""A fit in sentences, for a reader who has never heard of the method."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from biarch.findings.wording import (
+    LONGEST_IN_SENTENCE,
+    MOST_NAMED,
+    count,
+    decimals_for,
+    number,
+    quoted,
+    series,
+    shorten,
+)
+from biarch.model.estimates import Estimates
+from biarch.model.marks import marks
+from biarch.panel.times import format_times
+from biarch.parallel.blocks import Rows, Tally
+from biarch.prepare.steps import Steps
+
+MOST_INDICATORS = 6  # that a page has room to show one by one
+MOST_COUNTED = 3  # archetypes whose curves are counted, where there are too many to name
+EXACT = 1e-12  # of the TSS: a smaller RSS is rounding
+_PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
+
+Item = TypeVar("Item")
+
+
+def first_few(by_indicator: Mapping[str, Item]) -> dict[str, Item]:
+    return dict(islice(by_indicator.items(), MOST_INDICATORS))
+
+
+def column_noun(result: Estimates) -> str:
+    if isinstance(result.times, pd.PeriodIndex):
+        return _PERIOD_NOUNS.get(result.times.freqstr.partition("-")[0], "period")
+    return "column" if result.arrays.positions is None else "time"
+
+
+def value_texts(part: Estimates, values: Any) -> np.ndarray:
+    """Values like one indicator's Z, as text."""
+    decimals = _shared_decimals(part, part.archetypes.to_numpy().ravel())
+    as_text = np.frompyfunc(partial(number, decimals=decimals), 1, 1)
+    return as_text(np.asarray(values))
+
+
+def _shared_decimals(part: Estimates, values: Any) -> int | None:
+    """None on the asinh scale, where the sizes differ too widely to share them."""
+    return None if part.tamed else decimals_for(values)
+
+
+def overview(result: Estimates) -> Iterator[str]:
+    subject = count(len(result.curves), "curve")
+    if result.indicators:
+        subject = f"{series(map(quoted, result.indicators))} for {subject}"
+    yield f"The data are {subject}, {_extent(result)}."
+    if len(result.parts) > MOST_INDICATORS:
+        yield (
+            f"This page shows the first {MOST_INDICATORS} indicators, "
+            "and the tables beside it have all."
+        )
+    if result.transforms:
+        yield "They were transformed first (see below), and all values here are on the new scale."
+    if result.tss <= 0:
+        return
+    if result.c:
+        times = _blend(column_noun(result), result.c)
+        yield f"The model describes {_blend('curve', result.k)}, and {times}."
+    else:
+        yield (
+            f"The model describes {_blend('curve', result.k)}. "
+            "What it has to explain is how the curves differ from each other."
+        )
+
+
+def _extent(result: Estimates) -> str:
+    if not result._has_one_grid:
+        return "each indicator on a grid of its own"
+    length = count(len(result.times), column_noun(result))
+    if result.arrays.positions is None:
+        return f"each with {length}"
+    texts = format_times(result.times)
+    return f"followed over {length} from {texts[0]} to {texts[-1]}"
+
+
+def _blend(noun: str, archetypes: int) -> str:
+    if archetypes == 1:
+        return f"every {noun} by one average {noun}"
+    return f"each {noun} as a blend of {archetypes} extreme {noun}s"
+
+
+def extreme_curves(result: Estimates, full_names: Mapping[str, str]) -> Iterator[str]:
+    if result.k == 1 or result.tss <= 0:
+        return
+    built_from = series(map(quoted, result.curve_titles))
+    namesakes = format_times(result.curves[list(result.namesakes)])[:MOST_NAMED]
+    explanations = [
+        f"{shorten(label)} is {shorten(full_names[label], LONGEST_IN_SENTENCE)}"
+        for label in namesakes
+        if label in full_names
+    ]
+    if explanations:
+        built_from += f" ({series(explanations)})"
+    yield f"The extreme curves, or archetypes, are built from {built_from}."
+    for name, part in first_few(result.named_parts).items():
+        yield from _lowest_and_highest(name, part)
+    yield from _followers(result)
+
+
+def _lowest_and_highest(indicator: str, part: Estimates) -> Iterator[str]:
+    curves = part.archetype_curves.to_numpy()
+    levels = np.average(curves, axis=1, weights=part.arrays.time_weights)
+    decimals = _shared_decimals(part, [curves.min(), curves.max()])
+    low = number(levels.min(), decimals)
+    high = number(levels.max(), decimals)
+    if low == high:
+        return
+    opening = f"In {quoted(indicator)}, " if indicator else ""
+    yield (
+        f"{opening}{quoted(part.curve_titles[levels.argmin()])} is the lowest on average ({low}) "
+        f"and {quoted(part.curve_titles[levels.argmax()])} the highest ({high})."
+    )
+
+
+def _followers(result: Estimates) -> Iterator[str]:
+    led = result.archetype_summary["leads"].set_axis(result.curve_titles)
+    led = led[led > 0].sort_values(ascending=False, kind="stable")
+    if led.empty:
+        return
+    (title, most), *others = led.items()
+    verb = "leans" if most == 1 else "lean"
+    shares = [f"{most:,} {verb} most to {quoted(title)}"]
+    shares += [f"{curves:,} to {quoted(title)}" for title, curves in others]
+    if len(shares) > MOST_NAMED:
+        shares[MOST_COUNTED:] = ["the rest to the others"]
+    yield f"Of the curves, {series(shares)}."
+
+
+def extreme_times(result: Estimates) -> Iterator[str]:
+    if result.c == 1 or result.tss <= 0:
+        return
+    named = [quoted(title) for title in result.time_titles]
+    if len(result.parts) == 1:  # the marks of several indicators are too long for a sentence
+        named = [f"{title} ({mark})" for title, mark in zip(named, marks(result), strict=True)]
+    yield f"The extreme {column_noun(result)}s are typified by {series(named)}."
+    for name, part in first_few(result.named_parts).items():
+        whose = f" of {quoted(name)}" if name else ""
+        if part._has_data:
+            yield from _trough_and_peak(part, whose)
+        yield from _widest_gap(part, whose)
+
+
+def _trough_and_peak(part: Estimates, whose: str) -> Iterator[str]:
+    observed = part._data("This").panel.values
+    sums, counts = Rows(observed).reduce(partial(_sums_chunk, part._first.steps)).sums
+    means = sums / np.where(counts, counts, np.nan)
+    low = np.nanargmin(means)
+    high = np.nanargmax(means)
+    if means[low] < means[high]:
+        times = format_times(part.times)
+        yield (
+            f"The mean of the observed values{whose} is lowest in {times[low]} "
+            f"({number(means[low])}) and highest in {times[high]} ({number(means[high])})."
+        )
+
+
+def _sums_chunk(steps: Steps, chunk: np.ndarray, *_: Any) -> Tally:
+    """In the data's own units."""
+    observed = ~np.isnan(chunk)
+    sums = steps.undo(chunk).sum(axis=0, where=observed, dtype=float)
+    return Tally((sums, observed.sum(axis=0)))
+
+
+def _widest_gap(part: Estimates, whose: str) -> Iterator[str]:
+    core = part.archetypes.to_numpy()
+    widest = np.ptp(core, axis=0).argmax()
+    values = core[:, widest]
+    if values.argmin() == values.argmax():
+        return
+
+    def end(row: int) -> str:
+        text = value_texts(part, values)[row]
+        if part.archetypes_marks[row, widest]:
+            text += ", mostly from filled gaps,"
+        return f"{text} for {quoted(part.curve_titles[row])}"
+
+    yield (
+        f"In the model, the archetypes{whose} lie furthest apart in "
+        f"{quoted(part.time_titles[widest])}, "
+        f"from {end(values.argmin())} to {end(values.argmax())}."
+    )
+
+
+def worst_curve(result: Estimates) -> Iterator[str]:
+    errors = result.arrays.curve_rmse
+    if len(errors) == 1 or result.rss <= EXACT * result.tss or result.tss <= 0:
+        return
+    unit = ""
+    if len(result.parts) > 1:
+        unit = ", in standard deviations"
+    elif result.tamed:
+        unit = ", on the asinh scale"
+    worst = np.nanargmax(errors)
+    yield (
+        f"The curve described least well is {quoted(result.curves[worst])}, with a typical error "
+        f"of {number(errors[worst])}, against {number(np.nanmedian(errors))} for the median "
+        f"curve{unit}."
+    )

@@ -1,0 +1,200 @@
+"""One indicator on its way to the solver. Each method fits a step, applies it and keeps it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from biarch.deferred import Deferred
+from biarch.errors import InputError, about, option
+from biarch.panel.labelled import Panel
+from biarch.panel.long_table import refuse_strays
+from biarch.panel.matching import within
+from biarch.panel.times import time_positions
+from biarch.parallel.lazy import HELD_CELLS
+from biarch.prepare import notes
+from biarch.prepare.asinh_scale import DOMINANT, AsinhScale, share_of_the_few
+from biarch.prepare.completion import Completer, is_sparse, learn_completer
+from biarch.prepare.faulty_curves import faulty_curves
+from biarch.prepare.filling import Completion, Smoothing
+from biarch.prepare.fingerprint import Fingerprint
+from biarch.prepare.gaps import find_gaps, require_values
+from biarch.prepare.prepared import Indicator
+from biarch.prepare.quadrature import quadrature_weights
+from biarch.prepare.screening import NOTHING_SET_ASIDE, Screen
+from biarch.prepare.smoothing import choose_smoother
+from biarch.prepare.steps import Context, Step, Steps
+from biarch.prepare.transforms import parse_transform
+from biarch.solver.data import Data
+from biarch.specification.settings import Specification
+
+
+class Draft:
+    """`panel` has been through the `steps` so far, and `gaps` are its gaps."""
+
+    def __init__(self, name: str, given: Panel, settings: Specification) -> None:
+        # The caller may go on to change the data. Small ones are copied, and large ones watched.
+        is_small = isinstance(given.values, np.ndarray) and given.values.size <= HELD_CELLS
+        if is_small:
+            given = replace(given, values=np.array(given.values, dtype=np.float64, order="C"))
+        self.name = name
+        self.settings = settings
+        self.binned = bool(given.notes)
+        self.notes = list(given.notes)
+        self.steps = Steps()
+        self.set_aside = NOTHING_SET_ASIDE
+        self.any_far_out = False
+        self.given = replace(given, notes=())
+        with about(name):
+            self.panel = self.given.with_columns(given.time_order())
+            self.gaps = find_gaps(self.panel)
+            self._require_usable_columns()
+        self.fingerprint = None if is_small else Fingerprint(given.values)
+
+    def _require_usable_columns(self) -> None:
+        n_curves = len(self.panel.curves)
+        if self.panel.positions is None:  # an empty time can be filled from its neighbours
+            require_values(self.gaps.in_columns, n_curves, self.panel.times, "column")
+        elif self.gaps.total and self.settings.grid is None:
+            refuse_strays(self.panel.times, n_curves - self.gaps.in_columns, n_curves)
+
+    def take(self, panel: Panel) -> None:
+        """Go on with this panel, whose gaps may differ."""
+        if panel is not self.panel:
+            self.panel = panel
+            self.gaps = find_gaps(panel)
+
+    def keep_rows(self, kept: np.ndarray) -> None:
+        self.given = self.given.with_rows(kept)
+        self.take(self.panel.with_rows(kept))
+
+    def _applied(self, step: Step, panel: Panel) -> Panel:
+        self.steps = self.steps.then(step)
+        return step.apply(panel, Context(gaps=self.gaps))
+
+    def transform(self, weights: np.ndarray) -> None:
+        with about(self.name):
+            for text in self.settings.transforms or ():
+                step = parse_transform(text).learn(self.panel, weights)
+                self.take(self._applied(step, self.panel))
+                self.notes.append(step.describe())
+
+    def screen(self, weights: np.ndarray) -> np.ndarray:
+        """Faulty cells become gaps. A faulty curve is still placed, but loses its weight."""
+        if self.settings.as_is and not self.settings.robust:
+            return weights
+        screen = Screen.of(self.panel.values, weights, self.settings.robust)
+        self.steps = self.steps.then(screen)
+        faults, self.any_far_out = screen.scan(self.panel.values, weights)
+        lacking = self.gaps.with_cells(faults.rows, faults.columns).in_rows
+        # No curve loses its last value.
+        self.set_aside = faults.only(lacking[faults.rows] < len(self.panel.times))
+        self.panel = self.set_aside.removed_from(self.panel)
+        self.gaps = self.gaps.with_cells(self.set_aside.rows, self.set_aside.columns)
+        found = list(self.panel.notes)
+        if self.settings.robust:
+            faulty = faulty_curves(self.panel.values, weights)
+            weights = np.where(faulty, 0, weights)
+            self.set_aside = self.set_aside.with_curves(np.flatnonzero(faulty))
+            if faulty.any():
+                found.append(notes.faulty_curves(self.panel.curves[faulty]))
+        self.notes[:0] = found  # what was done unasked is said first
+        return weights
+
+    def choose_scale(self, weights: np.ndarray, earlier: Steps | None) -> None:
+        """A fit that continues an `earlier` one keeps its scale, so the two can be compared."""
+        if self.settings.as_is:
+            return
+        share = share_of_the_few(self.panel.values, weights, self.any_far_out)
+        is_dominated = share > DOMINANT
+        if earlier is None:
+            if is_dominated:
+                self._rescale(AsinhScale.of(self.panel.values, weights), notes.dominated(share))
+        elif scales := earlier.of_kind(AsinhScale):
+            self._rescale(scales[0], "A few cells dominated the earlier fit")
+        elif is_dominated:
+            self.notes.insert(0, notes.linear_scale_kept(share))
+
+    def _rescale(self, scale: AsinhScale, reason: str) -> None:
+        self.panel = self._applied(scale, self.panel)
+        self.notes.insert(0, notes.asinh_scale(scale, reason))
+
+    def times_with_values(self, weights: np.ndarray) -> np.ndarray:
+        """A curve of weight 0 has no effect, even on this."""
+        lacking = self.gaps.in_columns
+        if not weights.all() and self.gaps.total:
+            lacking = lacking - find_gaps(self.panel.with_rows(weights == 0)).in_columns
+        return lacking < np.count_nonzero(weights)
+
+    def finish(self, weights: np.ndarray, used_times: np.ndarray) -> Indicator:
+        """Weigh the times, and then complete and smooth the curves."""
+        sparse = is_sparse(self.gaps, self.panel.positions)
+        has_values = self.gaps.in_rows < len(self.panel.times)
+        training_weights = np.where(has_values, weights, 0)
+        with about(self.name):
+            time_weights = self._time_weights(used_times)
+            filled = self._smoothed(self._completed(training_weights, sparse), training_weights)
+        return Indicator(
+            given=self.given,
+            panel=self.panel,
+            data=Data(filled.values, weights, time_weights),
+            gaps=self.gaps,
+            is_sparse=sparse,
+            steps=self.steps,
+            set_aside=self.set_aside,
+            notes=tuple(self.notes),
+            fingerprint=self.fingerprint,
+        )
+
+    def _completed(self, weights: np.ndarray, sparse: bool) -> Panel:
+        panel = self.panel
+        if self.gaps.total:
+            self.notes.append(notes.gaps(panel, self.gaps, sparse))
+            completer = Deferred(learn_completer, panel.values, panel.positions, weights, sparse)
+        else:
+            completer = Deferred(_learnt_later, panel, weights, self.fingerprint)
+        return self._applied(Completion(completer, binned=self.binned or sparse), panel)
+
+    def _smoothed(self, complete: Panel, weights: np.ndarray) -> Panel:
+        if self.settings.smoothing is None:
+            return complete
+        smoother = choose_smoother(
+            str(self.settings.smoothing),
+            observed=self.panel.values,
+            complete=complete.values,
+            positions=complete.positions,
+            weights=weights,
+        )
+        self.notes.append(smoother.describe())
+        return self._applied(Smoothing(smoother), complete)
+
+    def _time_weights(self, used: np.ndarray) -> np.ndarray:
+        """A time that is not `used` has none, and the others are weighed without it."""
+        if not used.any():
+            raise InputError("There is no time at which every indicator has a value.")
+        weights = np.zeros(len(used))
+        weights[used] = quadrature_weights(self._positions_of(used), int(used.sum()))
+        if (weights[used] != 1).any():
+            self.notes.append(notes.UNEVEN)
+        for span in self.settings.exclude or ():
+            inside = within(self.panel.times, span)
+            if not inside.any():
+                raise InputError(f"{option('exclude', span)} holds none of the panel's times.")
+            weights[inside] = 0
+            self.notes.append(notes.excluded(self.panel.times[inside]))
+        if not weights.any():
+            raise InputError(f"{option('exclude')} leaves no time to fit.")
+        return weights
+
+    def _positions_of(self, used: np.ndarray) -> np.ndarray | None:
+        if self.panel.positions is None or used.all():
+            return self.panel.positions
+        on_even_grid = isinstance(self.settings.grid, str)
+        if on_even_grid:
+            return np.arange(used.sum(), dtype=float)
+        return time_positions(self.panel.times[used])
+
+
+def _learnt_later(panel: Panel, weights: np.ndarray, fingerprint: Fingerprint | None) -> Completer:
+    if fingerprint:
+        fingerprint.require_unchanged()
+    return learn_completer(panel.values, panel.positions, weights, False)

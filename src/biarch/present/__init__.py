@@ -1,0 +1,1 @@
+"""Thin renderers of the findings: the page, the CSV files and the JSON."""

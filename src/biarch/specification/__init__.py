@@ -1,0 +1,1 @@
+"""All that a user asked for, as one frozen object."""

@@ -1,0 +1,50 @@
+"""Options that may name a small file: the curves' groups, and their weights."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biarch.errors import InputError, option
+from biarch.io.dispatch import read_texts
+from biarch.io.reading import load_panel
+from biarch.io.sources.disk import read_file
+from biarch.specification.checks import OWN_DATES
+from biarch.specification.settings import Specification
+
+
+def specified(settings: Specification, **options: Any) -> Specification:
+    """With these keywords of `analyse`, among which the groups may be the name of a file."""
+    if options.get("as_is") and options.get("robust"):
+        raise InputError(
+            f"{option('as_is', True)} and {option('robust', True)} contradict each other."
+        )
+    groups = options.get("groups")
+    if isinstance(groups, str | Path) and groups != OWN_DATES:
+        options["groups"] = _read_groups(Path(groups))
+    return settings.with_options(**options)
+
+
+def _read_groups(path: Path) -> pd.DataFrame:
+    """A table with a header, whose first column names the curves."""
+    try:
+        table = read_texts(read_file(path))
+    except InputError as error:
+        raise InputError(f"In the groups file: {error}") from None
+    return table.set_index(table.columns[0])
+
+
+def read_weights(path: Path, table: Any) -> pd.Series | np.ndarray:
+    """By the curves' names or, for an array, in order."""
+    try:
+        weights = pd.DataFrame(load_panel(path, layout="rows").panel)
+    except InputError as error:
+        raise InputError(f"In the weights file: {error}") from None
+    if weights.shape[1] != 1:
+        raise InputError(
+            f"The weights file must have one column of numbers, but it has {weights.shape[1]}."
+        )
+    if isinstance(table, pd.DataFrame | dict):
+        return weights.iloc[:, 0]
+    return weights.to_numpy()[:, 0]

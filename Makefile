@@ -14,7 +14,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear .venv-lowest
 	.venv-lowest/bin/pip install -q uv
 	.venv-lowest/bin/uv pip install -q --python .venv-lowest --resolution lowest-direct -e '.[dask]'
-	.venv-lowest/bin/uv pip install -q --python .venv-lowest hypothesis openpyxl playwright pytest
+	.venv-lowest/bin/uv pip install -q --python .venv-lowest hypothesis mypy openpyxl playwright pytest
 	.venv-lowest/bin/pytest -q --ignore tests/panel/test_containers.py $(TESTS)
 
 lint: .venv/installed-dev

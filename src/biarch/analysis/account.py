@@ -14,7 +14,7 @@ from biarch.analysis.stability import Stability, StabilitySection
 from biarch.analysis.trajectories import Trajectories, TrajectoriesSection
 from biarch.analysis.validation import Validation, ValidationSection
 from biarch.findings.section import Section, Table
-from biarch.model.fit_sections import Overview, Remarks, WorstCurve, fit_sections
+from biarch.model.fit_sections import Overview, Remarks, Screening, WorstCurve, archetype_sections
 from biarch.model.result import Result
 
 
@@ -42,12 +42,14 @@ class Account:
         result = self.result
         spells, episodes, all_episodes = self.dates
         has_episodes = episodes is not None and not episodes.empty
+        # An analysis that was not made is None, and has no section.
         sections = [
             self.changes and ChangesSection(self.changes),
+            Screening(result),
             Overview(result),
             self.validation and ValidationSection(self.validation, varies=result.tss > 0),
             _Cautions(self.cautions),
-            *fit_sections(result, self.full_names),
+            *archetype_sections(result, self.full_names),
             RegimesSection(result, spells, has_episodes),
             EpisodesSection(result, episodes, all_episodes),
             WorstCurve(result),

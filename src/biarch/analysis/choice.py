@@ -14,7 +14,7 @@ from biarch.errors import InputError
 from biarch.findings.section import Section, Table
 from biarch.findings.summary import Block, Displayed
 from biarch.findings.wording import size_text
-from biarch.model.labelling import label
+from biarch.model.from_solution import label
 from biarch.model.result import Result
 from biarch.panel.indicators import PanelLike
 from biarch.parallel.threads import using_threads

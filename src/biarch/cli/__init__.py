@@ -15,8 +15,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     from biarch.cli.commands import app
     from biarch.cli.flags import as_flag
+    from biarch.console import print_note
     from biarch.errors import InputError, options_spelled
-    from biarch.streams import print_note
 
     try:
         with options_spelled(as_flag):

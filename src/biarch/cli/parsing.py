@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from biarch.console import print_note
 from biarch.errors import InputError
 from biarch.io.overrides import Overrides
 from biarch.output import check_folder
-from biarch.streams import print_note
 
 SECONDS_TO_CONNECT = 10
 # A number, or a range. More digits than these would be no mistake of size, but some other.

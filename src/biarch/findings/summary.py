@@ -7,8 +7,8 @@ from typing import TextIO
 
 import pandas as pd
 
+from biarch.console import printable
 from biarch.findings.section import Column, Section, Table
-from biarch.streams import printable
 
 # Of a table: about one screen for a command, and half that where an object shows itself.
 MOST_ROWS = 24

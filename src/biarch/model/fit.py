@@ -4,7 +4,7 @@ import numpy as np
 
 from biarch.model.continuing import as_it_was, start_from
 from biarch.model.filled_cells import Allowed, Measured, off_filled_cells
-from biarch.model.labelling import label
+from biarch.model.from_solution import label
 from biarch.model.result import Result
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Size

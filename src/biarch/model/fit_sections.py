@@ -28,12 +28,41 @@ MOST_COMPLETED_CURVES = 10_000
 MOST_WRITTEN_CELLS = 2_000_000  # about 40 MB of text
 
 
-def fit_sections(result: Estimates, full_names: Mapping[str, str] | None = None) -> list[Section]:
-    """Those between the overview and the remarks."""
+def archetype_sections(
+    result: Estimates, full_names: Mapping[str, str] | None = None
+) -> list[Section]:
     sections: list[Section] = [CurveArchetypes(result, full_names or {})]
     if result.c:
         sections.append(TimeArchetypes(result))
     return [*sections, Values(result)]
+
+
+@dataclass
+class Screening(Section):
+    """What was done to the data unasked, which is said before all else."""
+
+    key = "screening"
+    result: Estimates
+
+    def sentences(self) -> list[str]:
+        fits = self.result._fits.values()
+        are_curves = np.concatenate([fit.set_aside.are_curves for fit in fits])
+        totals = {"cell": np.count_nonzero(~are_curves), "curve": np.count_nonzero(are_curves)}
+        counts = [count(int(total), noun) for noun, total in totals.items() if total]
+        sentences = []
+        if counts:
+            sentences.append(f"Set aside: {' and '.join(counts)}.")
+        if self.result.tamed:
+            sentences.append("A few cells dominate, so the fit is on the asinh scale.")
+        return sentences
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        set_aside = self.result.set_aside
+        return {"set_aside": set_aside.set_index("curve")} if len(set_aside) else {}
+
+    def values(self) -> dict[str, Any]:
+        set_aside = with_texts(self.result.set_aside, "curve", "time")
+        return {"set_aside": set_aside, "tamed": self.result.tamed}
 
 
 @dataclass
@@ -44,22 +73,6 @@ class Overview(Section):
     result: Estimates
 
     def headline(self) -> str:
-        return " ".join([*self.screening(), self.shares()])
-
-    def screening(self) -> list[str]:
-        are_curves = np.concatenate(
-            [fit.set_aside.are_curves for fit in self.result._fits.values()]
-        )
-        totals = {"cell": np.count_nonzero(~are_curves), "curve": np.count_nonzero(are_curves)}
-        counts = [count(int(total), noun) for noun, total in totals.items() if total]
-        sentences = []
-        if counts:
-            sentences.append(f"Set aside: {' and '.join(counts)}.")
-        if self.result.tamed:
-            sentences.append("A few cells dominate, so the fit is on the asinh scale.")
-        return sentences
-
-    def shares(self) -> str:
         result = self.result
         if result.tss <= 0:
             return "The data do not vary, so there is nothing to explain."
@@ -94,15 +107,12 @@ class Overview(Section):
 
     def files(self) -> dict[str, pd.DataFrame]:
         result = self.result
-        files = {}
-        if len(result.set_aside):
-            files["set_aside"] = result.set_aside.set_index("curve")
         n_curves = len(result.curves)
         n_cells = n_curves * len(result.profile_weights)
         is_small = n_curves <= MOST_COMPLETED_CURVES and n_cells <= MOST_WRITTEN_CELLS
         if result.arrays.has_gaps and is_small:
-            files["completed"] = headed(result.completed().T, "time")
-        return files
+            return {"completed": headed(result.completed().T, "time")}
+        return {}
 
     def values(self) -> dict[str, Any]:
         result = self.result
@@ -115,10 +125,8 @@ class Overview(Section):
             "tss": result.tss,
             "explained": result.explained,
             "typical_explained": result.typical_explained,
-            "tamed": result.tamed,
             "indicators": list(result.indicators),
             "time_archetypes": list(result.time_archetypes),
-            "set_aside": with_texts(result.set_aside, "curve", "time"),
             "converged": result.converged,
             "stop_reason": result.stop_reason,
             "transforms": list(result.transforms),

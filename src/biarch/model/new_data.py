@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biarch.errors import InputError, about, listing
-from biarch.model.matched import Matched, go_by_position, read_new, with_times
+from biarch.model.new_indicator import Matched, go_by_position, read_new, with_times
 from biarch.model.result import Result
 from biarch.panel.indicators import (
     indicators_of,

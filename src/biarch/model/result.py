@@ -13,8 +13,9 @@ from biarch.model.fit_sections import (
     CurveArchetypes,
     Overview,
     Remarks,
+    Screening,
     TimeArchetypes,
-    fit_sections,
+    archetype_sections,
     headed,
 )
 from biarch.model.plain_tables import plain
@@ -47,12 +48,12 @@ class Result(Estimates):
     @property
     def headline(self) -> str:
         """The explained share, overall and for the typical curve."""
-        return Overview(self).shares()
+        return Overview(self).headline()
 
     @property
     def screening(self) -> list[str]:
         """What screening did, in brief, for the head of a summary."""
-        return Overview(self).screening()
+        return Screening(self).sentences()
 
     @property
     def remarks(self) -> list[str]:
@@ -114,7 +115,7 @@ class Result(Estimates):
         return f"Result({', '.join(parts)})"
 
     def _repr_html_(self) -> str:
-        sections = [Overview(self), *fit_sections(self), Remarks(self)]
+        sections = [Screening(self), Overview(self), *archetype_sections(self), Remarks(self)]
         return as_html([*in_brief(sections), *self.notes])
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
-from biarch.model.matched import Matched, go_by_position, read_new, with_times
 from biarch.model.misfit import measure
 from biarch.model.new_data import NewData
+from biarch.model.new_indicator import Matched, go_by_position, read_new, with_times
 from biarch.model.result import Result
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering

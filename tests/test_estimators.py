@@ -275,3 +275,13 @@ def test_whatever_takes_a_result_takes_a_fitted_estimator():
         assert getattr(biarch.plot, name)(model, ax=Figure().add_subplot()).has_data()
     with pytest.raises(InputError, match="has not been fitted"):
         biarch.regimes(biarch.BiarchetypeAnalysis())
+
+
+def test_a_subclass_may_fix_some_parameters_and_add_its_own():
+    class OfLogs(biarch.BiarchetypeAnalysis):
+        def __init__(self, n_archetypes=(2, 2), colour="red"):
+            super().__init__(n_archetypes, transforms=["log"])
+            self.colour = colour
+
+    values = np.exp(walks(9, 12))
+    assert OfLogs().fit(values).rss_ == pytest.approx(fit(np.log(values), (2, 2)).rss_)

@@ -19,6 +19,7 @@ reveal_type(biarch.update("folder", "file.csv", window=3).result.k)  # is "int"
 for fit in (biarch.validate(model), biarch.validate(analysis), biarch.validate(model.result_)):
     print(fit.held_out)
 biarch.apply(biarch.select([[1.0, 2.0]]), panel)
+biarch.plot.archetypes(analysis, label=["DE"])
 
 biarch.validate(42)  # fails
 biarch.ArchetypeAnalysis("three")  # fails
@@ -30,6 +31,8 @@ biarch.analyse(panel, effort="high")  # fails
 biarch.select(panel, window=3)  # fails
 biarch.read_panel("file.csv", typo="x")  # fails
 biarch.plot.alpha(42)  # fails
+biarch.plot.heatmap(42)  # fails
+biarch.plot.archetypes(model, typo=1)  # fails
 """
 # pandas ships no types. This stands in for pandas-stubs, which the source is not checked against.
 PANDAS = """\

@@ -25,6 +25,7 @@ from biarch.prepare.course import prepare
 from biarch.progress import progress
 from biarch.specification.checks import whole_number
 from biarch.specification.settings import (
+    FitOptions,
     Grid,
     SampleWeights,
     Seed,
@@ -55,13 +56,13 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         raise NotImplementedError
 
     def _settings(self, k: int, c: int, sample_weight: SampleWeights) -> Specification:
-        options = self.get_params(deep=False)
-        for name in ("n_archetypes", "init", "n_jobs"):
-            del options[name]
+        # Not `get_params`, which would miss what a subclass passes on without taking it.
+        options = {
+            name: value for name, value in vars(self).items() if name in FitOptions.__annotations__
+        }
+        options |= {"k": k, "c": c, "sample_weight": sample_weight}
         # An estimator fits the numbers that it is given.
-        return Specification(as_is=True).with_options(
-            k=k, c=c, sample_weight=sample_weight, **options
-        )
+        return Specification(as_is=True).with_options(**options)
 
     def fit(self, X: PanelLike, y: object = None, sample_weight: SampleWeights = None) -> Self:
         """Fit to curves in rows. NaN is a gap.

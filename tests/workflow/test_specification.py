@@ -15,6 +15,7 @@ PLANTED = biarch.datasets.planted(14, 36, 3, 3, noise=0.05).values
 LEVEL = monthly(PLANTED + 10)
 FIELDS = [field.name for field in dataclasses.fields(Specification)]
 READING = {"value": ["level", "square"], "drop": "c13", "start": "2001-03", "sep": ","}
+RECORDED = ("reading", "grid_labels")  # by the fit, and not given as keywords
 # A value other than the default for every field. A new field must be added here.
 ASKED = {
     "k": 3,
@@ -45,6 +46,7 @@ ASKED = {
     "title": "A title",
     "as_is": True,
     "reading": READING,
+    "grid_labels": dict.fromkeys(READING["value"], tuple(LEVEL.columns[2:].astype(str))),
 }
 
 
@@ -57,7 +59,7 @@ def file(tmp_path_factory):
 
 
 def analysed(file, *left_out):
-    options = {name: value for name, value in ASKED.items() if name not in ("reading", *left_out)}
+    options = {name: value for name, value in ASKED.items() if name not in (*RECORDED, *left_out)}
     return biarch.analyse(biarch.load_panel(file, **READING), **options)
 
 
@@ -86,7 +88,7 @@ def test_every_field_survives_saving_loading_and_updating(file, tmp_path, contra
 
 
 def test_every_field_can_be_given_and_is_described():
-    assert {*UpdateOptions.__annotations__, "reading"} == set(FIELDS)
+    assert {*UpdateOptions.__annotations__, *RECORDED} == set(FIELDS)
     for function in (biarch.analyse, biarch.update):
         assert set(UpdateOptions.__annotations__) < set(inspect.signature(function).parameters)
         assert "\nwindow : int" in function.__doc__
@@ -120,7 +122,7 @@ def test_weights_in_a_dict_are_matched_in_any_order():
         assert biarch.analyse(LEVEL, 2, 2, sample_weight=given).result.rss == expected
 
 
-WRONG = [5.5, "nonsense", [[1], None], {"a": {"b": 1}}, {"where": 3}, {"typo": "x"}, True]
+WRONG = [5.5, "nonsense", [[1], None], [], {"a": {"b": 1}}, {"where": 3}, {"typo": "x"}, True]
 
 
 @pytest.mark.parametrize("name", [*FIELDS, "unknown"])
@@ -142,7 +144,7 @@ def test_a_setting_of_the_wrong_type_is_refused_in_plain_words(tmp_path, name):
             biarch.update(tmp_path / "bad", tmp_path / "panel.csv")
         except biarch.InputError:
             refused += 1
-    assert refused >= len(WRONG) - 3  # each is right for some field
+    assert refused >= len(WRONG) - 4  # each is right for some field
 
 
 def test_zero_is_plain_analysis_in_select():

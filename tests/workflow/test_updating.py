@@ -82,6 +82,50 @@ def test_a_revision_is_fitted():
     assert biarch.update(old, revised).result.beta["c9"].max() > 0.9
 
 
+def test_a_revision_is_seen_where_it_has_no_weight():
+    weights = np.where(PANEL.index == "c9", 0, 1)
+    old = biarch.analyse(PANEL, 3, 3, sample_weight=weights, exclude="2001-06")
+    other_curve = PANEL.copy()
+    other_curve.loc["c9"] = PANEL.loc["c1"]
+    alpha = biarch.update(old, other_curve).result.alpha
+    np.testing.assert_allclose(alpha.loc["c9"], alpha.loc["c1"], atol=1e-6)
+    other_time = PANEL.copy()
+    other_time.iloc[:, 5] = PANEL.iloc[:, -1]
+    assert biarch.update(old, other_time).result.gamma.iloc[-1, 5] > 0.9
+
+
+def test_one_indicator_of_a_joint_fit_is_fitted_by_itself():
+    other = monthly(biarch.datasets.planted(16, 40, 3, 3, noise=0.05, seed=1).values[::-1])
+    part = biarch.analyse({"a": PANEL, "b": other}, 3, 3).result.indicators["b"]
+    biarch.save_model(part, "model")
+    assert part.explained < 0.9
+    for model in (part, "model"):
+        assert biarch.update(model, other).result.explained > part.explained + 0.05
+
+
+def test_indicators_on_grids_of_their_own_are_updated_and_none_may_go_missing():
+    panels = {"a": PANEL, "b": PANEL.to_numpy()[:, ::4] ** 2}
+    old = biarch.analyse(panels, 3, 0, grid={"b": np.arange(10) ** 2})
+    assert_same_fit(biarch.update(old, panels, k=None).result, old.result)
+    with pytest.raises(biarch.InputError, match="lack the model's indicator a"):
+        biarch.update(old, {"b": panels["b"]})
+
+
+def test_a_grid_is_never_put_on_other_columns_than_its_own():
+    old = biarch.analyse(PANEL.iloc[:, :-1], 3, 3, grid=np.arange(39) ** 1.5)
+    with pytest.raises(biarch.InputError, match="grid was for other columns"):
+        biarch.update(old, PANEL.iloc[:, 1:])
+    assert biarch.update(old, PANEL.iloc[:, 1:], grid=np.arange(1, 40) ** 1.5).result.times[0] == 1
+
+
+def test_numbered_columns_are_not_taken_for_the_models_times():
+    old = biarch.analyse(pd.DataFrame(PANEL.to_numpy(), columns=np.arange(40) * 2.0), 3, 3)
+    with pytest.raises(biarch.InputError, match="no labels"):
+        biarch.update(old, PANEL.to_numpy())
+    biarch.save_model(biarch.analyse(PANEL.to_numpy()[:, :-1], 3, 3, transforms="diff:2"), "model")
+    assert list(biarch.update("model", PANEL.to_numpy()).changes.time_labels.new) == [39]
+
+
 def test_a_grid_of_numbers_is_asked_for_anew_when_the_columns_change():
     grid = np.arange(40) ** 1.5
     old = biarch.analyse(PANEL.to_numpy()[:, :-1], 3, 3, grid=grid[:-1])

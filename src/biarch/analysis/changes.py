@@ -89,7 +89,7 @@ class Comparison(Displayed):
         before, after = self.explained
         if self.on_one_scale:
             return f"The explained share went from {before:.1%} to {after:.1%}."
-        return "The two fits are on different scales, so their explained shares cannot be compared."
+        return "The fits differ in indicators or in scale, so their shares cannot be compared."
 
     def _of_archetypes(self) -> Iterator[str]:
         for side, old, new, moved in self.archetypes.itertuples(index=False):

@@ -76,7 +76,7 @@ def compare(old: Fit, new: Fit) -> Comparison:
         curves=moves,
         dates=redated(old, new, old_dates, new_dates, renamed),
         explained=(old.explained, new.explained),
-        on_one_scale=all(_scale(before) == _scale(after) for before, after in parts),
+        on_one_scale=_scales(old) == _scales(new),
     )
 
 
@@ -98,8 +98,8 @@ class _Common(NamedTuple):
         return Labels(new.delete(self.new), old.delete(self.old), revised)
 
 
-def _scale(part: Result) -> tuple[tuple[str, ...], bool]:
-    return part.transforms, part.tamed
+def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], bool]]:
+    return {name: (part.transforms, part.tamed) for name, part in result.named_parts.items()}
 
 
 def _cross_sections(part: Result) -> np.ndarray:
@@ -167,6 +167,6 @@ def _revised(old: Result, new: Result) -> tuple[pd.Index | None, pd.Index | None
     curves = times = None
     if data.has_all_times:
         curves = data.panel.curves[data.curve_statuses() == "revised"]
-    if data.has_all_curves:
+    if data.has_all_curves and old._has_one_grid and new._has_one_grid:
         times = data.panel.times[data.time_statuses() == "revised"]
     return curves, times

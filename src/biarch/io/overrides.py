@@ -33,7 +33,7 @@ _MOST_TABLES_LISTED = 20  # more than a message usually lists, since the user mu
 
 class _LayoutOverrides(TypedDict, total=False):
     layout: str | None  # rows, columns or long: where the curves are
-    header: str | None  # the number of the row that names the columns, or "none"
+    header: str | int | None  # the number of the row that names the columns, or "none"
     time: str | None  # the column of times, or "none" if the table has no times
 
 

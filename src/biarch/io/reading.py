@@ -64,8 +64,8 @@ def read_panel(
     where: Mapping[str, Names] | None = None,
     only: Names | None = None,
     drop: Names | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | int | None = None,
+    end: str | int | None = None,
     value: str | None = None,
     indicator: None = None,
     **overrides: Unpack[OtherOverrides],
@@ -80,8 +80,8 @@ def read_panel(
     where: Mapping[str, Names] | None = None,
     only: Names | None = None,
     drop: Names | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | int | None = None,
+    end: str | int | None = None,
     value: Names | None = None,
     indicator: str,
     **overrides: Unpack[OtherOverrides],
@@ -96,8 +96,8 @@ def read_panel(
     where: Mapping[str, Names] | None = None,
     only: Names | None = None,
     drop: Names | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | int | None = None,
+    end: str | int | None = None,
     **overrides: Unpack[Overrides],
 ) -> pd.DataFrame | dict[str, pd.DataFrame]: ...
 
@@ -108,8 +108,8 @@ def read_panel(
     where: Mapping[str, Names] | None = None,
     only: Names | None = None,
     drop: Names | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | int | None = None,
+    end: str | int | None = None,
     **overrides: Unpack[Overrides],
 ) -> pd.DataFrame | dict[str, pd.DataFrame]:
     """Read a table of curves: curves in rows, times ascending in columns, NaN in the gaps.
@@ -164,8 +164,8 @@ def load_panel(
     where: Mapping[str, Names] | None = None,
     only: Names | None = None,
     drop: Names | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | int | None = None,
+    end: str | int | None = None,
     **overrides: Unpack[Overrides],
 ) -> LoadedPanel:
     """Like `read_panel`, with a summary, notes and the provenance in place of warnings.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, option
-from biarch.model.filled_cells import Allowed, Measured
+from biarch.model.filled_cells import Allowed
 from biarch.model.result import Result
 from biarch.panel.matching import places_in, times_like
 from biarch.prepare.prepared import Prepared
@@ -50,7 +50,7 @@ def _on(places: np.ndarray, factor: np.ndarray) -> np.ndarray:
 def _places(labels: pd.Index, earlier: pd.Index, kind: str) -> np.ndarray:
     places = places_in(labels, earlier, kind)
     if (places < 0).all():
-        raise InputError(f"{option('init')} has no {kind} in common with this panel.")
+        raise InputError(f"The earlier fit has no {kind} in common with this panel.")
     return places
 
 
@@ -94,27 +94,34 @@ def _archetypoids_within(earlier: str | None) -> tuple[str | None, ...]:
     return None, earlier
 
 
-def as_it_was(earlier: Result, prepared: Prepared, start: Solution) -> Measured | None:
-    """The earlier fit itself, if this is the very problem that it solved.
-
-    A further descent would move it: along directions in which the RSS is flat, or back onto the
-    filled cells that it was kept off.
-    """
+def may_be_same_problem(earlier: Result, prepared: Prepared, start: Solution) -> bool:
+    """Whether the earlier fit is a finished one of these curves and times, and no more is asked."""
     settings = prepared.settings
+    is_minimum = earlier.converged and not earlier._is_part
     asks_no_more = (
         settings.archetypoids == earlier.settings.archetypoids
         and settings.effort <= earlier.settings.effort
     )
     same_shape = prepared.data.shape == (len(earlier.curves), len(earlier.profile_weights))
-    if not (earlier.converged and asks_no_more and same_shape):
-        return None
+    same_shape &= len(prepared.indicators) == len(earlier.parts)
     has_new_curve = not start.alpha.any(axis=0).all()
     has_new_time = start.has_time_archetypes and not start.gamma.any(axis=0).all()
-    if has_new_curve or has_new_time:
-        return None
-    measured = Measured.of(prepared, start)
-    same = isclose(measured.misfit.rss, earlier.rss, rel_tol=SAME_RSS, abs_tol=EXACT * earlier.tss)
-    return measured if same else None
+    return is_minimum and asks_no_more and same_shape and not (has_new_curve or has_new_time)
+
+
+def has_same_errors(earlier: Result, again: Result) -> bool:
+    """Whether the earlier weights miss the new values just as they missed the old ones."""
+    if not isclose(again.rss, earlier.rss, rel_tol=SAME_RSS, abs_tol=EXACT * earlier.tss):
+        return False
+    # The RSS does not see a curve or a time of weight 0. Sorted, the errors need no labels.
+    rounding = SAME_RSS * np.abs(earlier.profiles).max()
+    return all(
+        np.allclose(np.sort(old), np.sort(new), rtol=SAME_RSS, atol=rounding, equal_nan=True)
+        for old, new in (
+            (earlier.arrays.curve_rmse, again.arrays.curve_rmse),
+            (earlier.arrays.time_rmse, again.arrays.time_rmse),
+        )
+    )
 
 
 def order_like(

@@ -51,6 +51,7 @@ class Estimates:
     _margins: Margins
     _input_rows: InputRows
     _prepared: Prepared | None  # None in a result from a model file
+    _is_part: bool = False  # its weights were fitted to other indicators too
 
     @property
     def times(self) -> pd.Index:
@@ -416,6 +417,7 @@ class Estimates:
                 _fits={UNNAMED: replace(fit, standing=Standing())},
                 _noise=fit.noise,
                 _prepared=self._prepared and self._prepared.alone(name),
+                _is_part=len(self._fits) > 1,
             )
             for name, fit in self._fits.items()
         }

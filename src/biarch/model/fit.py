@@ -1,29 +1,34 @@
 """From a prepared panel to a result."""
 
+from copy import deepcopy
+
 import numpy as np
 
-from biarch.model.continuing import as_it_was, start_from
+from biarch.model.continuing import has_same_errors, may_be_same_problem, start_from
 from biarch.model.filled_cells import Allowed, Measured, off_filled_cells
 from biarch.model.from_solution import label
 from biarch.model.result import Result
 from biarch.prepare.prepared import Prepared
-from biarch.solver.data import Size
+from biarch.solver.data import Size, Solution
 from biarch.solver.solve import Solver
 
 
 def fit(prepared: Prepared, size: Size, earlier: Result | None = None) -> Result:
     """A search from many starts, or a descent from an earlier fit."""
-    # The solver's copies of the data are gone by the time that the result is made.
-    return label(prepared, _solved(prepared, size, earlier), earlier)
-
-
-def _solved(prepared: Prepared, size: Size, earlier: Result | None) -> Measured:
     start = None
     if earlier is not None:
         start = start_from(earlier, prepared, size)
-        unchanged = as_it_was(earlier, prepared, start)
-        if unchanged:
-            return unchanged
+        # The same problem keeps its answer. A further descent would move it: along directions in
+        # which the RSS is flat, or back onto the filled cells that it was kept off.
+        if may_be_same_problem(earlier, prepared, start):
+            again = label(prepared, Measured.of(prepared, deepcopy(start)), earlier)
+            if has_same_errors(earlier, again):
+                return again
+    # The solver's copies of the data are gone by the time that the result is made.
+    return label(prepared, _solved(prepared, size, start), earlier)
+
+
+def _solved(prepared: Prepared, size: Size, start: Solution | None) -> Measured:
     rng = np.random.default_rng(prepared.settings.random_state)
     solver = Solver(prepared.data, size, rng, prepared.settings.effort)
     if start is None:

@@ -50,6 +50,7 @@ def to_contents(result: Result) -> Contents:
         "time_archetypes": result.time_archetypes,
         "converged": result.converged,
         "n_iter": result.n_iter,
+        "is_part": result._is_part,
         "notes": result.notes,
         "settings": result.settings.to_json(),
         **_write_noise(result._noise),
@@ -125,6 +126,7 @@ def from_contents(contents: Contents) -> Result:
         ),
         _input_rows=_read_input_rows(folder, len(curves), int(header["n_input_rows"])),
         _prepared=None,
+        _is_part=bool(header["is_part"]),
     )
 
 

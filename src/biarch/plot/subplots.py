@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, Protocol, cast
 
 from matplotlib.axes import Axes
 
 from biarch.findings.wording import shorten
-from biarch.model.result import Fit, as_result
+from biarch.model.result import Fit, Result, as_result
 from biarch.plot.dimensions import BETWEEN_PANELS, panel_size, plot_size
 from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal
 from biarch.plot.style import quiet_axes
@@ -18,11 +18,22 @@ _TITLE_GAP_OVER_LEGEND = 0.3 * POINTS_PER_INCH
 _MOST_TITLE_CHARACTERS = 70  # more than other labels, since a title has the panel's whole width
 
 
-def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
+Options = ParamSpec("Options")
+
+
+class _OfAnyFit(Protocol[Options]):
+    def __call__(
+        self, result: Fit, *arguments: Options.args, **options: Options.kwargs
+    ) -> Axes: ...
+
+
+def by_indicator(draw: Callable[Concatenate[Result, Options], Axes]) -> _OfAnyFit[Options]:
     """Turn a function that draws one indicator's `Result` into one that draws any fit.
 
     Named indicators get a panel each. These are the `child_axes` of the Axes that is returned.
     """
+
+    draw_one: Callable[..., Axes] = draw
 
     @wraps(draw)
     def draw_each(result: Fit, ax: Axes | None = None, **options: Any) -> Axes:
@@ -30,7 +41,7 @@ def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
         parts = result.named_parts
         if not result.indicators:
             # There is no name to show, so the one panel is the caller's own Axes.
-            return draw(result, ax, **options)
+            return draw_one(result, ax, **options)
 
         whole = plot_size(draw.__name__, result)
         height = panel_size(draw.__name__, result).height
@@ -39,7 +50,7 @@ def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
         ax.set_axis_off()
         for place, (name, part) in enumerate(parts.items()):
             top = 1 - place * (height + BETWEEN_PANELS) / whole.height
-            panel = draw(part, ax.inset_axes((0, top - share, 1, share)), **options)
+            panel = draw_one(part, ax.inset_axes((0, top - share, 1, share)), **options)
             is_last = place == len(parts) - 1
             if panel.get_xlabel() and not is_last:
                 # The last panel's names serve for all.
@@ -48,7 +59,7 @@ def by_indicator(draw: Callable[..., Axes]) -> Callable[..., Axes]:
             _title(panel, name)
         return ax
 
-    return draw_each
+    return cast(_OfAnyFit[Options], draw_each)
 
 
 def _title(panel: Axes, name: str) -> None:

@@ -39,7 +39,10 @@ def prepare(
     Unless it `may_drop` curves, an empty one is an error. An indicator that is among the `earlier`
     keeps the scale that it had there.
     """
-    drafts = _drafts(table, settings)
+    tables = indicators_of(table)
+    settings.require_indicators(list(tables))
+    drafts = _drafts(tables, settings)
+    settings = replace(settings, grid_labels=_grid_labels(tables, settings))
     curves = drafts[0].panel.curves
     if settings.sample_weight is not None:
         settings = replace(settings, sample_weight=by_label(settings.sample_weight, curves))
@@ -78,9 +81,20 @@ def prepare(
     return _joined(indicators, settings, InputRows(np.flatnonzero(kept), len(kept)), remarks)
 
 
-def _drafts(table: Any, settings: Specification) -> list[Draft]:
-    tables = indicators_of(table)
-    settings.require_indicators(list(tables))
+def _grid_labels(
+    tables: dict[str, Any], settings: Specification
+) -> dict[str, tuple[str, ...]] | None:
+    """A grid goes by position, so one that is repeated must meet the columns that it was for."""
+    labels = dict(settings.grid_labels or {})
+    for name, table in tables.items():
+        if isinstance(settings.of_indicator(name).grid, pd.Index) and hasattr(table, "columns"):
+            found = tuple(map(str, table.columns))
+            if labels.setdefault(name, found) != found:
+                raise InputError("The model's grid was for other columns. Give grid anew.")
+    return labels or None
+
+
+def _drafts(tables: dict[str, Any], settings: Specification) -> list[Draft]:
     own_settings = {name: settings.of_indicator(name) for name in tables}
     panels = []
     for name, each in tables.items():

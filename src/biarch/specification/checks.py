@@ -85,6 +85,10 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     return tuple(text(name, each) for each in _one_or_several(value))
 
 
+def texts_by_name(name: str, value: Any) -> dict[str, tuple[str, ...]]:
+    return {str(key): texts(name, each) for key, each in _mapping(name, value).items()}
+
+
 def new_names(name: str, value: Any) -> dict[str, str]:
     return {str(old): str(new) for old, new in _mapping(name, value).items()}
 
@@ -162,7 +166,7 @@ def groups(name: str, value: Any) -> str | pd.DataFrame:
         return value
     if isinstance(value, pd.DataFrame):
         return value.copy()
-    if not pd.api.types.is_list_like(value):
+    if not pd.api.types.is_list_like(value) or not len(value):
         raise InputError(f"{option(name)} must be a table of the curves' groups, not {value!r}.")
     return pd.Series(value).to_frame(getattr(value, "name", None) or "group").copy()
 
@@ -174,8 +178,7 @@ def reading(name: str, value: Any) -> dict[str, Any] | str:
     kept: dict[str, Any] = {}
     for keyword, given in _mapping(name, value).items():
         if keyword == "where":
-            conditions = _mapping(keyword, given).items()
-            kept[keyword] = {str(key): texts(keyword, wanted) for key, wanted in conditions}
+            kept[keyword] = texts_by_name(keyword, given)
         elif keyword in ("start", "end") or isinstance(given, str):
             kept[keyword] = text(keyword, given)
         else:

@@ -118,6 +118,8 @@ class Specification:
         The report's heading.
     reading : dict or "unrecorded", optional
         The keywords of `read_panel` that chose the data, if they came from a file.
+    grid_labels : dict, optional
+        By indicator, the labels of the columns that a grid was given for.
     """
 
     k: tuple[int, ...] | None = _option(checks.counts)
@@ -145,10 +147,13 @@ class Specification:
     resample: str = _option(checks.one_of("curves", "times"), "curves")
     title: str | None = _option(checks.text)
     reading: Mapping[str, Any] | str | None = _option(checks.reading)
+    grid_labels: Mapping[str, tuple[str, ...]] | None = _option(checks.texts_by_name)
 
     def with_options(self, **options: Any) -> Self:
         """With these options, checked, in place of its own. None restores a default."""
         checked: dict[str, Any] = {}
+        if "grid" in options:  # a new one is for whatever columns it comes with
+            checked["grid_labels"] = None
         for name, value in options.items():
             declared = self.__dataclass_fields__[name]
             if value is None and name != "random_state":  # for which None means a fresh seed

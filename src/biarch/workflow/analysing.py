@@ -67,8 +67,12 @@ def analyse(
     if init is None:
         return run(Source.of(panel), settings, n_jobs=n_jobs)
     earlier = as_result(init)
-    settings = settings.with_options(k=settings.k or earlier.k, c=settings.c or earlier.c or 0)
-    return run(Source.of(panel), settings, earlier, n_jobs)
+    return run(Source.of(panel), at_size_of(earlier, settings), earlier, n_jobs)
+
+
+def at_size_of(earlier: Result, settings: Specification) -> Specification:
+    """Where the size is left open, a fit that continues an earlier one has its size."""
+    return settings.with_options(k=settings.k or earlier.k, c=settings.c or earlier.c or 0)
 
 
 def run(

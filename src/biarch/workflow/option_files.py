@@ -16,14 +16,17 @@ from biarch.specification.settings import Specification
 
 def specified(settings: Specification, **options: Any) -> Specification:
     """With these keywords of `analyse`, among which the groups may be the name of a file."""
-    if options.get("as_is") and options.get("robust"):
-        raise InputError(
-            f"{option('as_is', True)} and {option('robust', True)} contradict each other."
-        )
     groups = options.get("groups")
     if isinstance(groups, str | Path) and groups != OWN_DATES:
         options["groups"] = _read_groups(Path(groups))
-    return settings.with_options(**options)
+    settings = settings.with_options(**options)
+    # An estimator's settings may have both, since it never changes the scale.
+    asks_for_either = options.get("as_is") or options.get("robust")
+    if asks_for_either and settings.as_is and settings.robust:
+        raise InputError(
+            f"{option('as_is', True)} and {option('robust', True)} contradict each other."
+        )
+    return settings
 
 
 def _read_groups(path: Path) -> pd.DataFrame:

@@ -106,7 +106,7 @@ def render_report(
         trajectories=trajectories,
         groups=groups,
         changes=changes,
-        cautions=cautions,
+        cautions=list(cautions),
         full_names=full_names,
         extra=[Table("table", heading, frame, paragraph) for heading, frame, paragraph in extra],
     )
@@ -115,9 +115,9 @@ def render_report(
         command=command,
         source=source,
         sha256=sha256,
-        notes=notes,
+        notes=list(notes),
         units=units,
-        files=files,
+        files=list(files),
     )
     return render_page(replace(account, **analyses), replace(about, **provenance))
 

@@ -5,19 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import pandas as pd
+
 from biarch.analysis.changes import Comparison
 from biarch.analysis.comparison import compare
 from biarch.errors import InputError, listing, option
 from biarch.model.fit import fit
 from biarch.model.model_file import load_model
 from biarch.model.result import Fit, Result, as_result
+from biarch.panel.indicators import indicators_of
+from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
 from biarch.parallel.threads import using_threads
 from biarch.progress import progress
 from biarch.specification.checks import UNRECORDED
 from biarch.specification.settings import Specification, UpdateOptions
 from biarch.specification.signatures import takes_options
-from biarch.workflow.analysing import Input, run
+from biarch.workflow.analysing import Input, at_size_of, run
 from biarch.workflow.file_names import model_file
 from biarch.workflow.option_files import specified
 from biarch.workflow.outcome import Analysis
@@ -76,18 +80,42 @@ def update(
 
 def continued_settings(old: Result, **options: Any) -> Specification:
     """The model's own, at the size that it came to have."""
-    return specified(old.settings.with_options(k=old.k, c=old.c or 0), **options)
+    return at_size_of(old, specified(old.settings.with_options(k=None, c=None), **options))
 
 
 def run_update(
     old: Result, source: Source, settings: Specification, n_jobs: int | None
 ) -> Analysis:
+    _refuse_fewer_indicators(old, source)
     analysis = run(source, settings, old, n_jobs)
+    _refuse_unlabelled_times(old, analysis.result)
     with using_threads(n_jobs), progress("Comparing"):
         changes = compare(old, analysis)
         _refuse_forgotten_filters(old, source, analysis.result, changes)
         remarks = (*_of_outgrown_names(analysis.result), *_of_fresh_search(analysis.result))
     return replace(analysis, changes=replace(changes, remarks=remarks))
+
+
+def _refuse_fewer_indicators(old: Result, source: Source) -> None:
+    names = indicators_of(source.table)
+    if len(names) < len(old.parts):
+        lacking = [name for name in old.named_parts if name not in names]
+        raise InputError(
+            f"The new data lack the model's indicator {listing(lacking)}. "
+            "To go on without it, fit the data anew."
+        )
+
+
+def _refuse_unlabelled_times(old: Result, new: Result) -> None:
+    """The numbers of an array's columns are its times only if the model's were such numbers too."""
+    assert new._prepared is not None
+    given = next(iter(new._prepared.indicators.values())).given
+    numbers = pd.RangeIndex(len(old.times)) + old._first.steps.lag
+    if is_numbering(given.times) and not old.times.equals(numbers):
+        raise InputError(
+            "The new columns have no labels, so they cannot be matched to the model's times. "
+            f"Label them, or give {option('grid')}."
+        )
 
 
 def _refuse_forgotten_filters(

@@ -28,8 +28,8 @@ class Selection(NamedTuple):
 
     only: Names | None
     drop: Names | None
-    start: str | None
-    end: str | None
+    start: str | int | None
+    end: str | int | None
 
 
 class Assembled(NamedTuple):

@@ -16,7 +16,9 @@ _THIRDS_OF_A_YEAR = "period[4M]"
 _SHORT_NAME = 3  # letters of a month or a weekday in a label, as in Mar and Mon
 
 
-def window(times: pd.Index, start: str | None, end: str | None, options: Options) -> slice:
+def window(
+    times: pd.Index, start: str | int | None, end: str | int | None, options: Options
+) -> slice:
     """The times from the start to the end, both included. Either may be coarser than the times."""
     first = 0
     stop = len(times)

@@ -24,6 +24,7 @@ SHARED_ARRAYS = (
     "alpha_margin",
     "gamma_margin",
 )
+NEUTRAL = [0, 1]  # the standing of a single panel
 ARCHETYPOIDS = {(True, False): "curves", (False, True): "times", (True, True): "both"}
 DROPPED = re.compile(r"Dropped curves with .*?: (?P<named>.*?)( and (?P<more>[\d,]+) more)?\.")
 
@@ -47,13 +48,19 @@ def from_version_2(contents: Contents) -> Contents:
         "sample_weight": stored.to_json(_sample_weights(indicators, folders, curves)),
         "grid": _grid(indicators, folders),
     }
+    # One indicator of several, saved by itself, still has the standing that it had among them.
+    is_part = len(indicators) == 1 and first["standing"] != NEUTRAL
+    own_headers = {name: own | {"steps": _steps(own)} for name, own in indicators.items()}
+    if is_part:
+        own_headers[UNNAMED]["standing"] = NEUTRAL
     migrated = {key: first[key] for key in SHARED_KEYS} | {
+        "is_part": is_part,
         "n_input_rows": len(curves) + n_dropped,
         "notes": header["notes"],
         "error": header["error"],
         "persistence": header["persistence"],
         "settings": settings,
-        "indicators": {name: own | {"steps": _steps(own)} for name, own in indicators.items()},
+        "indicators": own_headers,
     }
     return Contents(migrated, arrays)
 

@@ -68,7 +68,7 @@ def test_suggested_flags_work(tmp_path, monkeypatch, name):
         panels.append(load_panel(*arguments, **keywords).panel)
         raise SystemExit
 
-    monkeypatch.setattr("biarch.workflow.source.load_panel", stop_after_reading)
+    monkeypatch.setattr("biarch.workflow.provenance.load_panel", stop_after_reading)
     flags = []
     for _ in range(3):
         done = biarch_here("fit", tmp_path / "panel.csv", "--no-files", *flags)

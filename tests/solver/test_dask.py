@@ -88,7 +88,7 @@ def test_selection_and_stability_run_on_the_cluster(client, x):
     with distributed.get_task_stream(client) as stream:
         stable = biarch.stability(choice.result, 6)
     assert stable.curve_recurrence.min() == 1
-    assert sum("alone" in str(task["key"]) for task in stream.data) == 6
+    assert sum("on_one_thread" in str(task["key"]) for task in stream.data) == 6
 
 
 def test_a_fit_survives_a_killed_worker(client, x, tmp_path):

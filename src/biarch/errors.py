@@ -78,6 +78,12 @@ def listing(names: Iterable[object], most: int = MOST_LISTED) -> str:
     return shown
 
 
+def alternatives(texts: Iterable[str]) -> str:
+    """As in "A, B or C"."""
+    *most, last = texts
+    return f"{', '.join(most)} or {last}"
+
+
 def unknown_name(kind: str, name: str, known: Iterable[object]) -> InputError:
     """The error for a mistyped name, with the nearest matches."""
     by_folded = {str(each).casefold(): str(each) for each in known}

@@ -86,9 +86,8 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         with using_threads(self.n_jobs), progress("Fitting"):
             prepared = prepare(self._checked(X, reset=True), settings)
             self.result_ = fit(prepared, prepared.size(k, c), earlier)
-        given = next(iter(prepared.indicators.values())).given
-        self._note_features(X, len(given.times))
-        self._columns = in_given_order(self.result_, self.result_.times, given)
+        self._note_features(X, len(prepared.given.times))
+        self._columns = in_given_order(self.result_, self.result_.times, prepared.given)
         self._set_attributes(self.result_)
         for caution in self.result_.cautions:
             warnings.warn(caution, FitWarning, stacklevel=2)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from biarch.errors import listing, text_of
-from biarch.findings.section import Section, with_texts
+from biarch.findings.section import Section, with_labels
 from biarch.findings.summary import Block, Displayed
 from biarch.findings.wording import plural
 from biarch.model.fit_sections import headed
@@ -131,9 +131,7 @@ class Comparison(Displayed):
 
 def first_movers(table: pd.DataFrame) -> pd.DataFrame:
     """The first rows of a table by curve, with the curve as a column of text."""
-    first = table.head(MOST_MOVERS)
-    labels = first.index.to_flat_index().rename("curve")
-    return with_texts(first.set_axis(labels).reset_index(), "curve")
+    return with_labels(table.head(MOST_MOVERS), "curve")
 
 
 @dataclass

@@ -75,7 +75,7 @@ def make_folds(prepared: Prepared) -> list[Fold]:
     rows, counts = _sample(weights, seed=0)
     samples = [_Sample(each, rows, weights[rows] * counts) for each in indicators]
     n_folds = min(FOLDS, len(rows))
-    curve_folds = _ranks_by_level(indicators[0].given, rows) % n_folds
+    curve_folds = _ranks_by_level(prepared.given, rows) % n_folds
     folds = []
     for shifted, number in product((False, True), range(n_folds)):
         held = curve_folds == number

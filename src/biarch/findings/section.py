@@ -115,6 +115,12 @@ def with_texts(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
     return frame.assign(**texts)
 
 
+def with_labels(frame: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """With its index as a first column of text."""
+    labels = frame.index.to_flat_index().rename(heading)
+    return with_texts(frame.set_axis(labels).reset_index(), heading)
+
+
 def joined_headings(columns: pd.Index) -> list[str]:
     """Labels of two levels are joined, as in "debt: 2009"."""
     levels = (format_times(columns.get_level_values(level)) for level in range(columns.nlevels))

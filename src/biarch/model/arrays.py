@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biarch.parallel.matrices import ALL, fetch
 from biarch.prepare.stacking import Standing, stacked
 from biarch.solver.data import by_block, cross_sections
 
@@ -74,10 +75,12 @@ def pooled(each: Sequence[Arrays], standings: Sequence[Standing]) -> Arrays:
         squares = np.square([part(arrays) for arrays in each]).T * squared_scales
         return np.sqrt(pd.DataFrame(squares).mean(axis=1).to_numpy())
 
+    cores = stacked([arrays.archetypes for arrays in each], standings)
+    curves = stacked([arrays.archetype_curves for arrays in each], standings)
     joint = replace(
         first,
-        archetypes=stacked([arrays.archetypes for arrays in each], standings)[:],
-        archetype_curves=stacked([arrays.archetype_curves for arrays in each], standings)[:],
+        archetypes=fetch(cores, ALL),
+        archetype_curves=fetch(curves, ALL),
         filled=np.hstack([arrays.filled for arrays in each]),
         curve_rmse=root_mean_square(lambda arrays: arrays.curve_rmse),
         curve_spread=root_mean_square(lambda arrays: arrays.curve_spread),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, option
+from biarch.model.cautions import EXACT
 from biarch.model.filled_cells import Allowed
 from biarch.model.result import Result
 from biarch.panel.matching import places_in, times_like
@@ -18,7 +19,6 @@ from biarch.specification.settings import Specification
 
 # Sums of squares that agree this closely are the same but for the order of their terms.
 SAME_RSS = 1e-10
-EXACT = 1e-13  # of the TSS
 
 
 class Carried(NamedTuple):

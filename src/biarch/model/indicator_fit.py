@@ -17,7 +17,7 @@ from biarch.parallel.matrices import fetch
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.completion import CurveScores
 from biarch.prepare.factors import persistence_of
-from biarch.prepare.filling import Completion, Smoothing
+from biarch.prepare.filling import Completion, Smoothing, completion_of
 from biarch.prepare.prepared import Prepared
 from biarch.prepare.screening import SetAside
 from biarch.prepare.smoothing import Smoother
@@ -61,7 +61,7 @@ class Memory(NamedTuple):
 
     @classmethod
     def of(cls, prepared: Prepared, steps: Steps) -> "Memory":
-        [completion] = steps.of_kind(Completion)
+        completion = completion_of(steps)
         return cls(Deferred(_curve_scores, prepared, completion), Deferred(_checksums, prepared))
 
 
@@ -84,8 +84,7 @@ class IndicatorFit:
 
     @property
     def completion(self) -> Completion:
-        [completion] = self.steps.of_kind(Completion)
-        return completion
+        return completion_of(self.steps)
 
     @property
     def asinh_scale(self) -> AsinhScale | None:

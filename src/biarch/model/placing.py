@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError, listing
-from biarch.findings.section import Section, Table, with_texts
+from biarch.findings.section import Section, Table, with_labels
 from biarch.findings.summary import Block, Displayed, in_brief
 from biarch.model.estimates import leading_weights
 from biarch.model.fit_sections import headed
@@ -257,8 +257,7 @@ class PlacedSection(Section):
     def values(self) -> dict[str, Any]:
         placed = self.placed
         noun = placed._side.noun
-        labels = placed.summary.index.to_flat_index().rename(noun)
-        rows = with_texts(placed.summary.set_axis(labels).reset_index(), noun)
+        rows = with_labels(placed.summary, noun)
         has_values = rows["flag"] != NO_VALUES
         lists = {"weights": placed.weights, "low": placed.range.low, "high": placed.range.high}
         for name, table in lists.items():

@@ -26,8 +26,7 @@ def new_curves(result: Result, table: Any) -> NewData:
 def _read_curves(part: Result, table: Any) -> Panel:
     """Columns are matched by label if they can be, and else by their place in the fit's input."""
     assert part._prepared is not None
-    [indicator] = part._prepared.indicators.values()
-    given = indicator.given.times
+    given = part._prepared.given.times
     times_were_not_labels = is_numbering(given) or isinstance(part.settings.grid, pd.Index)
     if times_were_not_labels:
         panel = as_panel(table)

@@ -16,7 +16,7 @@ from biarch.model.stored_steps import read_step, write_step
 from biarch.panel.stored_labels import times_from_json, times_to_json
 from biarch.prepare.completion import CurveScores
 from biarch.prepare.factors import Factors
-from biarch.prepare.filling import Completion
+from biarch.prepare.filling import completion_of
 from biarch.prepare.prepared import InputRows
 from biarch.prepare.screening import REASONS, WHOLE_CURVE, SetAside
 from biarch.prepare.stacking import Standing
@@ -167,8 +167,7 @@ def _read_indicator(contents: Contents, stored: Json, prefix: str, n_curves: int
     folder = Folder(contents.arrays, prefix)
     times = times_from_json(stored["times"])
     steps = Steps(tuple(read_step(step, folder, len(times)) for step in stored["steps"]))
-    [completion] = steps.of_kind(Completion)
-    rank = len(completion.completer.value.loadings.spread) - 1
+    rank = len(completion_of(steps).completer.value.loadings.spread) - 1
     fit = IndicatorFit(
         times=times,
         arrays=_read_arrays(contents, folder, n_curves, len(times), stored["has_positions"]),

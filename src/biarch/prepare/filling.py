@@ -6,7 +6,7 @@ from biarch.deferred import Deferred
 from biarch.panel.labelled import Panel
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.smoothing import Smoother
-from biarch.prepare.steps import Context, Step
+from biarch.prepare.steps import Context, Step, Steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,12 @@ class Completion(Step):
         sparse = is_sparse(context.gaps, panel.positions)
         weights = context.holdout.training_curves
         return Completion(Deferred(learn_completer, panel.values, panel.positions, weights, sparse))
+
+
+def completion_of(steps: Steps) -> Completion:
+    """Every indicator has just one."""
+    [completion] = steps.of_kind(Completion)
+    return completion
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,11 @@ class Prepared:
         return Gaps(in_rows, np.concatenate([gaps.in_columns for gaps in each]))
 
     @property
+    def given(self) -> Panel:
+        """The first indicator before any step, for the labels and the order of the input."""
+        return next(iter(self.indicators.values())).given
+
+    @property
     def is_filled(self) -> bool:
         """Whether the solver sees other values than the observed ones."""
         return any(each.data.values is not each.panel.values for each in self.indicators.values())

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing, unknown_name
+from biarch.errors import InputError, alternatives, listing, unknown_name
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import elapsed, format_times
@@ -279,8 +279,8 @@ def parse_transform(text: str) -> Transform:
     for kind in KINDS:
         if kind.name == name and (step := kind.parse(argument)):
             return step
-    *most, last = (kind.name + kind.usage for kind in KINDS)
-    raise InputError(f"{text!r} is not a transform. Use {', '.join(most)} or {last}.")
+    usages = alternatives(kind.name + kind.usage for kind in KINDS)
+    raise InputError(f"{text!r} is not a transform. Use {usages}.")
 
 
 def time_keys(times: pd.Index) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, option
+from biarch.errors import InputError, alternatives, option
 
 Check = Callable[[str, Any], Any]
 
@@ -51,8 +51,8 @@ def counts(name: str, value: Any) -> tuple[int, ...] | None:
 def one_of(*choices: str) -> Check:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
-            *most, last = map(repr, choices)
-            raise InputError(f"{option(name)} must be {', '.join(most)} or {last}, not {value!r}.")
+            allowed = alternatives(map(repr, choices))
+            raise InputError(f"{option(name)} must be {allowed}, not {value!r}.")
         return value
 
     return check

@@ -9,7 +9,7 @@ from biarch.model.contents import Contents, Folder, Json
 from biarch.panel.indicators import UNNAMED, is_single_panel
 from biarch.panel.stored_labels import times_from_json
 from biarch.panel.times import time_positions
-from biarch.prepare.screening import WHOLE_CURVE, SetAside
+from biarch.prepare.screening import SetAside
 from biarch.specification import stored
 from biarch.specification.checks import UNRECORDED
 
@@ -84,7 +84,7 @@ def _sample_weights(indicators: Json, folders: list[Folder], curves: pd.Index) -
     usual = np.median(weights[weights > 0])
     for own, folder in zip(indicators.values(), folders, strict=True):
         faults = SetAside(*folder.read("set_aside", len(SetAside._fields), own["n_set_aside"]))
-        weights[faults.rows[faults.columns == WHOLE_CURVE].astype(int)] = usual
+        weights[faults.rows[faults.are_curves].astype(int)] = usual
     return None if (weights == 1).all() else pd.Series(weights, curves)
 
 

@@ -126,6 +126,13 @@ def test_numbered_columns_are_not_taken_for_the_models_times():
     assert list(biarch.update("model", PANEL.to_numpy()).changes.time_labels.new) == [39]
 
 
+@pytest.mark.parametrize("lagged", ["0", "1"])
+def test_an_array_of_indicators_is_updated_whichever_has_a_lag(lagged):
+    cube = np.stack([PANEL, PANEL**2], axis=2)
+    old = biarch.analyse(cube[:, :-1], 3, 3, transforms={lagged: "diff"})
+    assert list(biarch.update(old, cube).changes.time_labels.new) == [39]
+
+
 def test_a_grid_of_numbers_is_asked_for_anew_when_the_columns_change():
     grid = np.arange(40) ** 1.5
     old = biarch.analyse(PANEL.to_numpy()[:, :-1], 3, 3, grid=grid[:-1])

@@ -109,8 +109,10 @@ def _refuse_fewer_indicators(old: Result, source: Source) -> None:
 def _refuse_unlabelled_times(old: Result, new: Result) -> None:
     """The numbers of an array's columns are its times only if the model's were such numbers too."""
     assert new._prepared is not None
-    numbers = pd.RangeIndex(len(old.times)) + old._first.steps.lag
-    if is_numbering(new._prepared.given.times) and not old.times.equals(numbers):
+    numbers = pd.RangeIndex(len(old.times))
+    # The indicators share their times, which may start after the lag of any one of them.
+    had_numbers = any(old.times.equals(numbers + fit.steps.lag) for fit in old._fits.values())
+    if is_numbering(new._prepared.given.times) and not had_numbers:
         raise InputError(
             "The new columns have no labels, so they cannot be matched to the model's times. "
             f"Label them, or give {option('grid')}."

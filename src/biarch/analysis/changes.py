@@ -50,9 +50,7 @@ class Comparison(Displayed):
     curve_labels: Labels
     time_labels: Labels
     archetypes: pd.DataFrame  # `side`, `old`, `new` and `moved`
-    curves: (
-        pd.DataFrame
-    )  # largest first: the weight that `moved`, and the archetypes `from` and `to`
+    curves: pd.DataFrame  # largest first: the weight that `moved`, `from` and `to` which archetype
     dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
     explained: tuple[float, float]
     on_one_scale: bool  # or else the two shares are of different things

@@ -18,7 +18,7 @@ from biarch.prepare.gaps import Gaps
 from biarch.prepare.prepared import Indicator, Prepared
 from biarch.prepare.steps import Context, Holdout
 from biarch.solver.data import Data
-from biarch.solver.sampling import priority_sample
+from biarch.solver.sampling import draw_luck, priority_sample
 
 FOLDS = 4
 # In each fold. With one, a whole regime can go missing, and with many, persistence leaks into them.
@@ -89,7 +89,7 @@ def make_folds(prepared: Prepared) -> list[Fold]:
 
 def _sample(weights: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Some of the items that have weight, and how many each stands for."""
-    luck = 1 - np.random.default_rng(seed).random(len(weights))
+    luck = draw_luck(len(weights), np.random.default_rng(seed))
     return priority_sample(weights, MOST_ITEMS, luck)
 
 

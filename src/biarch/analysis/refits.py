@@ -14,7 +14,7 @@ from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
 from biarch.solver.data import Data, Size, by_block, cross_sections
-from biarch.solver.sampling import importance_of, priority_sample
+from biarch.solver.sampling import draw_luck, importance_of, priority_sample
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
 from biarch.solver.starts import inherited
@@ -49,7 +49,7 @@ class Side(NamedTuple):
         if len(weights) > MOST_ITEMS:
             importance = importance_of(weights, mixed, np.nan_to_num(rmse) ** 2)
             importance = importance + CERTAIN * built.sum(axis=0)
-            items, counts = priority_sample(importance, MOST_ITEMS, 1 - rng.random(len(weights)))
+            items, counts = priority_sample(importance, MOST_ITEMS, draw_luck(len(weights), rng))
         return cls(items, counts, built[:, items], mixed[:, items])
 
 

@@ -22,10 +22,3 @@ def shown(text: str) -> str:
     if len(text) <= _LONGEST_SHOWN:
         return text
     return text[: _LONGEST_SHOWN - len(_ELLIPSIS)] + _ELLIPSIS
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 day" or "1,200 days"."""
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count:,} {noun}s"

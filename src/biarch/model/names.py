@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import text_of
+from biarch.findings.wording import series
 from biarch.panel.times import format_times
 
 REAL_SHARE = 0.1  # an ingredient with less is not one that the archetype is really built from
@@ -91,11 +92,7 @@ def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
 
 
 def _title(name: str, namesake: str, others: list[str]) -> str:
-    rest = ""
-    if len(others) == 1:
-        rest = f" with {others[0]}"
-    elif others:
-        rest = f" with {', '.join(others[:-1])} and {others[-1]}"
+    rest = f" with {series(others)}" if others else ""
     if _is_named_for(name, namesake):
         return name + rest
     return f"{name} ({namesake}{rest})"

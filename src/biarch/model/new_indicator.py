@@ -13,7 +13,7 @@ from biarch.model.result import Result
 from biarch.panel.indicators import in_places
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering, places_in
-from biarch.panel.times import elapsed, format_times, time_positions
+from biarch.panel.times import elapsed, format_times, nearest_points, time_positions
 from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import patched, selected
 from biarch.prepare.completion import Completer, CurveScores
@@ -200,8 +200,7 @@ class Matched:
             return np.zeros(len(columns), int), np.full(len(columns), np.inf)
         at = elapsed(self.panel.times)[columns]
         known = elapsed(self.part.times)
-        midpoints = (known[1:] + known[:-1]) / 2
-        nearest = np.searchsorted(midpoints, at)
+        nearest = nearest_points(known, at)
         steps = np.abs(at - known[nearest]) / np.median(np.diff(known))
         return nearest, np.maximum(steps, 1)
 

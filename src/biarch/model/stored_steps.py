@@ -12,11 +12,9 @@ from biarch.prepare.completion import Completer
 from biarch.prepare.factors import FACTORS, Factors
 from biarch.prepare.filling import Completion, Smoothing
 from biarch.prepare.screening import Screen
-from biarch.prepare.smoothing import MOST_FOURIER, Smoother
+from biarch.prepare.smoothing import LEAST_FOURIER, MOST_FOURIER, Smoother
 from biarch.prepare.steps import Step
 from biarch.prepare.transforms import Transform, parse_transform
-
-LEAST_FOURIER = 3  # a constant, a sine and a cosine
 
 
 def write_step(step: Step, folder: Folder) -> Json:

@@ -79,7 +79,7 @@ def from_xarray(array: Any) -> LabelledArray:
     if array.ndim != 2:
         raise InputError(f"Expected two dimensions, curves and times, not {array.dims}.")
     first, second = array.dims
-    if _looks_like_time(array, first) and not _looks_like_time(array, second):
+    if looks_like_time(array, first) and not looks_like_time(array, second):
         array = array.transpose()
     curve_dimension, time_dimension = array.dims
     return LabelledArray(
@@ -89,6 +89,6 @@ def from_xarray(array: Any) -> LabelledArray:
     )
 
 
-def _looks_like_time(array: Any, dimension: object) -> bool:
+def looks_like_time(array: Any, dimension: object) -> bool:
     holds_dates_or_spans = array[dimension].dtype.kind in "mM"
     return holds_dates_or_spans or bool(TIME_NAME.fullmatch(str(dimension)))

@@ -13,7 +13,6 @@ import pandas as pd
 from biarch.errors import InputError
 from biarch.panel import containers
 from biarch.panel.labelled import Panel
-from biarch.panel.long_table import TIME_NAME
 from biarch.panel.matching import is_numbering, places_in, times_like
 from biarch.panel.times import time_positions
 from biarch.parallel.lazy import cellwise, selected
@@ -89,7 +88,7 @@ def _indicator_dimension(array: Any) -> Any:
     for dimension in array.dims:
         if str(dimension).lower() in _INDICATOR_DIMENSIONS:
             return dimension
-        if array[dimension].dtype.kind not in "mM" and not TIME_NAME.fullmatch(str(dimension)):
+        if not containers.looks_like_time(array, dimension):
             timeless.append(dimension)
     if array.dims[-1] in timeless or not timeless:
         return array.dims[-1]

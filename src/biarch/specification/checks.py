@@ -22,9 +22,8 @@ MOST_EFFORT = 100
 SEEDS = 2**31  # as many as scikit-learn draws from
 AUTO = "auto"
 OWN_DATES = "dates"  # as `groups`: the curves' own labels
-UNRECORDED = (
-    "unrecorded"  # as `reading`: the data may have been chosen from a file, nobody knows how
-)
+# As `reading`: the data may have been chosen from a file, nobody knows how.
+UNRECORDED = "unrecorded"
 
 
 def whole_number(name: str, value: Any) -> int:

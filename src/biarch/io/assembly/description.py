@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import listing, option
+from biarch.findings.wording import count
 from biarch.io.assembly.curve_names import Curves
 from biarch.io.assembly.kept_curves import AGGREGATES, find_aggregates
 from biarch.io.layout.headings import reads_as_unit
 from biarch.io.overrides import Options
-from biarch.io.text import counted
 from biarch.panel.long_table import is_long_table
 from biarch.panel.times import describe_frequency, format_times
 
@@ -27,18 +27,18 @@ _MOST_PAIRS_LISTED = 4  # as many names as a message usually lists
 def summarise(panel: pd.DataFrame, has_times: bool) -> str:
     """One line: how many curves and times, the span, the frequency and the gaps."""
     if has_times and is_long_table(panel):
-        curves = counted(panel["curve"].nunique(), "curve")
+        curves = count(panel["curve"].nunique(), "curve")
         span = _span(pd.Index(panel["time"].unique()).sort_values())
-        return f"{curves} at times of their own, {span}, {counted(len(panel), 'value')}"
+        return f"{curves} at times of their own, {span}, {count(len(panel), 'value')}"
 
     n_curves, n_columns = panel.shape
-    curves = counted(n_curves, "curve")
+    curves = count(n_curves, "curve")
     span = _span(panel.columns)
     gaps = _gaps(panel)
     if not has_times:
-        return f"{curves} x {counted(n_columns, 'column')} (not times), {span}, {gaps}"
+        return f"{curves} x {count(n_columns, 'column')} (not times), {span}, {gaps}"
     frequency = describe_frequency(panel.columns)
-    return f"{curves} x {counted(n_columns, 'time')}, {span}, {frequency}, {gaps}"
+    return f"{curves} x {count(n_columns, 'time')}, {span}, {frequency}, {gaps}"
 
 
 def _span(times: pd.Index) -> str:
@@ -52,8 +52,8 @@ def _gaps(panel: pd.DataFrame) -> str:
         return "no gaps"
     share = n_gaps / panel.size
     if share < _SMALLEST_SHARE:
-        return f"{counted(n_gaps, 'gap')} (under {_SMALLEST_SHARE:.1%})"
-    return f"{counted(n_gaps, 'gap')} ({share:.1%})"
+        return f"{count(n_gaps, 'gap')} (under {_SMALLEST_SHARE:.1%})"
+    return f"{count(n_gaps, 'gap')} ({share:.1%})"
 
 
 def cautions_about(

@@ -64,9 +64,9 @@ def guess_key(records: Records, varying: list[Key]) -> Key | None:
 
 def _constant_key(records: Records) -> Key | None:
     """Where no key varies, the one whose value best names the only curve."""
-    filled = [key for key in records.keys if can_name_curves(key) and _first_value(key)]
+    filled = [key for key in records.keys if can_name_curves(key) and key.text_of(0)]
     # A date or a single letter, such as a status flag, is a last resort.
-    telling = [key for key in filled if not _is_dated(key) and len(_first_value(key)) > 1]
+    telling = [key for key in filled if not _is_dated(key) and len(key.text_of(0)) > 1]
     candidates = telling or filled
     named = [key for key in candidates if key.role == "title" or _is_named(key)]
 
@@ -118,10 +118,6 @@ def _is_dated(key: Key) -> bool:
 def _is_coded(key: Key) -> bool:
     """Whether the key holds codes such as AT or EU27_2020, which are better labels than names."""
     return not key.is_numeric() and all(map(_CODE.fullmatch, key.present()))
-
-
-def _first_value(key: Key) -> str:
-    return key.values[key.codes[0]]
 
 
 def _total_length(key: Key) -> int:

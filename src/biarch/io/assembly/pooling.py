@@ -114,7 +114,7 @@ def _duplicate_error(
 ) -> InputError:
     second = int(pd.Series(cells).duplicated().argmax())
     first = int((cells == cells[second]).argmax())
-    curve = " ".join(key.values[key.codes[first]] for key in naming)
+    curve = " ".join(key.text_of(first) for key in naming)
     places = f"{records.place(first)} and {records.place(second)}"
     if records.time_codes is None:
         return InputError(

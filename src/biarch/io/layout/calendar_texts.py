@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from biarch.panel.time_parsing import time_kind
+from biarch.panel.time_spellings import CALENDAR_KINDS
 
 # These letters are those of `time_kind`.
 _PARTS_OF_A_YEAR = ("S", "Q", "M")  # half-year, quarter and month
@@ -31,7 +32,7 @@ def is_finer_than_year(text: str) -> bool:
 
 def is_period(text: str) -> bool:
     """Whether the text is a period of the calendar, from a year down to a day."""
-    return time_kind(text) in ("A", *_FINER_THAN_A_YEAR)
+    return time_kind(text) in CALENDAR_KINDS
 
 
 def names_part_of_year(text: str) -> bool:

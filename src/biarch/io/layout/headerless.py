@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from biarch.io.layout.classified_cells import Sample
+from biarch.panel.time_parsing import FIRST_YEAR, LAST_YEAR
 
 _FEWEST_COMPARED = 2  # columns of values that must all be unlike the first column
 _MOST_COMPARED = 5  # only the first column's neighbours are compared with it
 _VALUES_PER_CLASS = 3  # whole values take at least this many times as many levels as classes do
 _CONSECUTIVE_ROWS = 100  # further down, the sample skips rows
-_EARLIEST_YEAR = 1500  # whole numbers are years within the same bounds as in a header
-_LATEST_YEAR = 2200
 
 
 def starts_with_labels(sample: Sample) -> bool:
@@ -54,7 +53,7 @@ def _has_fractions(numbers: np.ndarray) -> bool:
 
 
 def _are_years(numbers: np.ndarray) -> bool:
-    return bool(numbers.min() >= _EARLIEST_YEAR and numbers.max() <= _LATEST_YEAR)
+    return bool(numbers.min() >= FIRST_YEAR and numbers.max() <= LAST_YEAR)
 
 
 def _numbers_in(sample: Sample, column: int) -> np.ndarray:

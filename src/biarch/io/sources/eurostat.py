@@ -23,10 +23,11 @@ from requests.exceptions import (
 from urllib3 import Retry
 
 from biarch.errors import InputError, option, unknown_name
+from biarch.findings.wording import count
 from biarch.io.limits import check_bytes
 from biarch.io.sources.cache import Reply, load_reply, store_reply
 from biarch.io.sources.disk import unpack
-from biarch.io.text import counted, tidy
+from biarch.io.text import tidy
 
 BASE_URL = "https://ec.europa.eu/eurostat/api/dissemination"
 CONNECT_SECONDS = 5.0  # short, so that someone offline soon gets the cached copy
@@ -125,9 +126,9 @@ def _age(moment: datetime) -> str:
     """The time since `moment`, in the largest unit that fits."""
     seconds = (datetime.now(UTC) - moment).total_seconds()
     for unit, length in _SECONDS_IN.items():
-        count = int(seconds // length)
-        if count > 0:
-            return counted(count, unit)
+        amount = int(seconds // length)
+        if amount > 0:
+            return count(amount, unit)
     return "less than a minute"
 
 

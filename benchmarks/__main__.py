@@ -11,6 +11,7 @@ SUITES = [
     "startup",
     "reading",
     "quality",
+    "faithful",
     "messy",
     "evidence",
     "rivals",

@@ -97,3 +97,40 @@ def best_archetypoids(x, k, c=None, sweeps=40):
                 last = now
             best = min(best, now)
     return best
+
+
+def faithful_loss(x, alpha, beta, theta, gamma, faithfulness, weights=1.0):
+    """`x` is n x m, or a stack of indicators on one scale."""
+
+    def squares(guess):
+        return float((weights * (x - guess) ** 2).sum())
+
+    drawn = squares(alpha @ beta @ x) + squares(x @ theta @ gamma)
+    return squares(alpha @ beta @ x @ theta @ gamma) + faithfulness * drawn
+
+
+def improve_faithful(x, alpha, beta, theta, gamma, faithfulness, weights=1.0, held=(), sweeps=2):
+    """The faithful loss after sweeps over every mixture but those of the `held` factors.
+
+    The residuals are affine in any one mixture, so its design is read off at the corners.
+    """
+    roots = np.sqrt(weights)
+    factors = {"alpha": alpha, "beta": beta, "theta": theta, "gamma": gamma}
+    factors = {name: np.array(factor) for name, factor in factors.items()}
+
+    def residuals():
+        alpha, beta, theta, gamma = factors.values()
+        guesses = [alpha @ (beta @ x @ theta) @ gamma, alpha @ (beta @ x), x @ theta @ gamma]
+        scales = [1, np.sqrt(faithfulness), np.sqrt(faithfulness)]
+        each = zip(scales, guesses, strict=True)
+        return np.concatenate([(scale * roots * (x - guess)).ravel() for scale, guess in each])
+
+    for _ in range(sweeps):
+        for name in [name for name in factors if name not in held]:
+            for mixture in factors[name].T if name in ("theta", "gamma") else factors[name]:
+                design = []
+                for corner in np.eye(len(mixture)):
+                    mixture[:] = corner
+                    design.append(residuals())
+                mixture[:] = simplex_least_squares(np.transpose(design), np.zeros(len(design[0])))
+    return faithful_loss(x, *factors.values(), faithfulness, weights)

@@ -27,6 +27,7 @@ from biarch.specification.checks import whole_number
 from biarch.specification.settings import (
     FitOptions,
     Grid,
+    Labels,
     SampleWeights,
     Seed,
     Smoothing,
@@ -41,6 +42,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     """scikit-learn reads each class's parameters, and their defaults, from its own signature."""
 
     n_archetypes: Any
+    faithfulness: float
     init: Fit | None
     n_jobs: int | None
     result_: Result
@@ -61,6 +63,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             name: value for name, value in vars(self).items() if name in FitOptions.__annotations__
         }
         options |= {"k": k, "c": c, "sample_weight": sample_weight}
+        options["faithfulness"] = self.faithfulness or 0
         # An estimator fits the numbers that it is given.
         return Specification(as_is=True).with_options(**options)
 
@@ -289,6 +292,8 @@ class ArchetypeAnalysis(_Archetypes):
         n_archetypes: int = 2,
         *,
         archetypoids: str | None = None,
+        faithfulness: float = 0,
+        anchors: Labels = None,
         transforms: Transforms = None,
         smoothing: Smoothing = None,
         grid: Grid = None,
@@ -343,6 +348,9 @@ class BiarchetypeAnalysis(_Archetypes):
         self,
         n_archetypes: tuple[int, int] = (2, 2),
         *,
+        faithfulness: float = 0,
+        anchors: Labels = None,
+        time_anchors: Labels = None,
         archetypoids: str | None = None,
         transforms: Transforms = None,
         smoothing: Smoothing = None,

@@ -142,7 +142,9 @@ def test_two_years_of_monthly_updates_keep_what_the_names_stand_for(reference_da
         analysis = biarch.update(analysis, panel.iloc[:, :months])
     result = analysis.result
     assert result.curve_archetypes == first.result.curve_archetypes
-    assert all(result.beta.loc[name, name] > 0.1 for name in result.curve_archetypes)
+    for name in result.curve_archetypes:
+        said = f"“like {name}” keeps its name" in " ".join(analysis.changes.remarks)
+        assert said == (result.beta.loc[name, name] < 0.1)
     assert result.rss < 1.02 * biarch.analyse(panel, 5, 5).result.rss
 
 

@@ -81,7 +81,7 @@ def test_the_command_reads_groups_and_follows_curves(tmp_path):
     run = biarch_here("fit", tmp_path / "panel.csv", *flags, "--json")
     assert "No region is given for c0" in run.stderr
     assert "name was passed over" in run.stderr
-    printed, result = json.loads(run.stdout), fit(PANEL, (3, 2)).result_
+    printed, result = json.loads(run.stdout), fit(PANEL, (3, 2), faithfulness=0.03).result_
     assert printed["groups"]["means"][0]["alpha"] == pytest.approx(
         result.alpha.iloc[1::2].mean().tolist(), abs=1e-6
     )

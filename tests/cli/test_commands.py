@@ -48,7 +48,7 @@ def test_a_bare_fit_chooses_explains_and_writes_everything():
 def test_json_agrees_with_the_library_and_writes_nothing():
     found, expected = (
         answer("fit", "panel.csv", "-k", 2, "-c", 3, "--from", 2002, "--drop", "c4,c5"),
-        fit(PANEL.drop(["c4", "c5"]).iloc[:, 12:], (2, 3)),
+        fit(PANEL.drop(["c4", "c5"]).iloc[:, 12:], (2, 3), faithfulness=0.03),
     )
     assert (found["k"], found["c"], found["n_curves"], found["n_times"]) == (2, 3, 10, 24)
     assert found["rss"] == pytest.approx(expected.rss_)
@@ -78,7 +78,12 @@ def test_the_functional_options_combine(c):
         "fit", "uneven.csv", "-k", 3, "-c", c, *options, "--resamples", 4, "--out", "out"
     )
     expected = fit(
-        np.log(panel[:-1]), (3, c) if c else 3, weights, smoothing="bspline", archetypoids="curves"
+        np.log(panel[:-1]),
+        (3, c) if c else 3,
+        weights,
+        smoothing="bspline",
+        archetypoids="curves",
+        faithfulness=0.03,
     )
     loaded = biarch.load_model("out/model.biarch")
     assert loaded.rss == pytest.approx(expected.rss_)
@@ -114,7 +119,7 @@ def test_apply_reads_as_the_fit_did_and_says_which_regime_we_are_in():
     ] == [(time, found["time_archetypes"][-1]) for time in ("2003-11", "2003-12")]
     assert list(table("out/placed_times.csv").index) == list(PANEL.columns[2:].astype(str))
     assert (
-        "The latest time, 2003-12, is mostly in the regime of 2003-"
+        "The latest time, 2003-12, is mostly in the regime “2003-"
         in biarch_here("apply", "out", "later.csv").stdout
     )
 

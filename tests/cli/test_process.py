@@ -29,7 +29,7 @@ def test_one_seed_gives_one_answer_and_later_processes_compile_nothing(tmp_path)
         for jobs in (1, 3)
     ]
     assert runs[0].stdout == runs[1].stdout
-    assert repr(fit(walks(900, 40), (4, 3)).rss_) in runs[0].stdout
+    assert repr(fit(walks(900, 40), (4, 3), faithfulness=0.03).rss_) in runs[0].stdout
     assert "Compiling" not in runs[0].stderr
 
 
@@ -42,7 +42,7 @@ def test_without_a_writable_cache_it_compiles_says_so_and_runs():
         "demo", "--json", env=os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     )
     assert done.stderr.count("Compiling the solver") == 1
-    assert repr(fit(biarch.datasets.employment(), (3, 3)).rss_) in done.stdout
+    assert repr(fit(biarch.datasets.employment(), (3, 3), faithfulness=0.03).rss_) in done.stdout
 
 
 def test_ctrl_c_stops_a_long_fit():

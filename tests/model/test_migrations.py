@@ -67,6 +67,7 @@ def test_version_2_is_updated_as_it_was_fitted(name):
     np.testing.assert_array_equal(same.arrays.sample_weights, old.arrays.sample_weights)
     newer = biarch.update(old, panels_of(name)).result
     assert len(newer.times) == len(old.times) + 4
+    assert newer.settings.faithfulness == old.settings.faithfulness == 0
     for key in ("curve_archetypes", "time_archetypes", "transforms", "tamed"):
         assert getattr(newer, key) == getattr(old, key)
 

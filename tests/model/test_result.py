@@ -62,7 +62,7 @@ def test_an_archetype_is_named_for_a_curve_that_it_is_built_from(seed):
     ):
         namesake = name.split(" ")[0]
         assert built[namesake] >= 0.1 - 1e-6
-        assert (" with " in title) == (built[namesake] <= 0.9)
+        assert title == (name if built[namesake] >= 0.5 else f"like {name}")
 
 
 def test_frances_figures_are_not_printed_under_japan(reference_data):
@@ -78,8 +78,8 @@ def test_renaming_reaches_every_table_and_the_file(result, tmp_path):
     biarch.save_model(result.rename({curve: "Core", time: "Crisis"}), tmp_path / "m")
     renamed = biarch.load_model(tmp_path / "m")
     assert renamed.archetypes.loc["Core", "Crisis"] == result.archetypes.loc[curve, time]
-    assert renamed.curve_titles[0] == f"Core ({result.curve_titles[0]})"
-    assert renamed.time_titles[1] == f"Crisis ({result.time_titles[1]})"
+    assert renamed.curve_titles[0] == "Core"
+    assert renamed.time_titles[1] == "Crisis"
     assert "Crisis" in set(biarch.regimes(renamed)["archetype"])
     with pytest.raises(InputError, match="no archetype named 'nobody'"):
         result.rename({"nobody": "Core"})
@@ -97,4 +97,4 @@ def test_the_typical_share_is_the_median_over_the_curves(result):
 def test_an_archetype_that_serves_one_curve_is_pointed_out():
     panel = monthly(walks(12, 24))
     panel.iloc[5] += 100
-    assert fit(panel, 2).result_.remarks == ["Of the curve archetypes, c5 leads only one curve."]
+    assert fit(panel, 2).result_.remarks == ["Of the curve archetypes, “c5” leads only one curve."]

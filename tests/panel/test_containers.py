@@ -117,7 +117,7 @@ def test_a_zarr_store_of_xarrays_keeps_its_scale_and_its_gaps(tmp_path, version,
     as_xarray(x).to_zarr(tmp_path / "x.zarr", encoding={"flow": packing}, zarr_format=version)
     done = biarch_here("fit", tmp_path / "x.zarr" / inner, "-k", 2, "-c", 2, "--json")
     found = json.loads(done.stdout)
-    assert found["rss"] == pytest.approx(fit(x, (2, 2)).rss_, rel=1e-4)
+    assert found["rss"] == pytest.approx(fit(x, (2, 2), faithfulness=0.03).rss_, rel=1e-4)
     assert set(found["curve_archetypes"]) < set(PANEL.index)
 
 

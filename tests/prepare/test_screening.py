@@ -15,7 +15,7 @@ def test_a_gross_cell_is_a_gap_and_is_listed(code, columns):
     faulty, blank = READINGS.copy(), READINGS.copy()
     faulty.iloc[4, columns], blank.iloc[4, columns] = code, np.nan
     result = biarch.analyse(faulty, 3, 3).result
-    assert result.rss == fit(blank, (3, 3)).rss_
+    assert result.rss == fit(blank, (3, 3), faithfulness=0.03).rss_
     assert result.set_aside.drop(columns="reason").to_numpy().tolist() == [
         ["c4", time, code] for time in faulty.columns[columns]
     ]
@@ -83,7 +83,7 @@ def test_world_inflation_is_tamed_and_ordinary_panels_are_untouched(reference_da
         biarch.datasets.employment(),
         biarch.datasets.paper_panel(yields_file(reference_data)),
     ]:
-        assert biarch.analyse(panel, 2, 2).result.rss == fit(panel, (2, 2)).rss_
+        assert biarch.analyse(panel, 2, 2).result.rss == fit(panel, (2, 2), faithfulness=0.03).rss_
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -122,4 +122,5 @@ def test_the_command_line_streams_arrays_through_a_cluster(cluster, x, tmp_path,
         "fit", tmp_path / name, "-k", 3, "-c", 3, "--json", "--scheduler", cluster.scheduler_address
     )
     assert "2 worker(s)" in done.stderr
-    assert json.loads(done.stdout)["rss"] == pytest.approx(fit(x, (3, 3)).rss_, rel=1e-3)
+    expected = fit(x, (3, 3), faithfulness=0.03)
+    assert json.loads(done.stdout)["rss"] == pytest.approx(expected.rss_, rel=1e-3)

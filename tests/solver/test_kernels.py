@@ -76,7 +76,7 @@ def test_every_kept_step_is_feasible_and_lowers_the_rss_of_its_factors(size):
             np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-13)
         if not all(map(np.array_equal, before, fits[:3])):
             history.append(reference.rss(x, fits.alpha[0].T, fits.beta[0], theta, gamma))
-            assert history[-1] == pytest.approx(fits.rss[0], rel=1e-9)
+            assert history[-1] == pytest.approx(fits.loss[0], rel=1e-9)
     assert len(history) > 8
     assert (np.diff(history) <= 1e-10).all()
     assert history[-1] < 0.95 * history[0]

@@ -116,7 +116,7 @@ def test_the_samples_of_a_large_panel_judge_a_fit_as_all_of_it_does():
         fits = search.run(
             problem, problem.restart(starts.fresh(small.geometry, 4, 3, 5, rng)), 1e-8, 500
         )
-        for rss, profiles in zip(fits.rss, fits.profiles + small.centre, strict=True):
+        for rss, profiles in zip(fits.loss, fits.profiles + small.centre, strict=True):
             errors = x - passes.place(Data(x, weights, np.ones(60)), profiles).T @ profiles
             assert rss == pytest.approx(weights @ np.square(errors).sum(axis=1), rel=within)
 

@@ -20,6 +20,9 @@ RECORDED = ("reading", "grid_labels")  # by the fit, and not given as keywords
 ASKED = {
     "k": 3,
     "c": 2,
+    "faithfulness": 0.2,
+    "anchors": ["c0"],
+    "time_anchors": ["27"],
     "archetypoids": "curves",
     "robust": True,
     "transforms": {"level": ["log"]},

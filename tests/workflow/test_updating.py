@@ -58,7 +58,7 @@ def test_a_time_more_that_fits_exactly_leaves_the_fit_where_it_was(shape):
     """A time that is the model's own value adds no error, so the old fit is still a minimum."""
     for seed in range(6):
         panel = pd.DataFrame(walks(*shape, seed))
-        old = biarch.analyse(panel, 5, 3).result
+        old = biarch.analyse(panel, 5, 3, faithfulness=0).result
         panel[shape[1]] = old.fitted().mean(axis=1)
         new = biarch.update(old, panel).result
         assert new.rss <= old.rss * (1 + 1e-6)
@@ -69,7 +69,7 @@ def test_a_time_more_that_fits_exactly_leaves_the_fit_where_it_was(shape):
 
 def test_a_month_more_keeps_a_fit_off_the_filled_cells_that_it_avoided(reference_data):
     panel = biarch.load_panel(yields_file(reference_data), start="2001", drop="aggregates").panel
-    old = biarch.analyse(panel.iloc[:, :-1], 5, 4).result
+    old = biarch.analyse(panel.iloc[:, :-1], 5, 4, faithfulness=0).result
     new = biarch.update(old, panel).result
     assert max(fit.archetypes_filled.max(axis=None) for fit in (old, new)) <= 0.5
     np.testing.assert_allclose(new.alpha, old.alpha, atol=0.05)

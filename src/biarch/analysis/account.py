@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from biarch.analysis.anchor_cost import AnchorsSection
 from biarch.analysis.changes import ChangesSection, Comparison
 from biarch.analysis.choice import Choice, ChoiceSection
 from biarch.analysis.dates import Dates
@@ -32,6 +33,7 @@ class Account:
     cautions: Sequence[str] = ()  # the reader's, of what could distort a fit
     full_names: Mapping[str, str] = field(default_factory=dict)
     extra: Sequence[Table] = ()  # what a built-in case, or the author of a report, adds
+    n_jobs: int | None = None
 
     @cached_property
     def dates(self) -> Dates:
@@ -47,6 +49,7 @@ class Account:
             self.changes and ChangesSection(self.changes),
             Screening(result),
             Overview(result),
+            AnchorsSection(result, self.n_jobs) if result._is_anchor.any() else None,
             self.validation and ValidationSection(self.validation, varies=result.tss > 0),
             _Cautions(self.cautions),
             *archetype_sections(result, self.full_names),

@@ -1,6 +1,6 @@
 """What changed between two fits, as tables and in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 from biarch.errors import listing, text_of
 from biarch.findings.section import Section, with_labels
 from biarch.findings.summary import Block, Displayed
-from biarch.findings.wording import plural
+from biarch.findings.wording import plural, quoted
 from biarch.model.fit_sections import headed
 from biarch.panel.times import format_times
 
@@ -25,6 +25,8 @@ DATED_CHANGES = {
     "appeared": "of {start} to {end} was not found before",
     "gone": "of {old_start} to {old_end} is no longer found",
 }
+
+Titles = Mapping[tuple[str, str], str]  # by an archetype's side and name
 
 
 class Labels(NamedTuple):
@@ -54,6 +56,8 @@ class Comparison(Displayed):
     dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
     explained: tuple[float, float]
     on_one_scale: bool  # or else the two shares are of different things
+    _old_titles: Titles
+    _new_titles: Titles
     remarks: tuple[str, ...] = ()
 
     @property
@@ -67,6 +71,16 @@ class Comparison(Displayed):
             *self._of_dates(),
             *self.remarks,
         ]
+
+    @property
+    def _pairs(self) -> pd.DataFrame:
+        """`archetypes`, with the names as they stand in a sentence."""
+        table = self.archetypes
+        return table.assign(
+            old=_in_words(self._old_titles, table["side"], table["old"]),
+            new=_in_words(self._new_titles, table["side"], table["new"]),
+            same_name=table["old"] == table["new"],
+        )
 
     def _labels(self) -> Iterator[tuple[str, str, list[str] | None]]:
         """The change, the noun, and the labels as text."""
@@ -90,26 +104,29 @@ class Comparison(Displayed):
         return "The fits differ in indicators or in scale, so their shares cannot be compared."
 
     def _of_archetypes(self) -> Iterator[str]:
-        for side, old, new, moved in self.archetypes.itertuples(index=False):
+        for side, old, new, moved, same_name in self._pairs.itertuples(index=False):
             if pd.isna(old):
                 yield f"The {side} archetype {new} is new."
             elif pd.isna(new):
                 yield f"The {side} archetype {old} is gone."
             else:
                 clauses = []
-                if old != new:
+                if not same_name:
                     clauses.append(f"is now {new}")
                 if moved >= NOTABLE:
                     clauses.append(f"moved by {moved:.0%} of {USUAL_DISTANCE}")
                 if clauses:
-                    yield f"The {side} archetype {old} {', and '.join(clauses)}."
+                    subject = new if same_name else old
+                    yield f"The {side} archetype {subject} {', and '.join(clauses)}."
         if (self.archetypes["moved"] < NOTABLE).all():
             yield f"No archetype moved by as much as {NOTABLE:.0%} of {USUAL_DISTANCE}."
 
     def _of_curves(self) -> Iterator[str]:
         movers = self.curves[self.curves["moved"] >= NOTABLE].head(MOST_NAMED)
         moves = [
-            f"{text_of(curve)} ({moved:.2f}, from {lost} to {gained})"
+            f"{text_of(curve)} ({moved:.2f}, "
+            f"from {quoted(self._old_titles.get(('curve', lost), lost))} "
+            f"to {quoted(self._new_titles.get(('curve', gained), gained))})"
             for curve, moved, lost, gained in movers.itertuples()
         ]
         if moves:
@@ -119,12 +136,18 @@ class Comparison(Displayed):
 
     def _of_dates(self) -> Iterator[str]:
         for row in self.dates.tail(MOST_DATED).to_dict("records"):
-            yield f"The {row['what']} “{row['kind']}” {DATED_CHANGES[row['change']].format(**row)}."
+            kind = self._new_titles.get(("time", row["kind"]), row["kind"])
+            yield f"The {row['what']} {quoted(kind)} {DATED_CHANGES[row['change']].format(**row)}."
         if len(self.dates) > MOST_DATED:
             yield f"{len(self.dates) - MOST_DATED:,} earlier spells or episodes changed too."
 
     def _blocks(self) -> list[Block]:
         return [*self.summary]
+
+
+def _in_words(titles: Titles, sides: pd.Series, names: pd.Series) -> list[str | None]:
+    each = zip(sides, names, strict=True)
+    return [quoted(titles[key]) if key in titles else None for key in each]
 
 
 def first_movers(table: pd.DataFrame) -> pd.DataFrame:

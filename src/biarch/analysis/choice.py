@@ -14,7 +14,6 @@ from biarch.errors import InputError
 from biarch.findings.section import Section, Table
 from biarch.findings.summary import Block, Displayed
 from biarch.findings.wording import size_text
-from biarch.model.from_solution import label
 from biarch.model.result import Result
 from biarch.panel.indicators import PanelLike
 from biarch.parallel.threads import using_threads
@@ -65,6 +64,7 @@ def select(
     k: Counts = "auto",
     c: Counts = "auto",
     *,
+    faithfulness: float = 0,
     n_jobs: int | None = None,
     **options: Unpack[FitOptions],
 ) -> Choice:
@@ -91,15 +91,17 @@ def select(
     --------
     >>> choice = biarch.select(biarch.datasets.employment(), k=range(2, 5), c=range(2, 5))
     """
-    settings = Specification(as_is=True).with_options(k=k, c=0 if c is None else c, **options)
+    settings = Specification(as_is=True).with_options(
+        k=k, c=0 if c is None else c, faithfulness=faithfulness or 0, **options
+    )
     with using_threads(n_jobs):
         return choose(prepare(panel, settings))
 
 
 def choose(prepared: Prepared) -> Choice:
     n_curves, n_times = prepared.data.usable
-    ks = Offer(prepared.settings.k, n_curves)
-    cs = Offer(prepared.settings.c, n_times)
+    ks = Offer(prepared.settings.k, n_curves, n_anchors=len(prepared.anchors.rows))
+    cs = Offer(prepared.settings.c, n_times, n_anchors=len(prepared.anchors.columns))
     if len(ks.counts) * len(cs.counts) > MOST_SIZES:
         raise InputError(
             f"{len(ks.counts)} x {len(cs.counts)} sizes are beyond the limit of {MOST_SIZES}. "
@@ -114,7 +116,7 @@ def choose(prepared: Prepared) -> Choice:
 
     k, c = ranking.best
     place = ks.counts.index(k), cs.counts.index(c)
-    result = label(prepared, surface.best_fit(place))
+    result = surface.best_fit(place)
     # The chosen fit bounds the larger sizes, and keeps its own RSS whatever a smaller one has.
     surface.rss[place] = result.rss
     rss = surface.falling()

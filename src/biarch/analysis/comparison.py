@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.changes import Comparison, Labels
+from biarch.analysis.changes import Comparison, Labels, Titles
 from biarch.analysis.dates import Dates
 from biarch.analysis.redating import redated
 from biarch.errors import InputError
@@ -77,6 +77,8 @@ def compare(old: Fit, new: Fit) -> Comparison:
         dates=redated(old, new, old_dates, new_dates, renamed),
         explained=(old.explained, new.explained),
         on_one_scale=_scales(old) == _scales(new),
+        _old_titles=_titles(old),
+        _new_titles=_titles(new),
     )
 
 
@@ -96,6 +98,11 @@ class _Common(NamedTuple):
 
     def labels(self, old: pd.Index, new: pd.Index, revised: pd.Index | None) -> Labels:
         return Labels(new.delete(self.new), old.delete(self.old), revised)
+
+
+def _titles(result: Result) -> Titles:
+    sides = {"curve": result._curve_title_of, "time": result._time_title_of}
+    return {(side, name): titles[name] for side, titles in sides.items() for name in titles}
 
 
 def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], bool]]:

@@ -141,7 +141,7 @@ class EpisodesSection(Section):
     def prose(self) -> list[str]:
         if self.main is None or self.main.empty:
             return []
-        table = dated_in_words(self.result, self.main, *DATES)
+        table = self._in_words(self.main)
         whose = table.get("indicator", np.full(len(table), UNNAMED))
         of_one_kind = table.groupby(["kind", whose], sort=False)
         return [_sentence(kind, name, some) for (kind, name), some in of_one_kind][:MOST_NAMED]
@@ -149,10 +149,15 @@ class EpisodesSection(Section):
     def tables(self) -> list[Table]:
         if self.main is None or self.main.empty:
             return []
-        shown = dated_in_words(self.result, self.main, *DATES)
+        shown = self._in_words(self.main)
         shown = shown.filter(["indicator", "kind", *DATES, "strength"])
         title = "Episodes: lows, highs, and time archetypes that are unusually strong"
         return [Table(self.key, title, shown.rename(columns={"start": "from", "end": "to"}))]
+
+    def _in_words(self, table: pd.DataFrame) -> pd.DataFrame:
+        titles = self.result._time_title_of
+        kinds = [titles.get(kind, kind) for kind in table["kind"]]
+        return dated_in_words(self.result, table, *DATES).assign(kind=kinds)
 
     def files(self) -> dict[str, pd.DataFrame]:
         return {} if self.every is None else {self.key: self.every.set_index("start")}

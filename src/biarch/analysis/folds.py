@@ -1,4 +1,7 @@
-"""Folds for validation. Each hides a corner: a quarter of the curves, in stretches of time."""
+"""Folds for validation. Each hides a corner: a quarter of the curves, in stretches of time.
+
+An anchor is part of the model's specification, so it is never hidden.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,15 +15,17 @@ from biarch.panel.labelled import Panel
 from biarch.panel.matching import places_in
 from biarch.parallel.lazy import selected
 from biarch.parallel.matrices import ALL, fetch
+from biarch.prepare.anchors import Anchors
 from biarch.prepare.factors import persistence_of
 from biarch.prepare.filling import Smoothing
 from biarch.prepare.gaps import Gaps
 from biarch.prepare.prepared import Indicator, Prepared
 from biarch.prepare.steps import Context, Holdout
-from biarch.solver.data import Data
+from biarch.solver.data import Data, positions_among
 from biarch.solver.sampling import draw_luck, priority_sample
 
 FOLDS = 4
+NO_FOLD = -1
 # In each fold. With one, a whole regime can go missing, and with many, persistence leaks into them.
 STRETCHES = 2
 MOST_ITEMS = 400  # curves, and times: more are sampled
@@ -72,10 +77,12 @@ def make_folds(prepared: Prepared) -> list[Fold]:
     n_times = min(np.count_nonzero(each.data.column_weights) for each in indicators)
     if np.count_nonzero(weights) < LEAST_CURVES or n_times < LEAST_TIMES:
         return []
-    rows, counts = _sample(weights, seed=0)
-    samples = [_Sample(each, rows, weights[rows] * counts) for each in indicators]
+    anchors = prepared.anchors
+    rows, counts = _sample(weights, anchors.rows, seed=0)
+    samples = [_Sample(each, rows, weights[rows] * counts, anchors) for each in indicators]
     n_folds = min(FOLDS, len(rows))
     curve_folds = _ranks_by_level(prepared.given, rows) % n_folds
+    curve_folds[list(samples[0].anchors.rows)] = NO_FOLD
     folds = []
     for shifted, number in product((False, True), range(n_folds)):
         held = curve_folds == number
@@ -87,10 +94,12 @@ def make_folds(prepared: Prepared) -> list[Fold]:
     return folds
 
 
-def _sample(weights: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _sample(
+    weights: np.ndarray, anchors: tuple[int, ...], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Some of the items that have weight, and how many each stands for."""
     luck = draw_luck(len(weights), np.random.default_rng(seed))
-    return priority_sample(weights, MOST_ITEMS, luck)
+    return priority_sample(weights, MOST_ITEMS, luck, certain=anchors)
 
 
 def _ranks_by_level(given: Panel, rows: np.ndarray) -> np.ndarray:
@@ -106,7 +115,7 @@ def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
     def joined(datas: Sequence[Data]) -> Data:
         values = np.hstack([data.values for data in datas])
         column_weights = np.hstack([data.column_weights for data in datas])
-        return Data(values, datas[0].row_weights, column_weights, blocks)
+        return replace(datas[0], values=values, column_weights=column_weights, blocks=blocks)
 
     train, curves, ahead, corners = zip(*parts, strict=True)
     return Fold(joined(train), joined(curves), joined(ahead), np.hstack(corners))
@@ -115,9 +124,12 @@ def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
 class _Sample:
     """Some curves of one indicator, at all of its times that have weight or at a sample of them."""
 
-    def __init__(self, indicator: Indicator, rows: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(
+        self, indicator: Indicator, rows: np.ndarray, weights: np.ndarray, anchors: Anchors
+    ) -> None:
         all_time_weights = indicator.data.column_weights
-        self.columns, counts = _sample(all_time_weights, seed=1)
+        self.columns, counts = _sample(all_time_weights, anchors.columns, seed=1)
+        self.anchors = _among(rows, self.columns, anchors)
         self.indicator = indicator
         self.rows = rows
         self.curve_weights = weights
@@ -133,17 +145,18 @@ class _Sample:
         n_times = len(self.columns)
         n_stretches = STRETCHES * n_folds
         folds = np.arange(n_times) * min(n_stretches, n_times) // n_times % n_folds
-        if not shifted:
-            return folds
-        return (np.roll(folds, n_times // (2 * n_stretches)) + n_folds // 2) % n_folds
+        if shifted:
+            folds = (np.roll(folds, n_times // (2 * n_stretches)) + n_folds // 2) % n_folds
+        folds[list(self.anchors.columns)] = NO_FOLD
+        return folds
 
     def fold(self, held: np.ndarray, hidden: np.ndarray) -> Fold | None:
-        """With the `held` curves unknown at the `hidden` times. None if no other has a value."""
+        """With the `held` curves unknown at the `hidden` times. None if that leaves no test."""
         holdout = Holdout(self._hidden_times(hidden), training_curves=~held)
         observed = self._scaled(holdout)
         known = np.where(np.outer(held, hidden), np.nan, observed)
         training = ~held & ~np.isnan(known).all(axis=1)
-        if not training.any():
+        if not (training.any() and held.any() and hidden.any()):
             return None
         # The corner itself is not used, and is filled only for the sake of the rest.
         if self.steps.of_kind(Smoothing) or np.isnan(observed).any():
@@ -159,8 +172,10 @@ class _Sample:
         observed = (observed - grand_mean) * self.indicator.standing.scale
         curves = block(known, held, ~hidden)
         clear = self._clear_of(hidden, train.values)[~hidden]
+        anchors = _among(np.flatnonzero(~held), np.flatnonzero(~hidden), self.anchors)
+        train = block(known, ~held, ~hidden)
         return Fold(
-            train=block(known, ~held, ~hidden),
+            train=replace(train, anchor_rows=anchors.rows, anchor_columns=anchors.columns),
             curves=replace(curves, column_weights=np.where(clear, curves.column_weights, 0)),
             ahead=block(known, ~held, hidden),
             corner=observed[np.ix_(held, hidden)],
@@ -195,6 +210,10 @@ class _Sample:
         guard = 0 if self.observed.positions is None else _guard(train, len(hidden))
         clear = np.convolve(np.pad(hidden, guard), np.ones(2 * guard + 1), "valid") == 0
         return clear if clear.any() else ~clear
+
+
+def _among(rows: np.ndarray, columns: np.ndarray, anchors: Anchors) -> Anchors:
+    return Anchors(positions_among(rows, anchors.rows), positions_among(columns, anchors.columns))
 
 
 def _in_memory(panel: Panel, rows: np.ndarray, columns: np.ndarray) -> Panel:

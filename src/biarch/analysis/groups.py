@@ -171,13 +171,15 @@ class GroupsSection(Section):
 
     def tables(self) -> list[Table]:
         groups = self.groups
+        titles = groups.result.curve_titles
+        means = self._means.set_axis([*titles, "curves"], axis=1)
         return [
             Table(
                 "groups_alpha",
                 f"The mean weights by {name}",
-                self._means.loc[name],
+                means.loc[name],
                 caption=verdict,
-                weights=list(groups.alpha.columns),
+                weights=titles,
             )
             for name, verdict in zip(groups.tests.index, groups.verdicts, strict=True)
         ]

@@ -6,6 +6,7 @@ from biarch.analysis.folds import Fold
 from biarch.parallel.threads import run_all
 from biarch.solver import passes
 from biarch.solver.data import Size, Solution, by_block, cross_sections
+from biarch.solver.passes import Drawn
 from biarch.solver.problem import Fits
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
@@ -23,7 +24,7 @@ class HeldOut:
     """A size's errors depend only on it and the folds, so no seed or range changes a choice."""
 
     def __init__(self, folds: list[Fold], like: Size) -> None:
-        """Every size has time archetypes, and archetypoids, if `like` has."""
+        """Every size is of the same kind as `like`, in all but its k and c."""
         self.total = held_out_variation(folds, two_sided=like.c > 0)
         self._fitters = [_Fitter(fold, like) for fold in folds]
         self._errors: dict[tuple[int, int], np.ndarray] = {}
@@ -47,6 +48,7 @@ class _Fitter:
     def __init__(self, fold: Fold, like: Size) -> None:
         self.fold = fold
         self.like = like
+        self._by_time = fold.train.transposed()
         self.solver = Solver(fold.train, self._size(CHAINED, CHAINED), np.random.default_rng(0))
         self.seeds: dict[Size, Fits] = {}
         self.errors: dict[Size, float] = {}
@@ -68,26 +70,33 @@ class _Fitter:
         known = []
         if max(size.k, size.c) > CHAINED:
             solver = Solver(self.fold.train, size, rng)
-        elif max(size.k, size.c) > 1:
-            known = [self._seed_below(size)]
+        elif (smaller := self._below(size)) != size:
+            if smaller not in self.seeds:
+                self._fit(smaller)
+            known = [self.seeds[smaller]]
         minimum = solver.minimise(size, rng, BUDGET, known)
         self.seeds[size] = minimum.seed
         self.errors[size] = self.fold.error(self._predicted(solver.solution(minimum.found)))
 
-    def _seed_below(self, size: Size) -> Fits:
+    def _below(self, size: Size) -> Size:
         """With one fewer on the larger side, and without archetypoids, which are slow to fit."""
-        largest = max(size.k, size.c)
-        smaller = Size(min(size.k, largest - 1), min(size.c, largest - 1))
-        if smaller not in self.seeds:
-            self._fit(smaller)
-        return self.seeds[smaller]
+        train = self.fold.train
+        most = max(size.k - 1, size.c - 1, 1)
+        k = max(min(size.k, most), len(train.anchor_rows))
+        c = max(min(size.c, most), len(train.anchor_columns))
+        if (k, c) == (size.k, size.c):
+            return size
+        return Size(k, c, faithfulness=size.faithfulness)
 
     def _predicted(self, solution: Solution) -> np.ndarray:
         """The corner, from the held curves' alpha and the archetypes' values at the held times."""
         fold = self.fold
+        faithfulness = self.like.faithfulness
         if solution.has_time_archetypes:
             sections = cross_sections(solution.alpha, solution.core, len(solution.theta))
-            ahead = by_block(solution.core, passes.place(fold.times, sections))
+            drawn_times = Drawn(self._by_time.mixed(solution.theta), faithfulness)
+            ahead = by_block(solution.core, passes.place(fold.times, sections, drawn_times))
         else:
             ahead = solution.beta @ fold.ahead.values
-        return passes.place(fold.curves, solution.profiles).T @ ahead
+        drawn_curves = Drawn(fold.train.mixed(solution.beta), faithfulness)
+        return passes.place(fold.curves, solution.profiles, drawn_curves).T @ ahead

@@ -26,14 +26,16 @@ Pair = tuple[int, int]  # k and c, which is 0 for plain archetypes
 class Offer:
     """The numbers of archetypes on offer for one side."""
 
-    def __init__(self, asked: tuple[int, ...] | None, available: int) -> None:
+    def __init__(self, asked: tuple[int, ...] | None, available: int, n_anchors: int) -> None:
         self.grows = asked is None
         self.most = min(available, MOST_ARCHETYPES)
-        counts = asked or tuple(range(1, FIRST_OFFERED + 1))
+        last_offered = max(FIRST_OFFERED, n_anchors + LOOK_AHEAD)
+        counts = asked or tuple(range(1, last_offered + 1))
         self.is_fixed = len(counts) == 1
         self.step = 1 if self.is_fixed else counts[-1] - counts[-2]
-        # If the panel allows none, the first stays so that it is refused by name.
-        self.counts = [count for count in counts if count <= available] or [counts[0]]
+        # If the anchors or the panel allow none, the nearest stays so that it is refused by name.
+        enough = [count for count in counts if count >= n_anchors] or [counts[-1]]
+        self.counts = [count for count in enough if count <= available] or [enough[0]]
 
     def ahead(self, count: int) -> list[int]:
         """This count and the next few, on offer or not, so that a range's end changes nothing."""

@@ -13,17 +13,20 @@ from biarch.model.continuing import assignment
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
-from biarch.solver.data import Data, Size, by_block, cross_sections
+from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
 from biarch.solver.sampling import draw_luck, importance_of, priority_sample
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
-from biarch.solver.starts import inherited
 from biarch.solver.tuning import SEARCH_ROWS
 
 MOST_ITEMS = 2 * SEARCH_ROWS  # curves, and times, that are refitted: as many as are searched whole
-BUDGET = Budget(starts=2, patience=0, tol=1e-5)  # beside the start from the fit's own archetypes
+# A refit starts afresh. From the fit's own archetypes, even arbitrary ones would come back.
+BUDGET = Budget(starts=6, patience=0, finalists=2, tol=1e-5)
+FROM_THE_FIT = BUDGET._replace(starts=0)
 CERTAIN = 1e6  # an importance at which an archetype's ingredient is always in the sample
-REACH = 0.5  # an archetype recurs within this share of its distance from the hull of the others
+# An archetype recurs within these shares of its distance from the hull of the others.
+FITTED_REACH = 0.3  # as it is fitted: among three on a circle, a third of all places are as near
+DRAWN_REACH = 0.5  # and as it is drawn, with the noise of its ingredients
 
 
 class Side(NamedTuple):
@@ -53,17 +56,25 @@ class Side(NamedTuple):
         return cls(items, counts, built[:, items], mixed[:, items])
 
 
-class Refit(NamedTuple):
+class Factors(NamedTuple):
+    """What intervals are given for."""
+
     alpha: np.ndarray  # k x n
     core: np.ndarray
     gamma: np.ndarray  # without rows in plain archetype analysis
 
-    def profiles(self) -> list[np.ndarray]:
-        """The fitted curves of the curve archetypes, then the cross-sections of the time ones."""
-        if not len(self.gamma):
-            return [self.core]
-        sections = cross_sections(self.alpha, self.core, len(self.gamma))
-        return [by_block(self.core, self.gamma), sections]
+
+class Refit(NamedTuple):
+    factors: Factors
+    drawn: list[np.ndarray]  # what the names stand for: βX and, with time archetypes, (Xθ)ᵀ
+
+    @property
+    def fitted(self) -> list[np.ndarray]:
+        """The model's values for the same: Zγ and (αZ)ᵀ."""
+        alpha, core, gamma = self.factors
+        if not len(gamma):
+            return [core]
+        return [by_block(core, gamma), cross_sections(alpha, core, len(gamma))]
 
 
 @dataclass(frozen=True)
@@ -94,25 +105,32 @@ class Sample:
             data = data.transposed().subset(times.items, times.counts).transposed()
         return cls(data, size, curves, times, n_times)
 
-    def refit(self, data: Data, like: Refit, rng: np.random.Generator, budget: Budget) -> Refit:
-        """To these values under other weights, with its archetypes in the order of `like`."""
-        solver = Solver(data, self.size, rng)
-        beta = inherited(self.curves.built, self.curves.mixed, data.row_weights > 0)
-        theta = inherited(self.times.built, self.times.mixed, data.time_weights > 0)
-        minimum = solver.minimise(self.size, rng, budget, [solver.seed(beta, theta)])
-        solution = solver.solution(minimum.found)
-        return self._in_order(Refit(solution.alpha, solution.core, solution.gamma), like)
+    def drawn(self, beta: np.ndarray, theta: np.ndarray) -> list[np.ndarray]:
+        if not len(theta):
+            return [self.data.mixed(beta)]
+        return [self.data.mixed(beta), self.data.transposed().mixed(theta)]
+
+    def own_fit(self, like: Refit, rng: np.random.Generator) -> Refit:
+        """What the fit's archetypes descend to, where this is only a sample of the panel."""
+        solver = Solver(self.data, self.size, rng)
+        seed = solver.seed(self.curves.built, self.times.built)
+        minimum = solver.minimise(self.size, rng, FROM_THE_FIT, [seed])
+        return self._in_order(solver.solution(minimum.found), like)
 
     def resampled(self, resample: str, like: Refit, rng: np.random.Generator) -> Refit:
+        """A fit to these values under other weights, with its archetypes in the order of `like`."""
         draw = self._draw_curves if resample == "curves" else self._draw_times
-        while True:  # a draw can hit only items of weight 0
-            drawn = draw(rng)
-            if drawn.row_weights.any() and drawn.column_weights.any():
-                return self.refit(drawn, like, rng, BUDGET)
+        data = draw(rng)
+        while not (data.row_weights.any() and data.column_weights.any()):
+            data = draw(rng)  # a draw can hit only items of weight 0
+        solver = Solver(data, self.size, rng)
+        found = solver.minimise(self.size, rng, BUDGET).found
+        return self._in_order(solver.solution(solver.untied(self.size, found, BUDGET)), like)
 
     def _draw_curves(self, rng: np.random.Generator) -> Data:
         counts = self.curves.counts
         drawn = rng.multinomial(round(counts.sum()), counts / counts.sum())
+        drawn = _with_anchors(drawn, self.data.anchor_rows)
         return replace(self.data, row_weights=self.data.row_weights * (drawn / counts))
 
     def _draw_times(self, rng: np.random.Generator) -> Data:
@@ -122,6 +140,7 @@ class Sample:
         starts = rng.integers(n_times, size=(ceil(n_times / length), 1))
         drawn = (starts + np.arange(length)).ravel()[:n_times] % n_times
         counts = np.bincount(drawn, minlength=n_times)[self.times.items]
+        counts = _with_anchors(counts, self.data.anchor_columns)
         weights = np.tile(self.data.time_weights * counts, self.data.blocks)
         return replace(self.data, column_weights=weights)
 
@@ -129,26 +148,41 @@ class Sample:
     def _profile_weights(self) -> tuple[np.ndarray, np.ndarray]:
         return self.data.column_weights, np.tile(self.data.row_weights, self.data.blocks)
 
-    def _in_order(self, refit: Refit, like: Refit) -> Refit:
+    def _in_order(self, solution: Solution, like: Refit) -> Refit:
+        drawn = self.drawn(solution.beta, solution.theta)
         orders = []
-        sides = zip(like.profiles(), refit.profiles(), self._profile_weights, strict=False)
-        for old, new, weights in sides:
+        for old, new, weights in zip(like.drawn, drawn, self._profile_weights, strict=False):
             orders.append(assignment((old * weights) @ (new - old.mean(axis=0)).T))
-        refit = Refit(refit.alpha[orders[0]], refit.core[orders[0]], refit.gamma)
-        if not len(refit.gamma):
-            return refit
-        permutation = np.eye(len(refit.gamma))[:, orders[1]]
-        return Refit(refit.alpha, by_block(refit.core, permutation), refit.gamma[orders[1]])
+        factors = Factors(solution.alpha[orders[0]], solution.core[orders[0]], solution.gamma)
+        if solution.has_time_archetypes:
+            permutation = np.eye(len(solution.gamma))[:, orders[1]]
+            core = by_block(factors.core, permutation)
+            factors = factors._replace(core=core, gamma=solution.gamma[orders[1]])
+        return Refit(factors, [side[order] for side, order in zip(drawn, orders, strict=True)])
 
     def recurrence(self, base: Refit, refits: list[Refit]) -> list[np.ndarray]:
         """By side, the share of the refits that have an archetype close to each of the base's."""
         shares = []
-        for side, old in enumerate(base.profiles()):
-            weights = self._profile_weights[side]
-            shifts = np.array([(refit.profiles()[side] - old) ** 2 @ weights for refit in refits])
-            apart = np.array([_from_the_others(old, place, weights) for place in range(len(old))])
-            shares.append((shifts < REACH**2 * apart).mean(axis=0))
+        fitted = [refit.fitted for refit in refits]
+        for side, weights in enumerate(self._profile_weights[: len(base.drawn)]):
+            as_fitted = _shifts(base.fitted[side], [each[side] for each in fitted], weights)
+            as_drawn = _shifts(base.drawn[side], [refit.drawn[side] for refit in refits], weights)
+            shares.append(((as_fitted < FITTED_REACH) & (as_drawn < DRAWN_REACH)).mean(axis=0))
         return shares
+
+
+def _shifts(old: np.ndarray, refitted: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """Refits x archetypes, as shares of each one's distance from the hull of the others."""
+    squares = np.array([(new - old) ** 2 @ weights for new in refitted])
+    apart = np.array([_from_the_others(old, place, weights) for place in range(len(old))])
+    with np.errstate(divide="ignore", invalid="ignore"):  # one inside that hull never recurs
+        return np.sqrt(squares / apart)
+
+
+def _with_anchors(counts: np.ndarray, anchors: tuple[int, ...]) -> np.ndarray:
+    """An anchor is in every resample."""
+    counts[list(anchors)] = np.maximum(counts[list(anchors)], 1)
+    return counts
 
 
 def _from_the_others(profiles: np.ndarray, place: int, weights: np.ndarray) -> float:

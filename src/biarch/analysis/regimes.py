@@ -105,19 +105,18 @@ class RegimesSection(Section):
         if self.spells is None or self.result.c == 1 or self.result.tss <= 0:
             return []
         spells = dated_in_words(self.result, self.spells, "start", "end")
+        spells["archetype"] = spells["archetype"].map(self.result._time_title_of)
         latest = quoted(spells["archetype"].iloc[-1])
         if len(spells) > 1:
             return list(self._of_several(spells, latest))
         if self.has_episodes:
-            return [f"Outside the episodes, the period is most like {latest}."]
-        return [
-            f"There is no lasting change of regime: the period as a whole is most like {latest}."
-        ]
+            return [f"Outside the episodes, the period is led by {latest}."]
+        return [f"There is no lasting change of regime: the period as a whole is led by {latest}."]
 
     def _of_several(self, spells: pd.DataFrame, latest: str) -> Iterator[str]:
         division = (
             f"The period falls into {len(spells):,} spells, "
-            f"each most like one of those {column_noun(self.result)}s"
+            f"each led by one of those {column_noun(self.result)}s"
         )
         frequencies = spells["archetype"].value_counts()
         if is_short(len(spells)):
@@ -130,8 +129,8 @@ class RegimesSection(Section):
                 rare = spells[spells["archetype"] == rarest]
                 spans = series(f"from {spell.start} to {spell.end}" for spell in rare.itertuples())
                 yield f"The kind that comes least often, {quoted(rarest)}, runs {spans}."
-        yield f"The last spell, from {spells['start'].iloc[-1]}, is most like {latest}."
-        absent = [quoted(name) for name in self.result.time_archetypes if name not in frequencies]
+        yield f"The last spell, from {spells['start'].iloc[-1]}, is led by {latest}."
+        absent = [quoted(name) for name in self.result.time_titles if name not in frequencies]
         if absent:
             verb = "leads" if len(absent) == 1 else "lead"
             yield f"{series(absent)} never {verb} for long enough to make a spell."
@@ -145,7 +144,7 @@ class RegimesSection(Section):
         last = result.times.get_indexer_for(self.spells["end"])
         spells = dated_in_words(result, self.spells, "start", "end")
         columns = {
-            "most like": spells["archetype"],
+            "led by": spells["archetype"].map(result._time_title_of),
             "marked by": np.array(marks(result))[places],
             "from": spells["start"],
             "to": spells["end"],

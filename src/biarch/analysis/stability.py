@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.refits import BUDGET, MOST_ITEMS, Refit, Sample, run_here, run_on_dask
+from biarch.analysis.refits import MOST_ITEMS, Factors, Refit, Sample, run_here, run_on_dask
 from biarch.errors import InputError
 from biarch.findings.section import Section, Swatch, Table
 from biarch.findings.summary import Block, Displayed
@@ -52,6 +52,8 @@ class Stability(Displayed):
     alpha: Interval
     gamma: Interval | None
     archetypes: Interval
+    _titles: tuple[str, ...]  # of the curve archetypes, and then of the time archetypes
+    _is_anchor: np.ndarray
 
     @property
     def fragile(self) -> pd.Series:
@@ -64,14 +66,14 @@ class Stability(Displayed):
         drawn = "curves" if self.resample == "curves" else "blocks of time"
         item = "curve" if self.resample == "curves" else "episode"
         return (
-            f"The model was refitted to {self.n_resamples} resamples of the {drawn}. Each interval "
-            f"holds the middle {self.level:.0%} of the refits, and an archetype recurs when a "
-            "refit has one close to it. They show how much the answer depends on which "
-            f"{drawn} are in the panel. They are not confidence intervals: they take the numbers "
-            "of archetypes as given, ignore measurement error, and can only miss extremes, never "
-            f"add new ones. A third of the resamples leave out any one {item}, so an archetype "
-            f"that rests on one {item}, with no other like it, recurs only about two times "
-            "in three."
+            f"The model was fitted afresh to {self.n_resamples} resamples of the {drawn}. Each "
+            f"interval holds the middle {self.level:.0%} of the refits, and an archetype recurs "
+            "when a refit builds one whose values are close to its own. They show how much the "
+            f"answer depends on which {drawn} are in the panel. They are not confidence intervals: "
+            "they take the numbers of archetypes as given, ignore measurement error, and can only "
+            "miss extremes, never add new ones. A third of the resamples leave out any one "
+            f"{item}, so an archetype that rests on one {item}, with no other like it, recurs only "
+            "about two times in three."
         )
 
     @property
@@ -86,31 +88,37 @@ class Stability(Displayed):
 
     def _verdict(self) -> str:
         trial = f"In {count(self.n_resamples, 'refit')} on resampled {self.resample}"
-        least = self._recurrence["recurrence"].min()
+        free = self._recurrence["recurrence"].set_axis(self._titles)[~self._is_anchor]
+        if free.empty:
+            return f"{trial}, only the weights could move, since every archetype is an anchor."
+        every = "every free archetype" if self._is_anchor.any() else "every archetype"
+        least = free.min()
         if least == 1:
-            return f"{trial}, every archetype came back every time."
+            return f"{trial}, {every} came back every time."
         if least >= STABLE:
             percent = np.floor(100 * least + ROUNDING)
-            return f"{trial}, every archetype came back at least {percent:.0f}% of the time."
-        subject = "one archetype" if len(self.fragile) == 1 else "some archetypes"
-        shares = series(f"{quoted(name)} in {share:.0%}" for name, share in self.fragile.items())
+            return f"{trial}, {every} came back at least {percent:.0f}% of the time."
+        fragile = free[free < STABLE].sort_values()
+        subject = "one archetype" if len(fragile) == 1 else "some archetypes"
+        shares = series(f"{quoted(title)} in {share:.0%}" for title, share in fragile.items())
         return (
             f"{trial}, {subject} mostly failed to come back, and should be read with care. "
             f"Found again: {shares}."
         )
 
-    def _table(self, titles: list[str]) -> Table:
+    def _table(self) -> Table:
         recurrence = self._recurrence
         heading = "found again in"
-        shown = pd.DataFrame(index=pd.Index(titles, name="archetype"))
+        shown = pd.DataFrame(index=pd.Index(self._titles, name="archetype"))
         shown["kind"] = recurrence["side"].to_numpy()
         shown[heading] = [f"{share:.0%}" for share in recurrence["recurrence"]]
+        shown.loc[self._is_anchor, heading] = "anchor"
         places = recurrence.groupby("side").cumcount()
         swatches = list(map(Swatch, recurrence["side"], places))
         return Table("recurrence", "", shown, numbers=[heading], swatches=swatches)
 
     def _blocks(self) -> list[Block]:
-        return [self._verdict(), self._table(list(self._recurrence.index))]
+        return [self._verdict(), self._table()]
 
 
 def stability(
@@ -163,36 +171,41 @@ def stability(
         sample = Sample.of(result.arrays, prepared.data, size, rng)
         columns_of_z = ALL if result.c else sample.times.items
         core = result.arrays.archetypes[:, columns_of_z]
-        fitted = base = Refit(sample.curves.mixed, core, sample.times.mixed)
+        factors = Factors(sample.curves.mixed, core, sample.times.mixed)
+        fitted = base = Refit(factors, sample.drawn(sample.curves.built, sample.times.built))
         if sample.data.shape != prepared.data.shape:  # its refits are compared with its own fit
-            base = sample.refit(sample.data, fitted, rng, BUDGET._replace(starts=0))
+            base = sample.own_fit(fitted, rng)
         run = run_on_dask if is_dask(prepared.data.values) else run_here
         refits = run(partial(sample.resampled, resample, base), rng.spawn(n_resamples))
-        curve_shares, *time_shares = sample.recurrence(base, refits)
+        shares = np.concatenate(sample.recurrence(base, refits))
+    shares[result._is_anchor] = 1
 
     # The low and the high end of each factor, moved from about the base to about the fit itself.
     quantiles = [(1 - level) / 2, (1 + level) / 2]
-    ends = Refit._make(
+    by_factor = zip(*(refit.factors for refit in refits), strict=True)
+    ends = Factors._make(
         np.quantile(refitted, quantiles, axis=0) + (own - of_base)
-        for refitted, own, of_base in zip(zip(*refits, strict=True), fitted, base, strict=True)
+        for refitted, own, of_base in zip(by_factor, fitted.factors, base.factors, strict=True)
     )
     curve_names = pd.Index(result.curve_archetypes)
     time_names = pd.Index(result.time_archetypes)
     alpha = ends.alpha.clip(0, 1).swapaxes(1, 2)
     gamma = time_recurrence = None
     if result.c:
-        time_recurrence = pd.Series(time_shares[0], time_names)
+        time_recurrence = pd.Series(shares[result.k :], time_names)
         gamma = _interval(ends.gamma.clip(0, 1), time_names, result.times[sample.times.items])
     values = _in_units(result, ends.core, columns_of_z)
     return Stability(
         n_resamples=n_resamples,
         resample=resample,
         level=level,
-        curve_recurrence=pd.Series(curve_shares, curve_names),
+        curve_recurrence=pd.Series(shares[: result.k], curve_names),
         time_recurrence=time_recurrence,
         alpha=_interval(alpha, result.curves[sample.curves.items], curve_names),
         gamma=gamma,
         archetypes=_interval(values, curve_names, result.archetypes.columns[columns_of_z]),
+        _titles=result.curve_titles + result.time_titles,
+        _is_anchor=result._is_anchor,
     )
 
 
@@ -235,7 +248,7 @@ class StabilitySection(Section):
 
     def details(self) -> list[str | Table]:
         result = self.result
-        recurrence = self.stability._table([*result.curve_titles, *result.time_titles])
+        recurrence = self.stability._table()
         blocks: list[str | Table] = [self.stability.meaning, recurrence, self._widths()]
         if result.c:  # without time archetypes, Z has a column for every time
             blocks.append(self._values_table())

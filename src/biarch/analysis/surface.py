@@ -5,7 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from biarch.model.filled_cells import Measured, off_filled_cells
+from biarch.model.filled_cells import Measured
+from biarch.model.fit import fit, searched
+from biarch.model.from_solution import label
+from biarch.model.result import Result
 from biarch.parallel.threads import run_all
 from biarch.prepare.prepared import Prepared
 from biarch.progress import progress
@@ -19,6 +22,8 @@ LEAST_GAIN = 0.005
 NOISE_MARGIN = 1.5  # times what an archetype would take from pure noise
 # A size that starts from its neighbours needs less search than a fit on its own.
 BUDGET = Budget(starts=4, patience=16, returns=8, horizon=60, finalists=4, tol=1e-6)
+# A faithful fit is not at the least RSS in any case, and its steps take twice as long.
+FAITHFUL_BUDGET = Budget(starts=2, patience=4, finalists=2, tol=1e-5)
 # The first pass makes nearly all of the gain.
 STREAMED_BUDGET = Budget(starts=4, patience=8, returns=4, finalists=2, tol=1e-4, passes=1)
 
@@ -46,9 +51,7 @@ class Surface:
     def _fit(self, place: Place) -> None:
         i, j = place
         neighbours = [near for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
-        budget = None
-        if neighbours:
-            budget = STREAMED_BUDGET if self.solver.streamed else BUDGET
+        budget = self._budget if neighbours else None
         seeds = [self.found[near].seed for near in neighbours]
         self.found[place] = self.solver.minimise(
             self.sizes[place], self._generators[place], budget, seeds
@@ -59,14 +62,23 @@ class Surface:
             self.rss[place] = self.found[place].found.rss
         self._advance()
 
+    @property
+    def _budget(self) -> Budget:
+        if self.solver.streamed:
+            return STREAMED_BUDGET
+        return FAITHFUL_BUDGET if self.solver.faithfulness else BUDGET
+
     def _measured(self, place: Place) -> Measured:
         return Measured.of(self.prepared, self.solver.solution(self.found[place].found))
 
-    def best_fit(self, place: Place) -> Measured:
-        """A full search at one size, which starts from the surface's own fit too."""
+    def best_fit(self, place: Place) -> Result:
+        """A full search at one size."""
         size = self.sizes[place]
-        minimum = self.solver.minimise(size, self._rng, known=[self.found[place].seed])
-        return off_filled_cells(self.prepared, size, self.solver, minimum.found)
+        if size.faithfulness:  # the very same as if the size had been given, so no name can differ
+            self.solver.release()
+            return fit(self.prepared, size)
+        known = [self.found[place].seed]
+        return label(self.prepared, searched(self.prepared, size, self.solver, self._rng, known))
 
     def falling(self) -> np.ndarray:
         """A larger model holds every smaller one, so it can always reach the smaller one's RSS."""

@@ -228,7 +228,7 @@ class TrajectoriesSection(Section):
             paths.result, paths.moved.head(MOST_SHOWN), "lowest_at", "highest_at"
         )
         shown = pd.DataFrame({"curve": format_times(moved.index)})
-        shown["weight on"] = moved["archetype"].to_numpy()
+        shown["weight on"] = moved["archetype"].map(paths.result._curve_title_of).to_numpy()
         for end in ("lowest", "highest"):
             shown[end] = list(map("{:z.2f} in {}".format, moved[end], moved[f"{end}_at"]))
         title = f"The curves that moved most, in a window of {paths.window}"

@@ -8,6 +8,8 @@ _RENAMED = {
     "end": "--to",
     "k": "-k",
     "c": "-c",
+    "anchors": "--anchor",
+    "time_anchors": "--anchor-time",
     "folder": "--out",
     "indicator_weights": "--indicator-weight",
     "n_jobs": "--jobs",

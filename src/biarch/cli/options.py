@@ -33,6 +33,19 @@ C = Annotated[
     Text,
     _model("-c", metavar="C", help="Time archetypes, likewise; 0 for plain archetype analysis."),
 ]
+Faithfulness = Annotated[
+    float | None,
+    _model(
+        metavar="X",
+        help="How much archetypes must be like their names (default 0.03; the paper has 0).",
+    ),
+]
+Anchors = Annotated[
+    Texts, _model("--anchor", metavar="A,B", help="Make each of these curves an archetype.")
+]
+TimeAnchors = Annotated[
+    Texts, _model("--anchor-time", metavar="T,U", help="Make each of these times an archetype.")
+]
 Archetypoids = Annotated[
     Text, _model(metavar="curves|times|both", help="Make these archetypes single real items.")
 ]

@@ -59,6 +59,7 @@ def analysis_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def options_for_table(arguments: Mapping[str, Any], table: Any) -> dict[str, Any]:
     """The keywords that can be worked out only once the data have been read."""
+    from biarch.io.assembly.where import split_names
     from biarch.panel.indicators import indicators_of, is_single_panel
     from biarch.workflow.option_files import read_weights
 
@@ -68,6 +69,11 @@ def options_for_table(arguments: Mapping[str, Any], table: Any) -> dict[str, Any
     indicators = indicators_of(table)
     if arguments.get("transforms") and not is_single_panel(indicators):
         options["transforms"] = _by_indicator(arguments["transforms"], indicators)
+    if arguments.get("anchors"):  # a curve's name may have a comma of its own
+        names = [str(name) for each in indicators.values() for name in getattr(each, "index", ())]
+        options["anchors"] = split_names(arguments["anchors"], names)
+    if arguments.get("time_anchors"):
+        options["time_anchors"] = split_names(arguments["time_anchors"], known=())
     return options
 
 

@@ -41,11 +41,13 @@ def paper_panel(source: str | Path = SOURCE) -> pd.DataFrame:
 
 def beside_conclusions(result: Result) -> pd.DataFrame:
     """Each of the paper's archetypes, and the archetype of this fit that agrees with it."""
+    curves = result._curve_title_of.items()
+    times = result._time_title_of.items()
     matches = {}
     for country, code in CURVE_CONCLUSIONS.items():
-        matches[country] = [name for name in result.curve_archetypes if name == code]
+        matches[country] = [title for name, title in curves if name == code]
     for episode, (first, last) in TIME_CONCLUSIONS.items():
-        matches[episode] = [name for name in result.time_archetypes if first <= _year(name) <= last]
+        matches[episode] = [title for name, title in times if first <= _year(name) <= last]
     lines = {conclusion: _agreement(names) for conclusion, names in matches.items()}
     return pd.DataFrame(lines, index=["this fit", "agrees"]).T.rename_axis("the paper")
 

@@ -14,7 +14,7 @@ from biarch.panel.matching import places_in, times_like
 from biarch.prepare.prepared import Prepared
 from biarch.prepare.steps import Steps
 from biarch.solver.data import Size, Solution, by_block
-from biarch.solver.starts import inherited
+from biarch.solver.starts import anchored, inherited
 from biarch.specification.settings import Specification
 
 # Sums of squares that agree this closely are the same but for the order of their terms.
@@ -80,6 +80,8 @@ def start_from(earlier: Result, prepared: Prepared, size: Size) -> Solution:
     allowed = Allowed.in_panel(prepared)
     beta = inherited(carried.beta, carried.alpha, allowed.curves)
     theta = inherited(carried.theta, carried.gamma, allowed.times)
+    beta = anchored(beta, carried.alpha, prepared.anchors.rows)
+    theta = anchored(theta, carried.gamma, prepared.anchors.columns)
     core = prepared.data.mixed(beta)
     if size.c:
         core = by_block(core, theta.T)
@@ -100,6 +102,9 @@ def may_be_same_problem(earlier: Result, prepared: Prepared, start: Solution) ->
     is_minimum = earlier.converged and not earlier._is_part
     asks_no_more = (
         settings.archetypoids == earlier.settings.archetypoids
+        and (settings.faithfulness == earlier.settings.faithfulness or not earlier.c)
+        and settings.anchors == earlier.settings.anchors
+        and settings.time_anchors == earlier.settings.time_anchors
         and settings.effort <= earlier.settings.effort
     )
     same_shape = prepared.data.shape == (len(earlier.curves), len(earlier.profile_weights))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from biarch.panel.indicators import (
 )
 from biarch.panel.times import format_times
 from biarch.parallel.matrices import ALL, fetch
+from biarch.prepare.anchors import Anchors
 from biarch.prepare.notes import by_indicator
 from biarch.prepare.prepared import InputRows, Prepared
 from biarch.prepare.screening import REASONS
@@ -32,6 +33,14 @@ from biarch.specification.settings import Specification
 
 FILLED_MARK = "*"
 ROUNDING = 1e-12  # a curve whose spread is a smaller share of the values does not vary
+
+
+class Rival(NamedTuple):
+    """Its titles are in the order of the fit's archetypes, and are empty where the name agrees."""
+
+    curve_titles: tuple[str, ...]
+    time_titles: tuple[str, ...]
+    rss: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +60,7 @@ class Estimates:
     _margins: Margins
     _input_rows: InputRows
     _prepared: Prepared | None  # None in a result from a model file
+    _rival: Rival | None  # an unlike fit that is about as good
     _is_part: bool = False  # its weights were fitted to other indicators too
 
     @property
@@ -136,18 +146,15 @@ class Estimates:
 
     @cached_property
     def curve_titles(self) -> tuple[str, ...]:
-        """The names, with what else each archetype is made of, as in "HU with PL"."""
-        each = zip(self.curve_archetypes, self.arrays.beta, self.namesakes, strict=True)
-        return tuple(names.curve_title(name, beta, row, self.curves) for name, beta, row in each)
+        """The names as they are shown: "like HU" where the namesake is under half of a blend."""
+        return names.titles(self.curve_archetypes, self.arrays.beta, self.curves, names.curve_texts)
 
     @cached_property
     def time_titles(self) -> tuple[str, ...]:
-        """The names of the time archetypes, with their dates if renamed: "Crisis (2012-06)"."""
+        """Likewise for the time archetypes."""
         if self.arrays.theta is None:
             return ()
-        texts = format_times(self.times)
-        each = zip(self.time_archetypes, self.arrays.theta.T, strict=True)
-        return tuple(names.time_title(name, theta, texts) for name, theta in each)
+        return names.titles(self.time_archetypes, self.arrays.theta.T, self.times, names.time_texts)
 
     @property
     def alpha(self) -> pd.DataFrame:
@@ -388,6 +395,24 @@ class Estimates:
         return self._prepared
 
     @property
+    def _curve_title_of(self) -> dict[str, str]:
+        return dict(zip(self.curve_archetypes, self.curve_titles, strict=True))
+
+    @property
+    def _time_title_of(self) -> dict[str, str]:
+        return dict(zip(self.time_archetypes, self.time_titles, strict=True))
+
+    @cached_property
+    def _is_anchor(self) -> np.ndarray:
+        """For each curve archetype, and then for each time archetype."""
+        anchors = Anchors.of(self.settings, self.curves, self.times)
+        is_anchor = np.zeros(self.k + (self.c or 0), bool)
+        is_anchor[self.arrays.beta[:, list(anchors.rows)].argmax(axis=0)] = True
+        if self.arrays.theta is not None:
+            is_anchor[self.k + self.arrays.theta[list(anchors.columns)].argmax(axis=1)] = True
+        return is_anchor
+
+    @property
     def _has_data(self) -> bool:
         return self._prepared is not None
 
@@ -417,6 +442,7 @@ class Estimates:
                 _fits={UNNAMED: replace(fit, standing=Standing())},
                 _noise=fit.noise,
                 _prepared=self._prepared and self._prepared.alone(name),
+                _rival=None if len(self._fits) > 1 else self._rival,
                 _is_part=len(self._fits) > 1,
             )
             for name, fit in self._fits.items()

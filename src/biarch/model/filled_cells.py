@@ -40,6 +40,7 @@ class Measured(NamedTuple):
     solution: Solution
     misfit: Misfit
     filled: np.ndarray  # k x m: the share of each value of βX that comes from filled cells
+    rivals: tuple["Measured", ...] = ()  # other fits that are about as good, the best first
 
     @classmethod
     def of(cls, prepared: Prepared, solution: Solution) -> "Measured":
@@ -79,6 +80,8 @@ def off_filled_cells(
 
     If `found` descended onto filled cells from an `earlier` fit, the descents start there again.
     """
+    if not prepared.gaps.total:  # so there will be no further descent
+        solver.release()
     best = Measured.of(prepared, solver.solution(found))
     # Of sparse curves, every value is a guess.
     if prepared.is_sparse or not best.n_doubtful:
@@ -128,7 +131,8 @@ def _without_times(
     """Bar the times at which these archetype curves are mostly filled, in any indicator."""
     is_filled = fit.filled[archetypes] > MOSTLY
     left = allowed.times & ~is_filled.reshape(-1, len(allowed.times)).any(axis=0)
-    if left.sum() >= len(fit.solution.theta):
+    left[list(prepared.anchors.columns)] = True
+    if len(fit.solution.theta) <= left.sum() < allowed.times.sum():
         yield allowed._replace(times=left)
 
 
@@ -145,7 +149,8 @@ def _without_curves(
     else:
         barred = _gaps_at(prepared, np.flatnonzero(columns_of_z)).any(axis=1)
     left = allowed.curves & ~barred
-    if left.sum() >= len(fit.solution.beta):
+    left[list(prepared.anchors.rows)] = True
+    if len(fit.solution.beta) <= left.sum() < allowed.curves.sum():
         yield allowed._replace(curves=left)
 
 

@@ -1,5 +1,6 @@
 """From a prepared panel to a result."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -10,6 +11,7 @@ from biarch.model.from_solution import label
 from biarch.model.result import Result
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Size, Solution
+from biarch.solver.problem import Fits
 from biarch.solver.solve import Solver
 
 
@@ -32,10 +34,21 @@ def _solved(prepared: Prepared, size: Size, start: Solution | None) -> Measured:
     rng = np.random.default_rng(prepared.settings.random_state)
     solver = Solver(prepared.data, size, rng, prepared.settings.effort)
     if start is None:
-        found = solver.minimise(size, rng).found
-    else:
-        allowed = Allowed.in_panel(prepared)
-        found = solver.resume(size, start.beta, start.theta, allowed, earlier=start)
-    if not prepared.gaps.total:  # so there will be no further descent
-        solver.release()
+        return searched(prepared, size, solver, rng)
+    allowed = Allowed.in_panel(prepared)
+    found = solver.resume(size, start.beta, start.theta, allowed, earlier=start)
     return off_filled_cells(prepared, size, solver, found, start)
+
+
+def searched(
+    prepared: Prepared,
+    size: Size,
+    solver: Solver,
+    rng: np.random.Generator,
+    known: Sequence[Fits] = (),
+) -> Measured:
+    """The best fit that a full search finds, with its rivals. It is the solver's last work."""
+    minimum = solver.minimise(size, rng, known=known)
+    best = off_filled_cells(prepared, size, solver, solver.untied(size, minimum.found))
+    rivals = [Measured.of(prepared, solver.solution(rival)) for rival in minimum.rivals]
+    return best._replace(rivals=tuple(rivals))

@@ -1,8 +1,8 @@
 """The sections that a fit yields by itself, before any further analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from biarch.errors import listing
 from biarch.findings.section import Section, Swatch, Table, number_texts, with_texts
-from biarch.findings.wording import count, size_text
+from biarch.findings.wording import count, plural, quoted, series, size_text
 from biarch.model import prose
 from biarch.model.estimates import FILLED_MARK, Estimates
 from biarch.model.marks import marks
@@ -21,6 +21,7 @@ FILLED_KEY = f"{FILLED_MARK} rests mostly on filled gaps"
 LEAST_FILLED_SHOWN = 0.005  # a smaller share would be shown as 0%
 MOST_TIMES_SHOWN = 8  # columns that fit a terminal
 MOST_UNDETERMINED_NAMED = 5
+LEAST_OWN_WEIGHT = 0.5 - 1e-6  # of its ingredients on an archetype: half, but for rounding
 FEW_CURVES = ("no curve", "only one curve", "only two curves")
 WHOLE_SUMS = 1e5, 1e15  # between these, six digits would need an exponent that a comma spares
 # The completed panel has a column for each curve, and a spreadsheet has room for 16,384.
@@ -53,7 +54,9 @@ class Screening(Section):
         if counts:
             sentences.append(f"Set aside: {' and '.join(counts)}.")
         if self.result.tamed:
-            sentences.append("A few cells dominate, so the fit is on the asinh scale.")
+            sentences.append(
+                "The fit is on the asinh scale, so that a few cells cannot dominate it."
+            )
         return sentences
 
     def files(self) -> dict[str, pd.DataFrame]:
@@ -99,8 +102,11 @@ class Overview(Section):
         ending = "converged"
         if not result.converged:
             ending = f"stopped without converging ({result.stop_reason})"
+        size = size_text(result.k, result.c)
+        if result.c:
+            size += f", with a faithfulness of {result.settings.faithfulness:g}"
         return [
-            f"{size_text(result.k, result.c)}. Residual sum of squares {_sum_text(result.rss)}, "
+            f"{size}. Residual sum of squares {_sum_text(result.rss)}, "
             f"of a total of {_sum_text(result.tss)}. "
             f"The fit {ending} after {count(result.n_iter, 'iteration')}."
         ]
@@ -119,6 +125,7 @@ class Overview(Section):
         return {
             "k": result.k,
             "c": result.c,
+            "faithfulness": result.settings.faithfulness,
             "n_curves": len(result.curves),
             "n_times": len(result.times),
             "rss": result.rss,
@@ -127,6 +134,7 @@ class Overview(Section):
             "typical_explained": result.typical_explained,
             "indicators": list(result.indicators),
             "time_archetypes": list(result.time_archetypes),
+            "time_titles": list(result.time_titles),
             "converged": result.converged,
             "stop_reason": result.stop_reason,
             "transforms": list(result.transforms),
@@ -230,8 +238,9 @@ def _archetype_table(
     filled = "share from filled gaps"
     if summary["completed"].max() >= LEAST_FILLED_SHOWN:
         shown[filled] = [f"{share:.0%}" for share in summary["completed"]]
+    caption = "" if shown.index.tolist() == summary.index.tolist() else prose.TYPES_KEY
     return Table(
-        name, title, shown, weights=["its own weight"], numbers=[filled], swatches=swatches
+        name, title, shown, caption, weights=["its own weight"], numbers=[filled], swatches=swatches
     )
 
 
@@ -308,15 +317,15 @@ class WorstCurve(Section):
 
 @dataclass
 class Remarks(Section):
-    """Archetypes that serve few curves, and weights that the gaps leave undetermined."""
+    """Names that mislead, a rival fit, archetypes that serve few, and undetermined weights."""
 
     key = "remarks"
     result: Estimates
 
     def sentences(self) -> list[str]:
         result = self.result
-        sentences = []
-        led = zip(result.curve_titles, result.archetype_summary["leads"], strict=True)
+        sentences = [*self._of_misleading_names(), *self._of_rival()]
+        led = zip(map(quoted, result.curve_titles), result.archetype_summary["leads"], strict=True)
         few = [f"{title} leads {FEW_CURVES[n]}" for title, n in led if n < len(FEW_CURVES)]
         if few and result.k > 1:
             sentences.append(f"Of the curve archetypes, {listing(few)}.")
@@ -329,6 +338,39 @@ class Remarks(Section):
                 f"{listing(labels, MOST_UNDETERMINED_NAMED)}."
             )
         return sentences
+
+    def _of_misleading_names(self) -> Iterator[str]:
+        result = self.result
+        arrays = result.arrays
+        sides = [("curve", result.curve_titles, np.einsum("ji,ij->j", arrays.beta, arrays.alpha))]
+        if arrays.theta is not None and arrays.gamma is not None:
+            own_weights = np.einsum("ji,ij->j", arrays.gamma, arrays.theta)
+            sides.append(("time", result.time_titles, own_weights))
+        for noun, titles, own_weights in sides:
+            misleading = np.flatnonzero(own_weights < LEAST_OWN_WEIGHT)
+            if not len(misleading) or result.tss <= 0:
+                continue
+            named = series(quoted(titles[place]) for place in misleading)
+            # Rounded down, so that under half never reads as 50%.
+            shares = series(f"{floor(100 * own_weights[place])}%" for place in misleading)
+            each = "this archetype" if len(misleading) == 1 else "each archetype"
+            yield (
+                f"The {plural('name', len(misleading))} {named} cannot be trusted: the {noun}s "
+                f"from which {each} is built put only {shares} of their weight on it."
+            )
+
+    def _of_rival(self) -> Iterator[str]:
+        result = self.result
+        rival = result._rival
+        if rival is None or result.tss <= 0:
+            return
+        own = result.curve_titles + result.time_titles
+        pairs = zip(rival.curve_titles + rival.time_titles, own, strict=True)
+        swaps = series(f"{quoted(new)} in place of {quoted(old)}" for new, old in pairs if new)
+        yield (
+            f"Another fit is about as good ({1 - rival.rss / result.tss:.1%} explained, against "
+            f"{result.explained:.1%}), so the data do not settle every name: it has {swaps}."
+        )
 
     def prose(self) -> list[str]:
         return list(self.result.cautions)

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from biarch.errors import about, text_of
+from biarch.errors import about
 from biarch.model import cautions, names
 from biarch.model.arrays import Arrays, pooled
 from biarch.model.continuing import order_like
 from biarch.model.filled_cells import Measured
 from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
 from biarch.model.result import Result
+from biarch.model.rival import first_unlike
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Solution, by_block
 
@@ -22,11 +23,8 @@ def label(prepared: Prepared, found: Measured, earlier: Result | None = None) ->
     found = _in_order(prepared, found, earlier)
     solution = found.solution
     new_names = dict(prepared.settings.names or {})
-    if earlier is None:
-        curve_names, time_names = _names(prepared, solution)
-    else:
-        curve_names = earlier.curve_archetypes
-        time_names = earlier.time_archetypes
+    curve_names, time_names = _names(prepared, solution, earlier)
+    if earlier is not None:
         done = (earlier.settings.names or {}).items()
         new_names = {old: new for old, new in new_names.items() if (old, new) not in done}
 
@@ -55,6 +53,7 @@ def label(prepared: Prepared, found: Measured, earlier: Result | None = None) ->
         _margins=Margins.of(prepared, arrays, noise),
         _input_rows=prepared.input_rows,
         _prepared=prepared,
+        _rival=first_unlike(prepared, found),
     )
     return replace(result, notes=result.notes + result.cautions).rename(new_names)
 
@@ -78,7 +77,7 @@ def _in_order(prepared: Prepared, found: Measured, earlier: Result | None) -> Me
             gamma=_bridged(prepared, solution.gamma[time_order]),
             core=by_block(solution.core, np.eye(len(time_order))[:, time_order]),
         )
-    return Measured(solution, found.misfit, found.filled[curve_order])
+    return found._replace(solution=solution, filled=found.filled[curve_order])
 
 
 def _by_time(theta: np.ndarray) -> np.ndarray:
@@ -100,13 +99,33 @@ def _bridged(prepared: Prepared, gamma: np.ndarray) -> np.ndarray:
     return gamma
 
 
-def _names(prepared: Prepared, solution: Solution) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    panel = prepared.panel
-    rows = names.namesakes(solution.alpha.T, solution.beta, panel.curves)
-    curve_names = names.distinct([text_of(panel.curves[row]) for row in rows])
-    if not solution.has_time_archetypes:
-        return curve_names, ()
-    return curve_names, names.distinct(names.time_names(solution.theta.T, panel.times))
+def _names(
+    prepared: Prepared, solution: Solution, earlier: Result | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those of an earlier fit are kept, but for an archetype that has just become an anchor."""
+    curve_names, time_names = names.of_solution(solution, prepared.panel)
+    if earlier is None:
+        return curve_names, time_names
+    settings = prepared.settings
+    before = earlier.settings
+    rows = _added(prepared.anchors.rows, settings.anchors, before.anchors)
+    columns = _added(prepared.anchors.columns, settings.time_anchors, before.time_anchors)
+    return (
+        _kept(earlier.curve_archetypes, curve_names, solution.beta[:, rows]),
+        _kept(earlier.time_archetypes, time_names, solution.theta[:, columns]),
+    )
+
+
+def _added(
+    places: tuple[int, ...], anchors: tuple[str, ...] | None, before: tuple[str, ...] | None
+) -> list[int]:
+    each = zip(places, anchors or (), strict=True)
+    return [place for place, anchor in each if anchor not in (before or ())]
+
+
+def _kept(old: tuple[str, ...], new: tuple[str, ...], on_anchors: np.ndarray) -> tuple[str, ...]:
+    is_anchor = (on_anchors == 1).any(axis=1)
+    return names.distinct(np.where(is_anchor, new, old).tolist(), shares=is_anchor.astype(float))
 
 
 def _measured_alone(alone: Prepared, solution: Solution) -> Measured:
@@ -121,7 +140,8 @@ def _indicator_fit(
     alone: Prepared, found: Measured, curve_names: tuple[str, ...], time_names: tuple[str, ...]
 ) -> IndicatorFit:
     [indicator] = alone.indicators.values()
-    solution, misfit, _ = found
+    solution = found.solution
+    misfit = found.misfit
     tss = misfit.tss(misfit.centre(grand_mean=solution.has_time_archetypes))
     cautions.require_resolved(alone, misfit, tss)
 
@@ -143,12 +163,13 @@ def _indicator_fit(
         standing=indicator.standing,
         set_aside=indicator.set_aside,
         noise=Noise.of(alone, arrays, misfit.rss / misfit.mass),
-        memory=Memory.of(alone, indicator.steps),
+        memory=Memory.of(alone, indicator.steps, arrays),
     )
 
 
 def _arrays(alone: Prepared, found: Measured) -> Arrays:
-    solution, misfit, filled = found
+    solution = found.solution
+    misfit = found.misfit
     n_curves, n_times = alone.data.shape
     positions = alone.panel.positions
     of_plain_analysis = Arrays(
@@ -164,7 +185,7 @@ def _arrays(alone: Prepared, found: Measured) -> Arrays:
         curve_spread=misfit.rows.root_mean(misfit.rows.squares),
         time_rmse=misfit.columns.root_mean(misfit.columns.rss),
         curve_observed=1 - alone.gaps.in_rows / n_times,
-        filled=filled,
+        filled=found.filled,
         time_archetype_completed=None,
         positions=None if positions is None else np.array(positions),
     )

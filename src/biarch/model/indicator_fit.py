@@ -4,6 +4,7 @@ Whatever takes a further pass over the data is deferred, so that a fit does not 
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from biarch.deferred import Deferred
 from biarch.model.arrays import Arrays
 from biarch.model.checksums import Checksums
 from biarch.model.ranges import margins
+from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.matrices import fetch
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.completion import CurveScores
@@ -58,11 +60,15 @@ class Memory(NamedTuple):
 
     curve_scores: Deferred[CurveScores]  # to complete a new time
     checksums: Deferred[Checksums]  # to tell what is known from what was revised
+    drawn_times: Deferred[np.ndarray]  # (Xθ)ᵀ, among which a faithful fit places a new time
 
     @classmethod
-    def of(cls, prepared: Prepared, steps: Steps) -> "Memory":
-        completion = completion_of(steps)
-        return cls(Deferred(_curve_scores, prepared, completion), Deferred(_checksums, prepared))
+    def of(cls, prepared: Prepared, steps: Steps, arrays: Arrays) -> "Memory":
+        return cls(
+            Deferred(_curve_scores, prepared, completion_of(steps)),
+            Deferred(_checksums, prepared),
+            Deferred(_drawn_times, prepared, arrays),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +144,23 @@ def _gamma_margins(prepared: Prepared, arrays: Arrays, noise: Noise) -> np.ndarr
 def _curve_scores(prepared: Prepared, completion: Completion) -> CurveScores:
     prepared.require_unchanged()
     return completion.completer.value.curve_scores(prepared.panel.values)
+
+
+def _drawn_times(prepared: Prepared, arrays: Arrays) -> np.ndarray:
+    """Without rows, unless the fit needs them."""
+    if arrays.theta is None or not prepared.settings.faithfulness:
+        return np.zeros((0, len(arrays.alpha)))
+    prepared.require_unchanged()
+    columns = np.flatnonzero(arrays.theta.any(axis=1))
+    oriented, flipped = by_longer_side(prepared.data.values)
+    if flipped:
+        return arrays.theta[columns].T @ fetch(oriented, columns)
+    [drawn] = Rows(oriented).reduce(partial(_drawn_chunk, arrays.theta[columns], columns)).per_row
+    return drawn
+
+
+def _drawn_chunk(theta: np.ndarray, columns: np.ndarray, chunk: np.ndarray, *_: object) -> Tally:
+    return Tally(per_row=(theta.T @ chunk[:, columns].T,))
 
 
 def _checksums(prepared: Prepared) -> Checksums:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from biarch.findings.wording import quoted
 from biarch.model.estimates import Estimates
 from biarch.panel.indicators import under_name
 
@@ -51,5 +52,5 @@ def _marks_of_one(result: Estimates) -> list[list[str]]:
         furthest = np.abs(departures).argmax()
         if not own and abs(departures[furthest]) > 2 * noticeable:
             side = "above" if departures[furthest] > 0 else "below"
-            own.append(f"{result.curve_archetypes[furthest]} {side} its usual")
+            own.append(f"{quoted(result.curve_titles[furthest])} {side} its usual")
     return words

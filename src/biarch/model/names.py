@@ -1,22 +1,25 @@
 """What archetypes are called.
 
-A reader takes a row of Z for the figures of the curve that it is named for. An archetype's
-ingredients are the curves or times that it is `built` from: its row of beta, or column of theta.
+An archetype's ingredients are the curves or times that it is `built` from: its row of beta, or
+column of theta. Its name, which labels tables, is that of one of them. A reader would take its
+values for that one's own figures, so the name of a blend has a title: "like HU".
 """
 
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biarch.errors import text_of
-from biarch.findings.wording import series
+from biarch.panel.labelled import Panel
 from biarch.panel.times import format_times
+from biarch.solver.data import Solution
 
 REAL_SHARE = 0.1  # an ingredient with less is not one that the archetype is really built from
-MOST_OF = 0.6  # a time with this much of an archetype is its title alone
-MOST_OTHER_CURVES = 2  # in a title, beside the namesake
+HALF = 0.5  # a namesake with less is not most of the archetype
+AS_TYPE = "like "
 
 # Weights that agree to this many decimals are tied, so that rounding does not choose a name.
 TIE_DECIMALS = 6
@@ -25,6 +28,21 @@ TIE = 1e-6
 # A recipe shows two decimals.
 LEAST_SHOWN = 0.005  # less would read as 0.00
 LEAST_REST = 0.01
+
+# What a name may have beyond its label: a day's clock time, and the number of a repeat.
+_SUFFIX = re.compile(r"( 00:00:00\S*)?( \(\d+\))?$")
+
+Texts = Callable[[pd.Index, np.ndarray], list[str]]  # the labels at some places, as names have them
+
+
+def curve_texts(curves: pd.Index, rows: np.ndarray) -> list[str]:
+    return [text_of(curve) for curve in curves[rows]]
+
+
+def time_texts(times: pd.Index, columns: np.ndarray) -> list[str]:
+    """How a time is spelled depends on all the others."""
+    texts = format_times(times)
+    return [texts[column] for column in columns]
 
 
 class _Claim(NamedTuple):
@@ -44,58 +62,62 @@ def namesakes(
 
     A curve whose name it has already comes first, and one that another archetype took comes last.
     """
-    chosen: list[int] = []
-    for archetype, built in enumerate(beta):
+    chosen: dict[int, int] = {}
+    # An archetype that is one curve has no other to be named for, so it chooses first.
+    for archetype in np.argsort(beta.max(axis=1) < 1 - TIE, kind="stable"):
+        built = beta[archetype]
         least = min(REAL_SHARE, built.max())
         claims = []
         for row in np.flatnonzero(built >= least - TIE).tolist():
-            has_the_name = bool(names) and _is_named_for(names[archetype], text_of(curves[row]))
+            has_the_name = bool(names) and text_of(curves[row]) in _labels_in(names[archetype])
             claim = _Claim(
                 has_the_name=has_the_name,
-                is_free=row not in chosen,
+                is_free=row not in chosen.values(),
                 alpha=round(float(alpha[row, archetype]), TIE_DECIMALS),
                 beta=built[row],
                 row=row,
             )
             claims.append(claim)
-        chosen.append(max(claims).row)
-    return tuple(chosen)
+        chosen[archetype] = max(claims).row
+    return tuple(chosen[archetype] for archetype in range(len(beta)))
 
 
-def time_names(theta: np.ndarray, times: pd.Index) -> list[str]:
-    """Each time archetype's largest ingredient."""
-    texts = format_times(times)
-    return [texts[column] for column in theta.round(TIE_DECIMALS).argmax(axis=0)]
+def of_solution(solution: Solution, panel: Panel) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names on each side. A time archetype is named for its largest ingredient."""
+    rows = np.array(namesakes(solution.alpha.T, solution.beta, panel.curves))
+    curve_names = distinct(curve_texts(panel.curves, rows), solution.beta[range(len(rows)), rows])
+    if not solution.has_time_archetypes:
+        return curve_names, ()
+    theta = solution.theta.round(TIE_DECIMALS)
+    return curve_names, distinct(time_texts(panel.times, theta.argmax(axis=1)), theta.max(axis=1))
 
 
-def curve_title(name: str, built: np.ndarray, namesake: int, curves: pd.Index) -> str:
-    """The name, with whatever else the archetype is made of: "HU with PL", or "Core (DE)"."""
-    other_rows = [row for row in _by_weight(built, REAL_SHARE) if row != namesake]
-    other_rows = other_rows[:MOST_OTHER_CURVES]
-    others = [text_of(curves[row]) for row in other_rows]
-    unnamed_share = 1 - built[[namesake, *other_rows]].sum()
-    if unnamed_share >= REAL_SHARE:
-        others.append("others")
-    return _title(name, text_of(curves[namesake]), others)
+def namesake_shares(
+    names: Sequence[str], built: np.ndarray, labels: pd.Index, texts_at: Texts
+) -> list[float | None]:
+    """How much of each archetype the item with its name is. None if no item has that name."""
+    ingredients = np.flatnonzero(built.any(axis=0))
+    texts = pd.Index(texts_at(labels, ingredients))
+    if not all(texts.isin(_labels_in(name)).any() for name in names):
+        # Only then are all the labels looked at, which may be a million.
+        ingredients = np.arange(len(labels))
+        texts = pd.Index(texts_at(labels, ingredients))
+    shares: list[float | None] = []
+    for name, weights in zip(names, built, strict=True):
+        named = ingredients[texts.isin(_labels_in(name))]
+        shares.append(float(weights[named].max()) if len(named) else None)
+    return shares
 
 
-def time_title(name: str, built: np.ndarray, texts: list[str]) -> str:
-    """The name, with a second time if no one time is most of the archetype."""
-    least = min(REAL_SHARE, built.max())
-    ingredients = [texts[column] for column in _by_weight(built, least)]
-    named = [text for text in ingredients if _is_named_for(name, text)]
-    namesake = named[0] if named else ingredients[0]  # the user may have given another name
-    others = []
-    if built.max() < MOST_OF:
-        others = [text for text in ingredients if text != namesake]
-    return _title(name, namesake, others[:1])
-
-
-def _title(name: str, namesake: str, others: list[str]) -> str:
-    rest = f" with {series(others)}" if others else ""
-    if _is_named_for(name, namesake):
-        return name + rest
-    return f"{name} ({namesake}{rest})"
+def titles(
+    names: Sequence[str], built: np.ndarray, labels: pd.Index, texts_at: Texts
+) -> tuple[str, ...]:
+    """The names as they are shown. One of the user's own needs no "like"."""
+    shares = namesake_shares(names, built, labels, texts_at)
+    return tuple(
+        AS_TYPE + name if share is not None and share < HALF - TIE else name
+        for name, share in zip(names, shares, strict=True)
+    )
 
 
 def recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:
@@ -108,23 +130,22 @@ def recipe(weights: np.ndarray, labels: pd.Index, most: int = 4) -> str:
     return " + ".join(parts)
 
 
-def distinct(names: list[str]) -> tuple[str, ...]:
-    """Number the repeats, since two archetypes can have the same namesake."""
-    taken: list[str] = []
-    for name in names:
-        candidate = name
+def distinct(names: Sequence[str], shares: np.ndarray) -> tuple[str, ...]:
+    """Number the repeats of a namesake, after the archetype that has the largest share of it."""
+    taken: dict[int, str] = {}
+    for place in np.argsort(-shares.round(TIE_DECIMALS), kind="stable"):
+        candidate = names[place]
         number = 1
-        while candidate in taken:
+        while candidate in taken.values():
             number += 1
-            candidate = f"{name} ({number})"
-        taken.append(candidate)
-    return tuple(taken)
+            candidate = f"{names[place]} ({number})"
+        taken[place] = candidate
+    return tuple(taken[place] for place in range(len(names)))
 
 
-def _is_named_for(name: str, label: str) -> bool:
-    midnight = r"( 00:00:00\S*)?"  # a day may be named with its clock time
-    repeat_number = r"( \(\d+\))?"
-    return bool(re.fullmatch(re.escape(label) + midnight + repeat_number, name))
+def _labels_in(name: str) -> set[str]:
+    """The labels that could have given this name."""
+    return {name, _SUFFIX.sub("", name, count=1), re.sub(r" \(\d+\)$", "", name)}
 
 
 def _by_weight(weights: np.ndarray, least: float) -> np.ndarray:

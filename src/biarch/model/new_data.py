@@ -17,10 +17,12 @@ from biarch.panel.indicators import (
 )
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering
+from biarch.parallel.matrices import ALL, fetch
 from biarch.prepare.notes import by_indicator
 from biarch.prepare.stacking import stacked
 from biarch.solver import passes
 from biarch.solver.data import Data
+from biarch.solver.passes import Drawn
 
 MOST = 0.5  # of numbered rows must hold the model's values, for them to be its curves
 
@@ -132,14 +134,24 @@ class NewData:
 
     def alpha(self) -> np.ndarray:
         """k x curves."""
+        result = self.result
         values = self._stacked([part.whole_curves() for part in self.parts])
-        return _placed(values, self.result.profiles, self.result.profile_weights)
+        drawn = None
+        if result.c:
+            drawn = Drawn(result.arrays.archetype_curves, result.settings.faithfulness)
+        return _placed(values, result.profiles, drawn, result.profile_weights)
 
     def gamma(self) -> np.ndarray:
         """c x times."""
         result = self.result
         values = self._stacked([part.whole_times() for part in self.parts])
-        gamma = _placed(values, result.time_profiles, result._time_profile_weights)
+        drawn = None
+        if result.settings.faithfulness:
+            sections = self._stacked(
+                [fit.memory.drawn_times.value for fit in result._fits.values()]
+            )
+            drawn = Drawn(fetch(sections, ALL), result.settings.faithfulness)
+        gamma = _placed(values, result.time_profiles, drawn, result._time_profile_weights)
         smoothed = any(fit.smoother or fit.completion.binned for fit in result._fits.values())
         # The fit had the help of each time's neighbours, so a time that it saw keeps its gamma.
         if result.arrays.gamma is not None and (smoothed or self.time_gaps().any()):
@@ -151,8 +163,10 @@ class NewData:
         return stacked(matrices, [fit.standing for fit in self.result._fits.values()])
 
 
-def _placed(values: Any, profiles: np.ndarray, column_weights: np.ndarray) -> np.ndarray:
-    return passes.place(Data(values, np.ones(values.shape[0]), column_weights), profiles)
+def _placed(
+    values: Any, profiles: np.ndarray, drawn: Drawn | None, column_weights: np.ndarray
+) -> np.ndarray:
+    return passes.place(Data(values, np.ones(values.shape[0]), column_weights), profiles, drawn)
 
 
 def _agreed(places: Iterable[np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from biarch.errors import InputError, listing
 from biarch.findings.section import Section, Table, with_labels
 from biarch.findings.summary import Block, Displayed, in_brief
+from biarch.findings.wording import quoted
 from biarch.model.estimates import leading_weights
 from biarch.model.fit_sections import headed
 from biarch.model.misfit import measure
@@ -222,7 +223,7 @@ class PlacedSection(Section):
         side = placed._side
         statuses = placed.summary["status"]
         counts = ", ".join(f"{count:,} {name}" for name, count in statuses.value_counts().items())
-        shown = pd.concat([placed.weights.set_axis(side.titles, axis=1), placed.summary], axis=1)
+        shown = pd.concat([placed.weights.set_axis(side.titles, axis=1), self._summary], axis=1)
         # A long table is cut in the middle, so what has changed goes last.
         order = (statuses != "known").to_numpy().argsort(kind="stable")
         table = Table(
@@ -234,19 +235,25 @@ class PlacedSection(Section):
         )
         return [table]
 
+    @property
+    def _summary(self) -> pd.DataFrame:
+        """With the archetypes' titles."""
+        summary = self.placed.summary
+        leaders = summary["archetype"].cat.rename_categories(self.placed._side.titles)
+        return summary.assign(archetype=leaders)
+
     def _latest(self) -> str:
-        latest = self.placed.summary.iloc[-1]
+        latest = self._summary.iloc[-1]
         subject = f"The latest time, {format_times(self.placed.summary.index)[-1]},"
         if latest["flag"] == NO_VALUES:
             return f"{subject} has no values."
         if pd.isna(latest["archetype"]):
             low, high = (end.iloc[-1] for end in self.placed.range)
-            ranges = listing(f"{name} {low[name]:.0%} to {high[name]:.0%}" for name in low.index)
+            ranges = listing(map("{} {:.0%} to {:.0%}".format, self.placed._side.titles, low, high))
             return f"{subject} has too few values to tell its regime: {ranges}."
         nearness = "mostly in" if latest["weight"] > MAJORITY else "a mixture, nearest to"
-        return (
-            f"{subject} is {nearness} the regime of {latest['archetype']} ({latest['weight']:.0%})."
-        )
+        regime = f"the regime {quoted(latest['archetype'])}"
+        return f"{subject} is {nearness} {regime} ({latest['weight']:.0%})."
 
     def files(self) -> dict[str, pd.DataFrame]:
         placed = self.placed

@@ -27,6 +27,7 @@ from biarch.prepare.steps import Steps
 MOST_INDICATORS = 6  # that a page has room to show one by one
 MOST_COUNTED = 3  # archetypes whose curves are counted, where there are too many to name
 EXACT = 1e-12  # of the TSS: a smaller RSS is rounding
+TYPES_KEY = "“Like” marks a blend, of which the namesake is under half."
 _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 
 Item = TypeVar("Item")
@@ -97,7 +98,7 @@ def _blend(noun: str, archetypes: int) -> str:
 def extreme_curves(result: Estimates, full_names: Mapping[str, str]) -> Iterator[str]:
     if result.k == 1 or result.tss <= 0:
         return
-    built_from = series(map(quoted, result.curve_titles))
+    named = series(map(quoted, result.curve_titles))
     namesakes = format_times(result.curves[list(result.namesakes)])[:MOST_NAMED]
     explanations = [
         f"{shorten(label)} is {shorten(full_names[label], LONGEST_IN_SENTENCE)}"
@@ -105,8 +106,10 @@ def extreme_curves(result: Estimates, full_names: Mapping[str, str]) -> Iterator
         if label in full_names
     ]
     if explanations:
-        built_from += f" ({series(explanations)})"
-    yield f"The extreme curves, or archetypes, are built from {built_from}."
+        named += f" ({series(explanations)})"
+    yield f"The extreme curves, or archetypes, are {named}."
+    if result.curve_titles + result.time_titles != result.curve_archetypes + result.time_archetypes:
+        yield TYPES_KEY
     for name, part in first_few(result.named_parts).items():
         yield from _lowest_and_highest(name, part)
     yield from _followers(result)
@@ -147,7 +150,7 @@ def extreme_times(result: Estimates) -> Iterator[str]:
     named = [quoted(title) for title in result.time_titles]
     if len(result.parts) == 1:  # the marks of several indicators are too long for a sentence
         named = [f"{title} ({mark})" for title, mark in zip(named, marks(result), strict=True)]
-    yield f"The extreme {column_noun(result)}s are typified by {series(named)}."
+    yield f"The extreme {column_noun(result)}s are {series(named)}."
     for name, part in first_few(result.named_parts).items():
         whose = f" of {quoted(name)}" if name else ""
         if part._has_data:
@@ -190,7 +193,7 @@ def _widest_gap(part: Estimates, whose: str) -> Iterator[str]:
         return f"{text} for {quoted(part.curve_titles[row])}"
 
     yield (
-        f"In the model, the archetypes{whose} lie furthest apart in "
+        f"In the model, the archetypes{whose} lie furthest apart at "
         f"{quoted(part.time_titles[widest])}, "
         f"from {end(values.argmin())} to {end(values.argmax())}."
     )

@@ -18,6 +18,7 @@ from biarch.model.fit_sections import (
     archetype_sections,
     headed,
 )
+from biarch.model.names import AS_TYPE
 from biarch.model.plain_tables import plain
 
 
@@ -57,7 +58,7 @@ class Result(Estimates):
 
     @property
     def remarks(self) -> list[str]:
-        """What every summary adds: archetypes that serve few curves, and undetermined weights."""
+        """What every summary adds: what to bear in mind before quoting a name or a weight."""
         return Remarks(self).sentences()
 
     def rename(self, new_names: Mapping[str, str]) -> "Result":
@@ -72,8 +73,8 @@ class Result(Estimates):
         -------
         Result
         """
-        new = {str(old): str(name).strip() for old, name in new_names.items()}
         known = self.curve_archetypes + self.time_archetypes
+        new = {_as_name(str(old), known): str(name).strip() for old, name in new_names.items()}
         for old in new:
             if old not in known:
                 raise unknown_name("archetype", old, known)
@@ -117,6 +118,12 @@ class Result(Estimates):
     def _repr_html_(self) -> str:
         sections = [Screening(self), Overview(self), *archetype_sections(self), Remarks(self)]
         return as_html([*in_brief(sections), *self.notes])
+
+
+def _as_name(text: str, names: tuple[str, ...]) -> str:
+    """A user may type an archetype's title, which is what a summary shows."""
+    name = text.removeprefix(AS_TYPE)
+    return name if name in names and text not in names else text
 
 
 class _Holder(Protocol):

@@ -10,6 +10,7 @@ from biarch.errors import InputError
 from biarch.model.arrays import Arrays, pooled
 from biarch.model.checksums import Checksums
 from biarch.model.contents import Contents, Folder, Json
+from biarch.model.estimates import Rival
 from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
 from biarch.model.result import Result
 from biarch.model.stored_steps import read_step, write_step
@@ -52,6 +53,7 @@ def to_contents(result: Result) -> Contents:
         "n_iter": result.n_iter,
         "is_part": result._is_part,
         "notes": result.notes,
+        "rival": result._rival,
         "settings": result.settings.to_json(),
         **_write_noise(result._noise),
         "indicators": indicators,
@@ -82,6 +84,7 @@ def _write_indicator(fit: IndicatorFit, folder: Folder) -> Json:
         curve_noise=curve_scores.noise,
         curve_checksums=fit.memory.checksums.value.curves,
         time_checksums=fit.memory.checksums.value.times,
+        drawn_times=fit.memory.drawn_times.value,
         set_aside=np.array(fit.set_aside, dtype=float),
     )
     return {
@@ -104,9 +107,11 @@ def from_contents(contents: Contents) -> Result:
     header = contents.header
     folder = Folder(contents.arrays)
     curves = times_from_json(header["curves"])
+    settings = _read_settings(header["settings"])
+    n_drawn = (header["c"] or 0) if settings.faithfulness else 0
     fits = {}
     for place, (name, stored) in enumerate(header["indicators"].items()):
-        fits[name] = _read_indicator(contents, stored, f"{place}/", len(curves))
+        fits[name] = _read_indicator(contents, stored, f"{place}/", len(curves), n_drawn)
     arrays = pooled([fit.arrays for fit in fits.values()], [fit.standing for fit in fits.values()])
     n_times = len(next(iter(fits.values())).times)
     return Result(
@@ -116,7 +121,7 @@ def from_contents(contents: Contents) -> Result:
         converged=bool(header["converged"]),
         n_iter=int(header["n_iter"]),
         notes=_texts(header["notes"]),
-        settings=_read_settings(header["settings"]),
+        settings=settings,
         arrays=arrays,
         _fits=fits,
         _noise=_read_noise(header),
@@ -126,6 +131,7 @@ def from_contents(contents: Contents) -> Result:
         ),
         _input_rows=_read_input_rows(folder, len(curves), int(header["n_input_rows"])),
         _prepared=None,
+        _rival=_read_rival(header),
         _is_part=bool(header["is_part"]),
     )
 
@@ -139,6 +145,15 @@ def _names(stored: list[Any], count: int) -> tuple[str, ...]:
     if not len(names) == len(set(names)) == count:
         raise ValueError("the archetypes' names are not valid")
     return names
+
+
+def _read_rival(header: Json) -> Rival | None:
+    if header["rival"] is None:
+        return None
+    curve_titles, time_titles, rss = header["rival"]
+    if (len(curve_titles), len(time_titles)) != (header["k"], header["c"]):
+        raise ValueError("the rival fit is not valid")
+    return Rival(_texts(curve_titles), _texts(time_titles), float(rss))
 
 
 def _read_settings(stored: Json) -> Specification:
@@ -163,7 +178,9 @@ def _read_input_rows(folder: Folder, n_curves: int, total: int) -> InputRows:
     return InputRows(kept.astype(int), total)
 
 
-def _read_indicator(contents: Contents, stored: Json, prefix: str, n_curves: int) -> IndicatorFit:
+def _read_indicator(
+    contents: Contents, stored: Json, prefix: str, n_curves: int, n_drawn: int
+) -> IndicatorFit:
     folder = Folder(contents.arrays, prefix)
     times = times_from_json(stored["times"])
     steps = Steps(tuple(read_step(step, folder, len(times)) for step in stored["steps"]))
@@ -180,7 +197,7 @@ def _read_indicator(contents: Contents, stored: Json, prefix: str, n_curves: int
         standing=Standing(*map(float, stored["standing"])),
         set_aside=_read_set_aside(folder, stored["n_set_aside"], n_curves, len(times)),
         noise=_read_noise(stored),
-        memory=_read_memory(folder, n_curves, len(times), rank),
+        memory=_read_memory(folder, n_curves, len(times), rank, n_drawn),
     )
     if fit.smoother and fit.arrays.positions is None:
         raise ValueError("the smoothing is not valid")
@@ -234,7 +251,7 @@ def _read_set_aside(folder: Folder, count: int, n_curves: int, n_times: int) -> 
     return SetAside(rows.astype(int), columns.astype(int), values, reasons.astype(int))
 
 
-def _read_memory(folder: Folder, n_curves: int, n_times: int, rank: int) -> Memory:
+def _read_memory(folder: Folder, n_curves: int, n_times: int, rank: int, n_drawn: int) -> Memory:
     scores = Factors(folder.read("scores", n_curves, rank), folder.read("score_spread", rank, rank))
     noise = folder.read("curve_noise", n_curves)
     if not noise.min() > 0:
@@ -242,4 +259,8 @@ def _read_memory(folder: Folder, n_curves: int, n_times: int, rank: int) -> Memo
     checksums = Checksums(
         folder.read("curve_checksums", n_curves), folder.read("time_checksums", n_times)
     )
-    return Memory(Deferred.known(CurveScores(scores, noise)), Deferred.known(checksums))
+    return Memory(
+        Deferred.known(CurveScores(scores, noise)),
+        Deferred.known(checksums),
+        Deferred.known(folder.read("drawn_times", n_drawn, n_curves)),
+    )

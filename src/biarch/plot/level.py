@@ -6,6 +6,7 @@ from matplotlib.collections import PolyCollection
 
 from biarch.analysis import episodes as dating
 from biarch.analysis.episodes import main_episodes, mean_level
+from biarch.findings.wording import quoted
 from biarch.model.result import Result
 from biarch.plot.colours import INK, time_colours
 from biarch.plot.dimensions import plot_size
@@ -73,7 +74,7 @@ def episodes(result: Result, ax: Axes | None = None, *, spans: Spans = ()) -> Ax
     timeline.label(ax)
     if kinds:
         handles = swatches([colours[kind] for kind in kinds])
-        legend_above(ax, handles, [_legend_text(kind) for kind in kinds])
+        legend_above(ax, handles, [_legend_text(result, kind) for kind in kinds])
     return ax
 
 
@@ -100,7 +101,7 @@ def _mark_episodes(
     ax.add_collection(shades, autolim=False)
 
 
-def _legend_text(kind: str) -> str:
+def _legend_text(result: Result, kind: str) -> str:
     if kind in _LEVEL_COLOURS:
         return kind
-    return f"{kind} is strong"
+    return f"{quoted(result._time_title_of[kind])} is strong"

@@ -15,7 +15,8 @@ from biarch.panel.indicators import (
     on_common_times,
 )
 from biarch.panel.labelled import as_panel
-from biarch.prepare import notes
+from biarch.prepare import anchors, notes
+from biarch.prepare.anchors import Anchors
 from biarch.prepare.draft import Draft
 from biarch.prepare.gaps import require_values
 from biarch.prepare.prepared import Indicator, InputRows, Prepared
@@ -58,6 +59,7 @@ def prepare(
     for draft in drafts:
         draft.transform(weights)
     weights = keep_covered(0)  # a difference can leave a curve with no value
+    anchors.require_values(settings.anchors or (), curves, kept)
     if settings.two_sided:
         widened = on_common_times([draft.panel for draft in drafts])
         for draft, panel in zip(drafts, widened, strict=True):
@@ -147,7 +149,27 @@ def _joined(
     said += remarks
     if settings.sample_weight is not None:
         said.append(notes.WEIGHTED)
-    return Prepared(settings, _balanced(indicators, weights, settings.two_sided), rows, tuple(said))
+    fixed = _anchors(next(iter(indicators.values())), settings)
+    balanced = _balanced(indicators, weights, settings.two_sided)
+    return Prepared(settings, balanced, rows, tuple(said), fixed)
+
+
+def _anchors(indicator: Indicator, settings: Specification) -> Anchors:
+    """The indicators share their curves and, if there are time archetypes, their times."""
+    fixed = Anchors.of(settings, indicator.panel.curves, indicator.panel.times)
+    anchors.require_weight(
+        settings.anchors or (),
+        indicator.data.row_weights[list(fixed.rows)],
+        noun="curve",
+        causes="has a weight of 0, or was set aside",
+    )
+    anchors.require_weight(
+        settings.time_anchors or (),
+        indicator.data.column_weights[list(fixed.columns)],
+        noun="time",
+        causes="has no values, or is excluded",
+    )
+    return fixed
 
 
 def _balanced(

@@ -10,6 +10,7 @@ from biarch.errors import InputError
 from biarch.panel.indicators import UNNAMED
 from biarch.panel.labelled import Panel
 from biarch.parallel.matrices import ALL
+from biarch.prepare.anchors import Anchors
 from biarch.prepare.fingerprint import Fingerprint
 from biarch.prepare.gaps import Gaps
 from biarch.prepare.screening import SetAside
@@ -49,6 +50,7 @@ class Prepared:
     indicators: dict[str, Indicator]
     input_rows: InputRows
     notes: tuple[str, ...]
+    anchors: Anchors
 
     @cached_property
     def panel(self) -> Panel:
@@ -64,7 +66,7 @@ class Prepared:
             values = self._stacked([data.values for data in each])
         column_weights = np.concatenate([data.column_weights for data in each])
         blocks = len(each) if self.settings.two_sided else 1
-        return Data(values, each[0].row_weights, column_weights, blocks)
+        return Data(values, each[0].row_weights, column_weights, blocks, *self.anchors)
 
     @cached_property
     def gaps(self) -> Gaps:
@@ -92,7 +94,9 @@ class Prepared:
         """One indicator as a single panel, in its own units."""
         indicator = replace(self.indicators[name], standing=Standing())
         settings = self.settings.of_indicator(name)
-        return Prepared(settings, {UNNAMED: indicator}, self.input_rows, indicator.notes)
+        return replace(
+            self, settings=settings, indicators={UNNAMED: indicator}, notes=indicator.notes
+        )
 
     def require_unchanged(self, rows: Any = ALL) -> None:
         """Whatever reads these rows of the data after the fit calls this first."""
@@ -105,14 +109,29 @@ class Prepared:
         n_curves, n_times = self.data.usable
         _require_at_most("k", k, n_curves, f"curves (n_samples={n_curves})")
         _require_at_most("c", c, n_times, f"times (n_features={n_times})")
+        _require_room("k", k, len(self.anchors.rows), "anchors")
+        _require_room("c", c, len(self.anchors.columns), "time anchors")
         archetypoids = self.settings.archetypoids
         real_times = archetypoids in ("times", "both")
         if real_times and not c:
             raise InputError(f"Archetypoids must be 'curves', not {archetypoids!r}.")
-        return Size(k, c, real_rows=archetypoids in ("curves", "both"), real_columns=real_times)
+        return Size(
+            k,
+            c,
+            real_rows=archetypoids in ("curves", "both"),
+            real_columns=real_times,
+            faithfulness=self.settings.faithfulness if c else 0.0,
+        )
 
     def _stacked(self, matrices: list[Any]) -> Any:
         return stacked(matrices, [each.standing for each in self.indicators.values()])
+
+
+def _require_room(name: str, count: int, n_anchors: int, anchors: str) -> None:
+    if count < n_anchors:
+        raise InputError(
+            f"There are {n_anchors} {anchors}, and each is an archetype, but {name} = {count}."
+        )
 
 
 def _require_at_most(name: str, count: int, available: int, items: str) -> None:

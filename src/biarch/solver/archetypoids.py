@@ -11,13 +11,19 @@ from biarch.solver.kernels import TINY
 from biarch.solver.problem import Fits, Problem
 from biarch.solver.starts import Geometry, Side, copies, fresh, one_hot, shaken, squared_lengths
 
-# The rows and the columns that are pinned. A side that is free to move has none.
+# The rows and the columns that are pinned, after the anchors. A side that is free to move has none.
 Subsets = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator) -> Fits:
     """The best fits in which each side that the problem holds still is made of single items."""
     problem = geometry.problem
+    if _pinned_size(problem, free) == (0, 0):  # they are all anchors
+        return free
+    geometry = geometry._replace(
+        rows=_without(geometry.rows, problem.anchor_rows),
+        columns=_without(geometry.columns, problem.anchor_columns),
+    )
     starts = _pinned_starts(geometry, free, budget.starts, rng)
     work = problem.step_work(free.k, free.c)
     if not budget.patience:
@@ -39,14 +45,21 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
     else:  # even one exchange for each item is beyond the budget
         reach = tuning.SCANT_REACH
         starts = starts.first(1)
-    ends = [_exchange(geometry, starts.take([i]), reach, rng) for i in range(len(starts.rss))]
+    ends = [_exchange(geometry, starts.take([i]), reach, rng) for i in range(len(starts.loss))]
     return search.finalists(problem, Fits.joined(ends), budget.finalists)
 
 
+def _without(side: Side, anchors: np.ndarray) -> Side:
+    """An anchor is taken, so it is no candidate."""
+    weights = side.weights.copy()
+    weights[anchors] = 0
+    return side._replace(weights=weights)
+
+
 def _pinned_size(problem: Problem, fits: Fits) -> tuple[int, int]:
-    """(k, c), with 0 for a side that is free to move."""
-    pinned_k = 0 if problem.allowed_rows.any() else fits.k
-    pinned_c = 0 if problem.allowed_columns.any() else fits.c
+    """(k, c) less the anchors, with 0 for a side that is free to move."""
+    pinned_k = 0 if problem.allowed_rows.any() else fits.k - len(problem.anchor_rows)
+    pinned_c = 0 if problem.allowed_columns.any() else fits.c - len(problem.anchor_columns)
     return pinned_k, pinned_c
 
 
@@ -56,9 +69,9 @@ def _pinned_starts(geometry: Geometry, free: Fits, n_fresh: int, rng: np.random.
     pinned_k, pinned_c = _pinned_size(problem, free)
     starts = Fits.joined([free.first(1), fresh(geometry, free.k, free.c, n_fresh, rng)])
     if pinned_k:
-        starts.beta[0] = _on_nearest_items(geometry.rows, free.beta[0])
+        starts.beta[0, -pinned_k:] = _on_nearest_items(geometry.rows, free.beta[0, -pinned_k:])
     if pinned_c:
-        starts.theta[0] = _on_nearest_items(geometry.columns, free.theta[0])
+        starts.theta[0, -pinned_c:] = _on_nearest_items(geometry.columns, free.theta[0, -pinned_c:])
     budget = search.Budget(starts=0, patience=0, finalists=tuning.PINNED_STARTS)
     raced = search.race(problem, problem.restart(starts), budget)
     return search.finalists(problem, raced, budget.finalists)
@@ -68,9 +81,9 @@ def _exchange(geometry: Geometry, best: Fits, reach: int, rng: np.random.Generat
     """Exchange one item at a time, for any of `reach` others, until no exchange helps."""
     problem = geometry.problem
     pinned_k, pinned_c = _pinned_size(problem, best)
-    n_free = best.k + best.c - pinned_k - pinned_c
+    n_free = sum(map(len, problem.movable(best)))
     while True:
-        rss_before = best.rss[0]
+        loss_before = best.loss[0]
         for slot in range(pinned_k):
             rows, columns = _subsets_of(problem, best)
             exchanged = _exchanged(geometry.rows, rows, slot, reach, rng)
@@ -82,14 +95,14 @@ def _exchange(geometry: Geometry, best: Fits, reach: int, rng: np.random.Generat
         if n_free:  # the side that is free has local minima of its own
             trials = shaken(geometry, best, tuning.FREE_SIDE_TRIALS * n_free, rng)
             best = _better(problem, best, trials)
-        if best.rss[0] >= rss_before * (1 - tuning.SAME) - problem.negligible_rss:
+        if best.loss[0] >= loss_before * (1 - tuning.SAME) - problem.negligible_loss:
             return best
 
 
 def _subsets_of(problem: Problem, fit: Fits) -> Subsets:
     pinned_k, pinned_c = _pinned_size(problem, fit)
-    rows = fit.beta[0, :pinned_k].argmax(axis=1)
-    columns = fit.theta[0, :pinned_c].argmax(axis=1)
+    rows = fit.beta[0, fit.k - pinned_k :].argmax(axis=1)
+    columns = fit.theta[0, fit.c - pinned_c :].argmax(axis=1)
     return tuple(rows.tolist()), tuple(columns.tolist())
 
 
@@ -100,10 +113,10 @@ def _best_of(problem: Problem, best: Fits, trials: Iterable[Subsets]) -> Fits:
         rows, columns = (np.array(chosen, np.int64) for chosen in zip(*batch, strict=True))
         beta, theta, profiles = copies(best, len(batch))
         if rows.size:
-            beta = one_hot(rows, len(problem.allowed_rows))
-            profiles = problem.rows[rows]
+            beta[:, len(problem.anchor_rows) :] = one_hot(rows, len(problem.allowed_rows))
+            profiles = problem.rows[beta.argmax(axis=2)]
         if columns.size:
-            theta = one_hot(columns, len(problem.allowed_columns))
+            theta[:, len(problem.anchor_columns) :] = one_hot(columns, len(problem.allowed_columns))
         best = _better(problem, best, problem.begin(beta, theta, profiles))
     return best
 
@@ -118,8 +131,8 @@ def _better(problem: Problem, best: Fits, trials: Fits) -> Fits:
     """Descend the trials, and return the best of them if it beats `best`."""
     # In plain archetype analysis alpha is the only free factor, so the first step is exact.
     steps = tuning.MOST_SEARCH_STEPS if best.c else 1
-    search.run(problem, trials, tuning.SUBSET_TOL, steps, bar=best.rss[0])
-    challenger = trials.take([int(trials.rss.argmin())])
+    search.run(problem, trials, tuning.SUBSET_TOL, steps, bar=best.loss[0])
+    challenger = trials.take([int(trials.loss.argmin())])
     return search.finalists(problem, Fits.joined([best, challenger]), keep=1)
 
 

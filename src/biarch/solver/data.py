@@ -1,6 +1,6 @@
 """What goes into the solver, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,13 +16,15 @@ class Data:
     """A complete matrix, in memory or not, and the weights r and w.
 
     No archetype is built from an item of weight 0. Several indicators lie side by side as `blocks`
-    of equal width and equal weights, which share θ and γ.
+    of equal width and equal weights, which share θ and γ. Each anchor is an archetype as it is.
     """
 
     values: Any  # an array, a memory map, a Dask array or a `Lazy`
     row_weights: np.ndarray
     column_weights: np.ndarray
     blocks: int = 1
+    anchor_rows: tuple[int, ...] = ()
+    anchor_columns: tuple[int, ...] = ()  # within a block
 
     @property
     def time_weights(self) -> np.ndarray:
@@ -54,12 +56,24 @@ class Data:
             row_weights=self.time_weights,
             column_weights=np.tile(self.row_weights, self.blocks),
             blocks=self.blocks,
+            anchor_rows=self.anchor_columns,
+            anchor_columns=self.anchor_rows,
         )
 
     def subset(self, rows: np.ndarray, counts: np.ndarray | int = 1) -> "Data":
-        """These rows, in memory, each standing for `counts` like it."""
-        row_weights = self.row_weights[rows] * counts
-        return Data(fetch(self.values, rows), row_weights, self.column_weights, self.blocks)
+        """These rows, in memory, each standing for `counts` like it. They include the anchors."""
+        return self.with_rows(rows, fetch(self.values, rows), counts)
+
+    def with_rows(
+        self, rows: np.ndarray, values: np.ndarray, counts: np.ndarray | int = 1
+    ) -> "Data":
+        """`subset`, for rows whose values are at hand."""
+        return replace(
+            self,
+            values=values,
+            row_weights=self.row_weights[rows] * counts,
+            anchor_rows=positions_among(rows, self.anchor_rows),
+        )
 
     def mixed(self, beta: np.ndarray) -> np.ndarray:
         """βX, reading only the rows that it needs."""
@@ -82,6 +96,7 @@ class Size(NamedTuple):
     c: int  # 0 in plain archetype analysis
     real_rows: bool = False
     real_columns: bool = False
+    faithfulness: float = 0.0  # λ, which plain archetype analysis does not have
 
     @property
     def has_archetypoids(self) -> bool:
@@ -109,6 +124,11 @@ class Solution(NamedTuple):
         if self.has_time_archetypes:
             return by_block(self.core, self.gamma)
         return self.core
+
+
+def positions_among(items: np.ndarray, anchors: tuple[int, ...]) -> tuple[int, ...]:
+    """Where each anchor is among these items, which must have them all."""
+    return tuple(int(np.flatnonzero(items == anchor)[0]) for anchor in anchors)
 
 
 def by_block(blocks: np.ndarray, matrix: np.ndarray) -> np.ndarray:

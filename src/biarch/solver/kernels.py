@@ -7,6 +7,9 @@ Weights are stored as (archetypes x items) on both sides, so `alpha` and `theta`
 of the model's. A step sees the data only as `alpha_gram` (αᵀRα) and `sums` (αᵀRX). `descent` is
 minus half the gradient of the RSS in Z, and `pull` is its value at Z = 0.
 
+A faithful loss adds a term for each side, in which that side's `Cloud` is fitted by mixtures of the
+`drawn` archetypes: βX, or Xθ. Such a term by itself is plain archetype analysis.
+
 Plain loops stand where array expressions would take longer to compile. numba compiles a callee
 anew for a literal argument, hence `k - k` for 0 and `np.bool_(True)` for True.
 """
@@ -21,11 +24,13 @@ from biarch.solver.problem import (
     GAIN,
     HOPELESS,
     ITERATIONS,
+    LOSS,
     RSS,
     RUNNING,
     SETTLED,
     STATUS,
     STREAK,
+    Cloud,
     Fits,
     Problem,
     Targets,
@@ -35,7 +40,12 @@ Array = np.ndarray
 Mask = boolean[::1]
 Stack = float64[:, :, ::1]  # a matrix for each fit
 TargetsType = types.NamedTuple((Matrix, boolean, Matrix, Vector, Vector), Targets)
-ProblemType = types.NamedTuple((TargetsType, Matrix, Matrix, Mask, Mask, float64), Problem)
+Positions = int64[::1]
+CloudType = types.NamedTuple((Matrix, Matrix, Vector, Vector, Matrix), Cloud)
+Sides = (Matrix, Matrix, Mask, Mask, Positions, Positions)  # each for the rows, then the columns
+ProblemType = types.NamedTuple(
+    (TargetsType, *Sides, float64, float64, CloudType, CloudType), Problem
+)
 FitsType = types.NamedTuple((*[Stack] * 8, Matrix), Fits)
 
 # A point joins a mixture only if its slope is lower by more than a `slack`. The ridge picks the
@@ -59,6 +69,9 @@ MOST_TABULATED = 10  # archetypes, whose 2ᵏ faces still fit the cache
 MOST_INVERTED = 64  # archetypes: beyond, a mixture has few, and the whole face's map does not pay
 DUAL_CREDIT = 8  # `hold_at_zero` is given up once its failures outnumber its successes by this
 ADDITIONS = 3  # points that may join one archetype in one step
+# In a faithful fit, an archetype in pure noise would average ever more items, at a cost that grows
+# with the cube of their number. All the further ones could take at most λ / 50 from the loss.
+MOST_INGREDIENTS = 50
 MOMENTUM_LAG = 0.3  # momentum is s / (s + this) after a streak of s kept steps, so it soon nears 1
 
 # Steps for each point of a hull, after which a method stops in case it is going in circles.
@@ -192,6 +205,14 @@ def transposed(rows: Array) -> Array:
         for t in range(rows.shape[1]):
             out[t, i] = rows[i, t]
     return out
+
+
+@in_place
+def add_to(total: Array, factor: float, term: Array) -> None:
+    """total += factor * term."""
+    for i in range(total.shape[0]):
+        for t in range(total.shape[1]):
+            total[i, t] += factor * term[i, t]
 
 
 @inner
@@ -614,29 +635,42 @@ def column_terms(core: Array, alpha_gram: Array, sums: Array) -> tuple[Array, Ar
 
 
 @inner
+def drawn_terms(cloud: Cloud, built: Array) -> tuple[Array, Array]:
+    """The `gram` of the archetypes that β or θ draws in a cloud, and the archetypes themselves."""
+    drawn = mix_few(built, cloud.by_item)
+    gram = dots(weigh(drawn, cloud.metric), drawn)
+    add_to(gram, 1.0, dots(weigh(built, cloud.noise), built))
+    return gram, drawn
+
+
+@inner
 def move_archetypes(
     points: Array,
-    allowed: Array,
     metric: Array,
+    cloud: Cloud,
+    cloud_weight: float,
+    allowed: Array,
+    n_anchors: int,
     coupling: Array,
     descent: Array,
     weights: Array,
     places: Array,
 ) -> None:
-    """Move each archetype in turn to its best place in the hull of the `allowed` points (d x n).
+    """Move each archetype but the anchors, in turn, to its best place in the hull of the `allowed`.
 
-    Shifting `places` by D changes the loss by tr(D' coupling D metric) - 2 <descent, D>. A metric
-    of one row is a diagonal. `descent`, `weights` and `places` are kept up to date.
+    An item's coordinates are its column of `points`, and then its point in the cloud. Shifting
+    `places` by D changes the loss by tr(D' coupling D M) - 2 <descent, D>, where M is `metric`
+    and then the cloud's own. `descent`, `weights` and `places` are kept up to date.
     """
-    d, n = points.shape
-    k = weights.shape[0]
+    lead, n = points.shape
+    k, d = places.shape
     n_allowed = 0
     for i in range(n):
         n_allowed += allowed[i]
     if n_allowed == 0:  # this side is held still
         return
 
-    # An archetype is solved for on its members alone: the points that it uses, and a few that join.
+    # An archetype is solved for on its members alone: the items that it uses, and a few that join.
     room = 0
     for j in range(k):
         size = ADDITIONS
@@ -650,8 +684,11 @@ def move_archetypes(
     work = np.empty((FACTOR + room, room))
     order = np.zeros(room, np.int64)
     members = np.zeros(room, np.int64)
+    shared_noise = np.empty(room)  # of each member, with the other archetypes that use it
 
-    for j in range(k):
+    is_faithful = 0 < lead < d
+
+    for j in range(n_anchors, k):
         mass = max(coupling[j, j], LEAST_MASS)
         size = known = room - room
         for i in range(n):
@@ -664,42 +701,59 @@ def move_archetypes(
         for additions in range(ADDITIONS + 1):
             # Only the members that are new need their terms worked out.
             for a in range(known, size):
-                value = 0.0
-                for t in range(d):
-                    offsets[a, t] = points[t, members[a]] - places[j, t]
-                    value += offsets[a, t] * descent[j, t]
-                work[LINEAR, a] = value / mass
-                work[WEIGHTS, a] = weights[j, members[a]]
-                if metric.shape[0] == 1:
-                    for t in range(d):
-                        metric_offsets[a, t] = metric[0, t] * offsets[a, t]
-                else:
-                    for t in range(d):
-                        value = 0.0
-                        for s in range(d):
-                            value += metric[t, s] * offsets[a, s]
-                        metric_offsets[a, t] = value
+                item = members[a]
+                for t in range(lead):
+                    offsets[a, t] = points[t, item] - places[j, t]
+                for t in range(lead):
+                    value = 0.0
+                    for s in range(lead):
+                        value += metric[t, s] * offsets[a, s]
+                    metric_offsets[a, t] = value
+                for t in range(d - lead):
+                    axis = np.uint64(lead + t)  # unsigned, so that the loop can use SIMD
+                    offset = cloud.by_item[item, t] - places[j, axis]
+                    offsets[a, axis] = offset
+                    metric_offsets[a, axis] = cloud_weight * cloud.metric[t] * offset
                 for b in range(a + 1):
                     value = 0.0
                     for t in range(d):
                         value += metric_offsets[a, t] * offsets[b, t]
                     gram[a, b] = gram[b, a] = value
+
+                noise = cloud_weight * cloud.noise[item]
+                gram[a, a] += noise
+                shared_noise[a] = 0.0
+                for other in range(k):
+                    if other != j:
+                        shared_noise[a] += noise * coupling[j, other] * weights[other, item]
+                value = -shared_noise[a]
+                for t in range(d):
+                    value += offsets[a, t] * descent[j, t]
+                work[LINEAR, a] = value / mass
+                work[WEIGHTS, a] = weights[j, item]
             known = size
 
             nearest_in_hull(gram, size, unit_of(gram, size), TIES_LEFT, work, order)
             for t in range(d):
                 force[0, t] = descent[j, t]
             for a in range(size):
+                pushed = mass * work[WEIGHTS, a]
                 for t in range(d):
-                    force[0, t] -= mass * work[WEIGHTS, a] * metric_offsets[a, t]
-            if additions == ADDITIONS:
+                    force[0, t] -= pushed * metric_offsets[a, t]
+            if additions == ADDITIONS or (is_faithful and size >= MOST_INGREDIENTS):
                 break
 
-            # Only a point that lies further along the force than every member can help.
-            scores = mix(force, points)
+            # Only an item that lies further along the force than every member can help.
+            scores = mix(force.ravel()[:lead].reshape((1, lead)), points)
+            if d > lead:
+                along = force.ravel()[lead:].reshape((1, d - lead))
+                add_to(scores, 1.0, mix(along, cloud.by_axis))
             highest = -np.inf
             for a in range(size):
-                highest = max(highest, scores[0, members[a]])
+                item = members[a]
+                own_noise = cloud_weight * cloud.noise[item] * mass * work[WEIGHTS, a]
+                scores[0, item] -= own_noise + shared_noise[a]
+                highest = max(highest, scores[0, item])
             n_higher = 0
             for i in range(n):  # counting uses SIMD, and usually finds none
                 n_higher += scores[0, i] > highest
@@ -716,9 +770,10 @@ def move_archetypes(
             size += 1
 
         for a in range(size):
-            weights[j, members[a]] = work[WEIGHTS, a]
+            weight = work[WEIGHTS, a]
+            weights[j, members[a]] = weight
             for t in range(d):
-                places[j, t] += work[WEIGHTS, a] * offsets[a, t]
+                places[j, t] += weight * offsets[a, t]
         # The move changes the gradient of every archetype that shares items with this one.
         for other in range(k):
             share = coupling[other, j] / mass if other != j else 0.0
@@ -746,15 +801,117 @@ def explained_by(places: Array, pull: Array, descent: Array) -> float:
     return total
 
 
+@inner
+def beside(left: Array, right: Array) -> Array:
+    lead = left.shape[1]
+    out = np.empty((left.shape[0], lead + right.shape[1]))
+    for a in range(left.shape[0]):
+        for t in range(lead):
+            out[a, t] = left[a, t]
+        for t in range(right.shape[1]):
+            out[a, np.uint64(lead + t)] = right[a, t]
+    return out
+
+
+@in_place
+def split(joined: Array, left: Array, right: Array) -> None:
+    """The way back from `beside`."""
+    lead = left.shape[1]
+    for a in range(left.shape[0]):
+        for t in range(lead):
+            left[a, t] = joined[a, t]
+        for t in range(right.shape[1]):
+            right[a, t] = joined[a, np.uint64(lead + t)]
+
+
+@inner
+def move_side(
+    points: Array,
+    metric: Array,
+    cloud: Cloud,
+    cloud_weight: float,
+    cloud_sums: Array,
+    allowed: Array,
+    n_anchors: int,
+    coupling: Array,
+    descent: Array,
+    built: Array,
+    places: Array,
+) -> tuple[Array, Array, float]:
+    """`move_archetypes`, for `places` and `descent` that lack their part in the cloud.
+
+    Return that part of each, and the squares that it explains. `cloud_sums` is `sums` in the cloud.
+    """
+    drawn = mix_few(built, cloud.by_item)
+    cloud_metric = np.empty(len(cloud.metric))
+    for t in range(len(cloud_metric)):
+        cloud_metric[t] = cloud_weight * cloud.metric[t]
+    pull = weigh(cloud_sums, cloud_metric)
+    drawn_descent = weigh(mix(coupling, drawn), cloud_metric)
+    subtract_from(pull, drawn_descent)
+
+    all_places = beside(places, drawn)
+    all_descent = beside(descent, drawn_descent)
+    move_archetypes(
+        points,
+        metric,
+        cloud,
+        cloud_weight,
+        allowed,
+        n_anchors,
+        coupling,
+        all_descent,
+        built,
+        all_places,
+    )
+    split(all_places, places, drawn)
+    split(all_descent, descent, drawn_descent)
+
+    explained = explained_by(drawn, pull, drawn_descent)
+    if cloud_weight:
+        noise_gram = dots(weigh(built, cloud.noise), built)
+        for a in range(coupling.shape[0]):
+            for b in range(coupling.shape[0]):
+                explained -= cloud_weight * coupling[a, b] * noise_gram[a, b]
+    return drawn, drawn_descent, explained
+
+
+@spliced
+def step_alpha(problem: Problem, profiles: Array, beta: Array, alpha: Array) -> tuple[Array, Array]:
+    """Update alpha, and return its summary."""
+    faithfulness = problem.faithfulness
+    if faithfulness:
+        drawn_gram, drawn = drawn_terms(problem.curves, beta)
+        if problem.curves.axes.shape[0]:
+            drawn = mix(drawn, problem.curves.axes)
+        gram = dots(weigh(profiles, problem.targets.column_weights), profiles)
+        add_to(gram, faithfulness, drawn_gram)
+        # Both terms have the same targets, so one product with those serves both.
+        both = profiles.copy()
+        add_to(both, faithfulness, drawn)
+        _, linear = row_terms(problem.targets, both)
+    else:
+        gram, linear = row_terms(problem.targets, profiles)
+    place(gram, linear, alpha, TIES_LEFT)
+    return summarise_rows(problem.targets, alpha)
+
+
 @spliced
 def step_both_sides(
     problem: Problem, alpha_gram: Array, sums: Array, beta: Array, theta: Array, gamma: Array
-) -> tuple[Array, Array, float]:
-    """Update gamma, beta and theta. Return the profiles, `descent` and the squares explained."""
+) -> tuple[Array, Array, Array, float, float]:
+    """Update gamma, beta and theta.
+
+    Return the profiles, `descent` in Z and in the drawn curves, and the squares explained in the
+    first term of the loss and in the others.
+    """
     k = beta.shape[0]
     c, m = theta.shape
     weights = problem.targets.column_weights
     blocks = weights.shape[0] // m
+    faithfulness = problem.faithfulness
+    curves = problem.curves
+    times = problem.times
 
     # Gamma. To the columns, V blocks look like kV row archetypes: row a's blocks follow each other.
     gram_by_block = repeated(alpha_gram, blocks, np.bool_(True))
@@ -763,6 +920,10 @@ def step_both_sides(
     core = dots(beta, points)
     core_by_block = core.reshape((k * blocks, c))  # a view, which moves with the core
     gram, linear = column_terms(core_by_block, gram_by_block, sums_by_block)
+    if faithfulness:
+        drawn_gram, drawn = drawn_terms(times, theta)
+        add_to(gram, faithfulness, drawn_gram)
+        add_to(linear, faithfulness, mix(weigh(drawn, times.metric), times.by_axis))
     place(gram, linear, gamma, TIES_LEFT)
 
     # Beta: each row of the core moves in the hull of the rows of Xθ.
@@ -771,40 +932,79 @@ def step_both_sides(
     pull = dots(sums_by_block, weighted)
     descent = mix(gram_by_block, mix(core_by_block, gamma_gram))
     subtract_from(pull, descent)
-    metric = repeated(gamma_gram, blocks, np.bool_(False))
-    move_archetypes(
-        points, problem.allowed_rows, metric, alpha_gram, descent.reshape(core.shape), beta, core
+    if not faithfulness:
+        cloud_sums = np.empty((k, k - k))
+    elif curves.axes.shape[0]:
+        cloud_sums = dots(weigh(sums, weights), curves.axes)
+    else:
+        cloud_sums = sums
+    _, curve_descent, of_curves = move_side(
+        points,
+        repeated(gamma_gram, blocks, np.bool_(False)),
+        curves,
+        faithfulness,
+        cloud_sums,
+        problem.allowed_rows,
+        problem.anchor_rows.shape[0],
+        alpha_gram,
+        descent.reshape(core.shape),
+        beta,
+        core,
     )
 
     # Theta: the same on the transpose, in the hull of the columns of βX.
     descent = transposed(descent)
     core = transposed(core_by_block)
-    points = mix_few(beta, problem.rows).reshape((k * blocks, m))
-    move_archetypes(
-        points, problem.allowed_columns, gram_by_block, gamma_gram, descent, theta, core
+    _, _, of_times = move_side(
+        mix_few(beta, problem.rows).reshape((k * blocks, m)),
+        gram_by_block,
+        times,
+        faithfulness,
+        dots(weighted, times.by_axis),
+        problem.allowed_columns,
+        problem.anchor_columns.shape[0],
+        gamma_gram,
+        descent,
+        theta,
+        core,
     )
     descent = transposed(descent)
     core = transposed(core)
 
     profiles = mix(core, gamma).reshape(sums.shape)
-    return profiles, descent, explained_by(core, pull, descent)
+    explained = explained_by(core, pull, descent)
+    return profiles, descent, curve_descent, explained, of_curves + of_times
 
 
 @spliced
 def step_rows(
     problem: Problem, alpha_gram: Array, sums: Array, beta: Array
-) -> tuple[Array, Array, float]:
+) -> tuple[Array, Array, Array, float, float]:
     """Update beta, in plain archetype analysis. It returns the same as `step_both_sides`."""
-    weights = problem.targets.column_weights
-    profiles = mix_few(beta, problem.rows)
-    pull = weigh(sums, weights)
-    descent = weigh(mix(alpha_gram, profiles), weights)
-    subtract_from(pull, descent)
-    metric = weights.reshape((1, weights.shape[0]))
-    move_archetypes(
-        problem.columns, problem.allowed_rows, metric, alpha_gram, descent, beta, profiles
+    k, n = beta.shape
+    no_core = np.empty((k, k - k))
+    no_points = np.empty((k - k, n))
+    cloud = Cloud(
+        problem.rows,
+        problem.columns,
+        problem.targets.column_weights,
+        problem.curves.noise,
+        problem.curves.axes,
     )
-    return profiles, descent, explained_by(profiles, pull, descent)
+    profiles, descent, explained = move_side(
+        no_points,
+        no_points,
+        cloud,
+        1.0,
+        sums,
+        problem.allowed_rows,
+        problem.anchor_rows.shape[0],
+        alpha_gram,
+        no_core,
+        beta,
+        no_core,
+    )
+    return profiles, no_core, descent, explained, 0.0
 
 
 # The descent.
@@ -822,18 +1022,18 @@ def extrapolate(trial: Array, accepted: bool, momentum: float, kept: Array, ahea
 
 
 @in_place
-def record_step(record: Array, rss: float, total: float, tol: float) -> tuple[bool, float]:
-    """Record a step that ends at `rss`. Return whether to keep it, and the momentum of the next."""
-    gain = record[RSS] - rss
-    negligible = tol * abs(rss) + RSS_ROUNDING * total
+def record_step(record: Array, loss: float, total: float, tol: float) -> tuple[bool, float]:
+    """Record a step that ends at `loss`. Return whether to keep it, and the next momentum."""
+    gain = record[LOSS] - loss
+    negligible = tol * abs(loss) + RSS_ROUNDING * total
     record[ITERATIONS] += 1
     if gain > 0:
         stalled = max(gain, record[GAIN]) <= negligible
-        exact = rss <= RSS_ROUNDING * total
+        exact = loss <= RSS_ROUNDING * total
         if stalled or exact:
             record[STATUS] = SETTLED
         momentum = record[STREAK] / (record[STREAK] + MOMENTUM_LAG)
-        record[RSS] = rss
+        record[LOSS] = loss
         record[GAIN] = gain
         record[STREAK] += 1
         return True, momentum
@@ -854,10 +1054,11 @@ def descend(
     horizon: int,
     alpha_gram: Array,
     sums: Array,
-) -> Array:
-    """Take up to `steps` steps of one member of `fits`, and return the last `descent`.
+) -> tuple[Array, Array]:
+    """Take up to `steps` steps of one member of `fits`.
 
-    It gives up once `horizon` more steps at its pace would leave its RSS above `bar`.
+    Return the last `descent` in Z and in the drawn curves. It gives up once `horizon` more steps
+    at its pace would leave its loss above `bar`.
     If `sums` has rows, alpha was summarised elsewhere, for one step.
     """
     record = fits.record[member]
@@ -865,28 +1066,28 @@ def descend(
     beta = fits.next_beta[member]
     theta = fits.next_theta[member]
     summarised = sums.shape[0] > 0
-    descent = sums  # only so that it is defined if no step is taken
+    descent = drawn_descent = sums  # only so that they are defined if no step is taken
+    total = problem.total * (1 + 2 * problem.faithfulness)
     for _ in range(steps):
         if not summarised:
-            gram, linear = row_terms(problem.targets, ahead)
-            place(gram, linear, fits.alpha[member], TIES_LEFT)
-            alpha_gram, sums = summarise_rows(problem.targets, fits.alpha[member])
+            alpha_gram, sums = step_alpha(problem, ahead, beta, fits.alpha[member])
         if theta.shape[0]:
-            profiles, descent, explained = step_both_sides(
-                problem, alpha_gram, sums, beta, theta, fits.gamma[member]
-            )
+            step = step_both_sides(problem, alpha_gram, sums, beta, theta, fits.gamma[member])
         else:
-            profiles, descent, explained = step_rows(problem, alpha_gram, sums, beta)
+            step = step_rows(problem, alpha_gram, sums, beta)
+        profiles, descent, drawn_descent, explained, explained_drawn = step
 
         earlier_gain = record[GAIN]
-        accepted, momentum = record_step(record, problem.total - explained, problem.total, tol)
+        accepted, momentum = record_step(record, total - explained - explained_drawn, total, tol)
+        if accepted:
+            record[RSS] = problem.total - explained
         extrapolate(beta, accepted, momentum, fits.beta[member], beta)
         extrapolate(theta, accepted, momentum, fits.theta[member], theta)
         extrapolate(profiles, accepted, momentum, fits.profiles[member], ahead)
 
         pace = max(earlier_gain, record[GAIN])  # so that one poor step does not end a descent
-        if record[STATUS] == RUNNING and record[RSS] - horizon * pace > bar:
+        if record[STATUS] == RUNNING and record[LOSS] - horizon * pace > bar:
             record[STATUS] = HOPELESS
         if record[STATUS] != RUNNING:
             break
-    return descent
+    return descent, drawn_descent

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.parallel.blocks import Tally
-from biarch.solver import kernels, sampling, shrink, tuning
+from biarch.solver import clouds, kernels, sampling, shrink, tuning
 from biarch.solver.data import Data
-from biarch.solver.problem import Problem, Targets
+from biarch.solver.problem import Cloud, Problem, Targets
 from biarch.solver.starts import Geometry, Side, side_of_times
 
 FLAT_AXIS = 1e-12  # an axis with less than this share of the first one's spread is rounding
@@ -32,6 +32,8 @@ class Outline(NamedTuple):
     importance: np.ndarray  # of its rows
     n_leg_rows: int  # in a small sample
     extremes: np.ndarray  # the rows to build archetypes from, until fits nominate their own
+    faithfulness: float
+    times: Cloud | None  # of the whole panel, if the fit is to be faithful
 
     @classmethod
     def of(
@@ -39,6 +41,7 @@ class Outline(NamedTuple):
         data: Data,
         survey: sampling.Survey,
         per_side: int,
+        faithfulness: float,
         effort: float,
         rng: np.random.Generator,
     ) -> "Outline":
@@ -62,6 +65,7 @@ class Outline(NamedTuple):
         basis = np.linalg.solve(gram + REGRESSION_RIDGE * np.diag(gram.diagonal()), sums)
         basis[0] += mean - survey.centre
         basis[:, data.column_weights == 0] = 0  # whatever they hold, it must have no effect
+        times = _times(small, survey.centre, projection, gram, basis) if faithfulness else None
         weights = data.row_weights
         sample = Targets(coordinates, True, basis, weights[rows], data.column_weights)
 
@@ -72,6 +76,7 @@ class Outline(NamedTuple):
             # the best archetype.
             sampling.highest(leverage, weights, 2 * n_extreme),
             sampling.highest(survey.importance / luck, weights, tuning.ROWS_EACH * per_side),
+            np.array(data.anchor_rows, int),
         ]
         return cls(
             data=data,
@@ -81,12 +86,15 @@ class Outline(NamedTuple):
             importance=survey.importance[rows] * counts,
             n_leg_rows=n_leg_rows,
             extremes=np.unique(np.concatenate(extremes)),
+            faithfulness=faithfulness,
+            times=times,
         )
 
     def ranking_problem(self, rows: np.ndarray) -> Problem:
         """The large sample, to be fitted by archetypes that are built from these rows."""
         problem = Problem.of(self.data.subset(rows), self.centre)
-        return problem._replace(targets=self.ranking_sample, total=self.total)
+        problem = problem._replace(targets=self.ranking_sample, total=self.total)
+        return clouds.faithful(problem, self.faithfulness, self.times)
 
     def leg_geometry(self, ranking_problem: Problem, rng: np.random.Generator) -> Geometry:
         """The same problem with a new small sample, ready to be searched."""
@@ -116,6 +124,12 @@ class _Projection(NamedTuple):
     rows: np.ndarray  # of the large sample
     counts: np.ndarray  # how many rows each of them stands for
 
+    def of(self, chunk: np.ndarray, weights: np.ndarray) -> tuple[Targets, np.ndarray]:
+        """These rows about the mean, and their coordinates."""
+        targets = Targets.of(chunk, self.mean, weights, self.column_weights)
+        _, along = kernels.row_terms(targets, self.axes)
+        return targets, np.vstack([np.ones(len(chunk)), np.where(weights > 0, along, 0)])
+
 
 def _principal_axes(problem: Problem, per_side: int, rng: np.random.Generator) -> np.ndarray:
     """Scaled so that the rows' products with each, under the column weights, have variance 1."""
@@ -130,13 +144,26 @@ def _principal_axes(problem: Problem, per_side: int, rng: np.random.Generator) -
     return np.array(whitening @ unweighted_span.T, order="C")
 
 
+def _times(
+    sample: Data, centre: np.ndarray, projection: _Projection, gram: np.ndarray, basis: np.ndarray
+) -> Cloud:
+    """The panel's times: exactly as far as the basis spans them, and beyond as in the sample."""
+    coordinates = projection.of(sample.values, sample.row_weights)[1]
+    squares, directions = np.linalg.eigh(gram)
+    rows = np.vstack([directions.T @ basis, sample.values])
+    residuals = rows[len(basis) :]  # a view, so that the sample is not copied again
+    residuals -= centre
+    residuals -= coordinates.T @ basis
+    residuals[:, sample.column_weights == 0] = 0
+    weights = np.concatenate([np.maximum(squares, 0), sample.row_weights])
+    return clouds.of_times(rows, weights, len(sample.time_weights))
+
+
 def _outline_chunk(
     projection: _Projection, chunk: np.ndarray, weights: np.ndarray, first: int
 ) -> Tally:
     """Sums for the basis and for calibration, the sample's coordinates, and all rows' leverage."""
-    targets = Targets.of(chunk, projection.mean, weights, projection.column_weights)
-    _, along = kernels.row_terms(targets, projection.axes)
-    coordinates = np.vstack([np.ones(len(chunk)), np.where(weights > 0, along, 0)])
+    targets, coordinates = projection.of(chunk, weights)
     gram, sums = kernels.summarise_rows(targets, coordinates)
 
     start, stop = np.searchsorted(projection.rows, [first, first + len(chunk)])

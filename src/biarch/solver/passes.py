@@ -22,6 +22,13 @@ class RowMeasures(NamedTuple):
     leverage: np.ndarray  # its squared length along some axes
 
 
+class Drawn(NamedTuple):
+    """The archetypes as they are drawn, βX, and the weight of a row's error against them."""
+
+    values: np.ndarray
+    faithfulness: float
+
+
 class _Placed(NamedTuple):
     """A chunk, with its weights on some profiles and the terms that they were found from."""
 
@@ -39,15 +46,32 @@ class _Placed(NamedTuple):
 
 
 class _Hull(NamedTuple):
-    """Centred profiles, on which chunks are placed."""
+    """Profiles on which chunks are placed."""
 
     centre: np.ndarray
-    profiles: np.ndarray
+    probes: np.ndarray  # a centred row's products with these are its `linear`
+    gram: np.ndarray
     column_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, data: Data, centre: np.ndarray, profiles: np.ndarray, drawn: Drawn | None = None
+    ) -> "_Hull":
+        """The profiles are centred already."""
+        weights = data.column_weights
+        probes = np.array(profiles, order="C")
+        gram = (profiles * weights) @ profiles.T
+        if drawn and drawn.faithfulness:
+            curves = np.where(weights > 0, drawn.values - centre, 0)
+            probes += drawn.faithfulness * curves
+            gram += drawn.faithfulness * (curves * weights) @ curves.T
+        return cls(centre, probes, gram, weights)
 
     def place(self, chunk: np.ndarray, weights: np.ndarray, slack: float) -> _Placed:
         targets = Targets.of(chunk, self.centre, weights, self.column_weights)
-        gram, linear = kernels.row_terms(targets, np.array(self.profiles, order="C"))
+        # Copies, since the kernels take only arrays that can be written.
+        _, linear = kernels.row_terms(targets, self.probes.copy())
+        gram = self.gram.copy()
         alpha = np.zeros(linear.shape)
         kernels.place(gram, linear, alpha, slack)
         placed = _Placed(targets, alpha, gram, linear)
@@ -61,10 +85,10 @@ class _Hull(NamedTuple):
         return placed
 
 
-def place(data: Data, profiles: np.ndarray) -> np.ndarray:
+def place(data: Data, profiles: np.ndarray, drawn: Drawn | None = None) -> np.ndarray:
     """The best weights (k x n) of every row on `profiles`, of least norm where there are ties."""
     centre = profiles.mean(axis=0)  # any centre will do, since the weights sum to 1
-    hull = _Hull(centre, profiles - centre, data.column_weights)
+    hull = _Hull.of(data, centre, profiles - centre, drawn)
     [alpha] = data.rows.reduce(partial(_place_chunk, hull)).per_row
     return alpha
 
@@ -74,22 +98,39 @@ def _place_chunk(hull: _Hull, chunk: np.ndarray, weights: np.ndarray, _first: in
     return Tally(per_row=(placed.alpha,))
 
 
-def summarise(data: Data, centre: np.ndarray, profiles: np.ndarray) -> tuple[np.ndarray, Summary]:
-    """Alpha on these centred profiles, as from `place`, and its summary."""
-    hull = _Hull(centre, profiles, data.column_weights)
-    tally = data.rows.reduce(partial(_summarise_chunk, hull))
+def summarise(
+    data: Data, centre: np.ndarray, profiles: np.ndarray, drawn: Drawn, theta: np.ndarray
+) -> tuple[np.ndarray, Summary, np.ndarray]:
+    """Alpha on these centred profiles, as from `place`, and all that gamma needs of the data.
+
+    That is alpha's summary, and λ times the products of the drawn times, Xθ, with every time.
+    """
+    hull = _Hull.of(data, centre, profiles, drawn)
+    tally = data.rows.reduce(partial(_summarise_chunk, hull, theta, drawn.faithfulness))
     [alpha] = tally.per_row
-    return alpha, Summary(*tally.sums)
+    alpha_gram, sums, products = tally.sums
+    return alpha, Summary(alpha_gram, sums), products
 
 
-def _summarise_chunk(hull: _Hull, chunk: np.ndarray, weights: np.ndarray, _first: int) -> Tally:
+def _summarise_chunk(
+    hull: _Hull,
+    theta: np.ndarray,
+    faithfulness: float,
+    chunk: np.ndarray,
+    weights: np.ndarray,
+    _first: int,
+) -> Tally:
     placed = hull.place(chunk, weights, kernels.TIES_BROKEN)
-    return Tally(sums=placed.summary(), per_row=(placed.alpha,))
+    products = np.zeros(theta.shape)
+    if faithfulness:
+        for block in np.hsplit(placed.targets.by_row, chunk.shape[1] // theta.shape[1]):
+            products += (theta @ block.T * (faithfulness * weights)) @ block
+    return Tally(sums=(*placed.summary(), products), per_row=(placed.alpha,))
 
 
 def survey(data: Data, centre: np.ndarray, profiles: np.ndarray, axes: np.ndarray) -> RowMeasures:
     """Measure every row against these centred profiles, and along these axes."""
-    hull = _Hull(centre, profiles, data.column_weights)
+    hull = _Hull.of(data, centre, profiles)
     return RowMeasures(*data.rows.reduce(partial(_survey_chunk, hull, axes)).per_row)
 
 
@@ -108,11 +149,12 @@ def nominate(
     data: Data,
     centre: np.ndarray,
     profiles: np.ndarray,
+    drawn: Drawn,
     directions: np.ndarray,
     allowed: np.ndarray,
 ) -> tuple[Summary, np.ndarray]:
     """The summary for these centred profiles, and the allowed rows furthest in each direction."""
-    hull = _Hull(centre, profiles, data.column_weights)
+    hull = _Hull.of(data, centre, profiles, drawn)
     barred = np.flatnonzero(~allowed)
     tally = data.rows.reduce(partial(_nominate_chunk, hull, directions, barred))
     return Summary(*tally.sums), _nominees(tally)
@@ -141,7 +183,7 @@ def furthest(data: Data, directions: np.ndarray) -> np.ndarray:
 def _furthest_chunk(
     directions: np.ndarray, barred: np.ndarray, chunk: np.ndarray, weights: np.ndarray, first: int
 ) -> Tally:
-    felt = directions.any(axis=0)  # in biarchetype analysis, only the few columns that theta uses
+    felt = directions.any(axis=0)  # by the paper's criterion, only the few columns of theta
     used = slice(None) if felt.all() else np.flatnonzero(felt)  # a slice copies nothing
     scores = directions[:, used] @ chunk[:, used].T
     scores[:, weights == 0] = -np.inf

@@ -7,18 +7,19 @@ import numpy as np
 from biarch.solver.data import Data
 
 # The columns of `Fits.record`. The kernels compile these in: after a change, clear numba's cache.
-RSS = 0
-GAIN = 1  # the fall in the RSS at the last step that was kept
-STREAK = 2  # steps kept in a row, which set the momentum
-ITERATIONS = 3
-STATUS = 4
+LOSS = 0
+RSS = 1  # the first term of the loss
+GAIN = 2  # the fall in the loss at the last step that was kept
+STREAK = 3  # steps kept in a row, which set the momentum
+ITERATIONS = 4
+STATUS = 5
 
 # The values of STATUS.
 RUNNING = 0
 SETTLED = 1  # it has converged
 HOPELESS = 2  # it was given up, being too slow to beat the best
 
-EXACT = 1e-14  # an RSS below this share of the total is rounding
+EXACT = 1e-14  # a loss below this share of the total is rounding
 LEAST_PLACING_WORK = 10  # the floor of the factor that grows with the archetypes: see `step_work`
 
 NO_BASIS = np.zeros((0, 0))
@@ -69,6 +70,25 @@ class Targets(NamedTuple):
         return np.einsum("ij,ij,j->i", self.by_row, self.by_row, self.column_weights)
 
 
+class Cloud(NamedTuple):
+    """The curves or the times as points, for the term of the loss that fits them as they are drawn.
+
+    In a sketch, what an item has outside the `axes` is its `noise`, which no other item shares.
+    """
+
+    by_item: np.ndarray  # items x d
+    by_axis: np.ndarray  # its transpose
+    metric: np.ndarray  # the weight of each of the d coordinates
+    noise: np.ndarray  # a squared length for each item
+    axes: np.ndarray  # of the curves: d x m, or without rows if the coordinates are the columns
+
+    @classmethod
+    def empty(cls, n_items: int) -> "Cloud":
+        """For a loss that has no such term."""
+        by_item = np.zeros((n_items, 0))
+        return cls(by_item, by_item.reshape(0, n_items), np.zeros(0), np.zeros(n_items), NO_BASIS)
+
+
 class Problem(NamedTuple):
     """Targets, and the centred rows that archetypes are built from.
 
@@ -80,7 +100,12 @@ class Problem(NamedTuple):
     columns: np.ndarray  # its transpose
     allowed_rows: np.ndarray  # those that may join β: none, to hold it still
     allowed_columns: np.ndarray  # likewise for θ
+    anchor_rows: np.ndarray  # the first row archetypes are these rows, and never move
+    anchor_columns: np.ndarray
     total: float  # the targets' weighted sum of squares
+    faithfulness: float  # λ, the weight of each cloud: see `clouds`
+    curves: Cloud
+    times: Cloud
 
     @classmethod
     def of(cls, data: Data, centre: np.ndarray) -> "Problem":
@@ -101,11 +126,16 @@ class Problem(NamedTuple):
             columns,
             allowed_rows=row_weights > 0,
             allowed_columns=data.time_weights > 0,
+            anchor_rows=np.array(data.anchor_rows, np.int64),
+            anchor_columns=np.array(data.anchor_columns, np.int64),
             total=float(row_weights @ targets.row_squares()),
+            faithfulness=0.0,
+            curves=Cloud.empty(len(rows)),
+            times=Cloud.empty(len(data.time_weights)),
         )
 
     @property
-    def negligible_rss(self) -> float:
+    def negligible_loss(self) -> float:
         return EXACT * self.total
 
     def allowing(self, rows: np.ndarray | bool, columns: np.ndarray | bool) -> "Problem":
@@ -114,13 +144,19 @@ class Problem(NamedTuple):
             allowed_rows=self.allowed_rows & rows, allowed_columns=self.allowed_columns & columns
         )
 
+    def movable(self, fits: "Fits") -> tuple[np.ndarray, np.ndarray]:
+        """The row archetypes and the column archetypes that a descent can move."""
+        k = fits.k if self.allowed_rows.any() else 0
+        c = fits.c if self.allowed_columns.any() else 0
+        return np.arange(len(self.anchor_rows), k), np.arange(len(self.anchor_columns), c)
+
     def begin(self, beta: np.ndarray, theta: np.ndarray, profiles: np.ndarray) -> "Fits":
         """Fits to this problem that have taken no step yet."""
         n_fits, k, _ = beta.shape
         if theta.shape[1] == 0:  # it may come from a problem with other columns
             theta = np.zeros((n_fits, 0, profiles.shape[2]))
         record = np.zeros((n_fits, STATUS + 1))
-        record[:, [RSS, GAIN]] = np.inf
+        record[:, [LOSS, RSS, GAIN]] = np.inf
         return Fits(
             beta=np.array(beta, order="C"),
             theta=np.array(theta, order="C"),
@@ -160,11 +196,11 @@ class Fits(NamedTuple):
     next_beta: np.ndarray  # the first three, extrapolated to where the next step starts
     next_theta: np.ndarray
     next_profiles: np.ndarray
-    record: np.ndarray  # how each descent stands: see RSS and the columns after it
+    record: np.ndarray  # how each descent stands: see LOSS and the columns after it
 
     @property
-    def rss(self) -> np.ndarray:
-        return self.record[:, RSS]
+    def loss(self) -> np.ndarray:
+        return self.record[:, LOSS]
 
     @property
     def k(self) -> int:
@@ -200,7 +236,7 @@ class WorkingSet(NamedTuple):
     @property
     def rss(self) -> float:
         """Of the first fit. Rounding can make that of an exact one negative."""
-        return max(float(self.fits.rss[0]), 0.0)
+        return max(float(self.fits.record[0, RSS]), 0.0)
 
     def over(self, rows: np.ndarray) -> "WorkingSet":
         """The same fits over other rows, which must include all that they use."""

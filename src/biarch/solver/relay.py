@@ -22,6 +22,9 @@ def improve(
     outline: Outline, problem: Problem, found: WorkingSet, budget: Budget, rng: np.random.Generator
 ) -> tuple[Problem, WorkingSet]:
     """The large sample's `problem` over the rows that its best minima need, and those minima."""
+    if problem.faithfulness:
+        budget = budget._replace(finalists=min(budget.finalists, tuning.FAITHFUL_FINALISTS))
+        found = found._replace(fits=found.fits.first(tuning.FAITHFUL_FINALISTS))
     each_leg = budget._replace(
         starts=0,  # after the opening race, changes to the best fit find more than fresh starts do
         rounds=tuning.LEG_ROUNDS,

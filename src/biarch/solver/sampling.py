@@ -33,12 +33,16 @@ def draw_luck(n_rows: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def priority_sample(
-    importance: np.ndarray, size: int, luck: np.ndarray
+    importance: np.ndarray, size: int, luck: np.ndarray, certain: tuple[int, ...] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows drawn in proportion to `importance`, and how many rows each stands for.
+    """The `certain` rows and others, drawn by `importance`, and how many rows each stands for.
 
     `luck` is uniform on (0, 1]. With the same luck, a smaller sample lies within a larger one.
     """
+    if certain:
+        importance = importance.astype(float)
+        importance[list(certain)] = np.inf
+        size += len(certain)
     if np.count_nonzero(importance) <= size:
         rows = np.flatnonzero(importance)
         return rows, np.ones(len(rows))

@@ -10,7 +10,7 @@ from biarch.solver import kernels, tuning
 from biarch.solver.problem import GAIN, NO_SUMMARY, RUNNING, STATUS, Fits, Problem
 from biarch.solver.starts import Geometry, fresh, nudged, shaken
 
-NEAR_TIE = 1e-6  # fits are ranked by their log RSS in steps of this size, and not by rounding
+NEAR_TIE = 1e-6  # fits are ranked by their log loss in steps of this size, and not by rounding
 
 
 class Budget(NamedTuple):
@@ -26,6 +26,7 @@ class Budget(NamedTuple):
     rounds: int = tuning.MOST_ROUNDS  # of trials
     near: float = tuning.NEAR  # on a stand-in, minima within this share of the best are followed up
     legs: int = 0  # of the search of a large panel: see `relay`
+    contenders: int = 1  # minima near the best that are descended to the end
 
     @classmethod
     def of(cls, problem: Problem, k: int, c: int) -> "Budget":
@@ -48,12 +49,16 @@ class Budget(NamedTuple):
         horizon = tuning.SHORT_HORIZON
         if more * trials > tuning.MANY_TRIALS:
             horizon = round(more * tuning.LONG_HORIZON)
+        legs = min(tuning.MOST_LEGS, ceil(tuning.LEG_WORK / max(k, c) ** 2))
+        if problem.faithfulness:
+            legs = min(legs, tuning.MOST_FAITHFUL_LEGS, max(k, c, 2) - 1)
         return cls(
             starts=starts,
             patience=round(more * trials),
             returns=round(more * starts * 2 / 3),
             horizon=horizon,
-            legs=min(tuning.MOST_LEGS, ceil(tuning.LEG_WORK / max(k, c) ** 2)),
+            legs=legs,
+            contenders=tuning.MOST_CONTENDERS if problem.faithfulness else 1,
         )
 
     def times(self, effort: float) -> "Budget":
@@ -71,17 +76,21 @@ class Budget(NamedTuple):
             horizon=max(self.horizon, tuning.LONG_HORIZON),
         )
 
+    def final(self) -> "Budget":
+        """For the real problem, whose own ranking is final."""
+        return self._replace(finalists=self.contenders, near=tuning.RIVAL)
+
     @property
     def rough(self) -> float:
         """The tolerance of the search."""
         return max(tuning.ROUGH, self.tol)
 
     def bar(self, best: Fits) -> float:
-        """The RSS that a descent must have hope of."""
+        """The loss that a descent must have hope of."""
         if self.finalists == 1:
-            return best.rss.min() * (1 - tuning.SAME)
+            return best.loss.min() * (1 - tuning.SAME)
         # A stand-in ranks only roughly, so near misses count too.
-        return best.rss.min() * (1 + self.near)
+        return best.loss.min() * (1 + self.near)
 
 
 def search(
@@ -92,11 +101,11 @@ def search(
     trials = Fits.joined([*known, fresh(geometry, k, c, budget.starts, rng)])
     trials = race(problem, trials, budget)
     best = finalists(problem, trials, budget.finalists)
-    ends = trials.rss  # of every descent so far
+    ends = trials.loss  # of every descent so far
     failures = 0
     for _ in range(budget.rounds):
-        best_before = best.rss[0]
-        if failures >= budget.patience or best_before <= problem.negligible_rss:
+        best_before = best.loss[0]
+        if failures >= budget.patience or best_before <= problem.negligible_loss:
             break
         # One round is made in any case, since all the starts can share a blind spot.
         wanted = max(2 * (budget.returns - _returns(ends, best)), k + c)
@@ -105,9 +114,9 @@ def search(
         _chase(problem, trials, best, budget)
 
         best = finalists(problem, Fits.joined([best, trials]), budget.finalists)
-        ends = np.append(ends, trials.rss)
+        ends = np.append(ends, trials.loss)
         failures += count
-        if best.rss[0] < best_before * (1 - tuning.DISTINCT):
+        if best.loss[0] < best_before * (1 - tuning.DISTINCT):
             budget = budget.extended()
             failures = 0
         if _returns(ends, best) >= budget.returns:
@@ -117,9 +126,9 @@ def search(
 
 def race(problem: Problem, fits: Fits, budget: Budget) -> Fits:
     """These starts, descended as far as they have hope. The early leaders set the bar."""
-    if len(fits.rss) > tuning.RACE_LEADERS:
+    if len(fits.loss) > tuning.RACE_LEADERS:
         run(problem, fits, budget.rough, tuning.OPENING_STEPS)
-        projected = fits.rss - tuning.OPENING_HORIZON * fits.record[:, GAIN]
+        projected = fits.loss - tuning.OPENING_HORIZON * fits.record[:, GAIN]
         fits = fits.take(ranking(problem, projected))
     leaders = fits.first(tuning.RACE_LEADERS)
     run(problem, leaders, budget.rough, tuning.MOST_SEARCH_STEPS)
@@ -172,27 +181,54 @@ def _trials(
 
 def _returns(ends: np.ndarray, best: Fits) -> int:
     """How many descents have ended at the best minimum."""
-    return int(np.count_nonzero(ends <= best.rss[0] * (1 + tuning.RETURNED)))
+    return int(np.count_nonzero(ends <= best.loss[0] * (1 + tuning.RETURNED)))
 
 
-def ranking(problem: Problem, rss: np.ndarray) -> np.ndarray:
+def ranking(problem: Problem, loss: np.ndarray) -> np.ndarray:
     """Best first. Near ties keep their order, so that rounding does not pick the winner."""
-    floor = problem.negligible_rss + kernels.TINY
-    ratios = np.maximum(rss, floor) / max(rss.min(), floor)
+    floor = problem.negligible_loss + kernels.TINY
+    ratios = np.maximum(loss, floor) / max(loss.min(), floor)
     return np.argsort(np.floor(np.log(ratios) / NEAR_TIE), kind="stable")
 
 
 def finalists(problem: Problem, fits: Fits, keep: int) -> Fits:
     """Up to `keep` fits, best first, and only one from each minimum."""
-    order = ranking(problem, fits.rss)
-    rss = fits.rss[order]
-    distinct = np.append(True, rss[1:] > rss[:-1] * (1 + tuning.DISTINCT))
+    order = ranking(problem, fits.loss)
+    loss = fits.loss[order]
+    distinct = np.append(True, loss[1:] > loss[:-1] * (1 + tuning.DISTINCT))
+    if problem.faithfulness and keep > 1:
+        distinct = _of_other_items(fits, order, distinct, keep)
     return fits.take(order[distinct][:keep])
+
+
+def _of_other_items(fits: Fits, order: np.ndarray, distinct: np.ndarray, keep: int) -> np.ndarray:
+    """Which of the ranked fits are distinct, once their ingredients count as well as their loss.
+
+    A faithful loss determines the ingredients, whereas the paper's leaves them to chance.
+    """
+    ingredients = np.hstack([fits.beta.sum(axis=1), fits.theta.sum(axis=1)])[order]
+    distinct = distinct.copy()
+    kept: list[int] = []
+    for place, own in enumerate(ingredients):
+        moved = np.abs(ingredients[kept] - own).sum(axis=1) / 2
+        distinct[place] |= (moved > tuning.OTHER_ITEMS).all()
+        if distinct[place]:
+            kept.append(place)
+        if len(kept) == keep:
+            break
+    return distinct
+
+
+def contenders(problem: Problem, fits: Fits, keep: int) -> Fits:
+    """The best fit, and up to `keep` in all of those that are about as good."""
+    best = finalists(problem, fits, keep)
+    close = best.loss <= best.loss[0] * (1 + tuning.RIVAL)
+    return best.first(max(1, int(np.count_nonzero(close))))
 
 
 def worth_refining(problem: Problem, fits: Fits) -> Fits:
     """Of a stand-in's finalists, those near the best, as far as this larger problem can afford."""
-    limit = tuning.WORTH_REFINING * fits.rss[0] + problem.negligible_rss
-    close = max(1, int(np.count_nonzero(fits.rss <= limit)))
+    limit = tuning.WORTH_REFINING * fits.loss[0] + problem.negligible_loss
+    close = max(1, int(np.count_nonzero(fits.loss <= limit)))
     affordable = max(2, int(tuning.SEARCH_WORK / problem.step_work(fits.k, fits.c)))
     return fits.first(min(close, affordable))

@@ -1,6 +1,7 @@
 """The four ways of making a large problem small. Each returns the small one and the way back."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,14 +58,14 @@ def rotated(data: Data) -> tuple[Data, Back]:
         return small._replace(alpha=passes.place(data, core), theta=none, gamma=none, core=core)
 
     coordinates = directions * np.sqrt(np.maximum(squares, 0))
-    return Data(coordinates, data.row_weights, np.ones(len(gram))), back
+    return replace(data, values=coordinates, column_weights=np.ones(len(gram))), back
 
 
 def sampled(
     data: Data, importance: np.ndarray, size: int, luck: np.ndarray
 ) -> tuple[Data, np.ndarray]:
     """Up to `size` rows in memory, weighted to stand for all. The way back is their positions."""
-    rows, counts = priority_sample(importance, size, luck)
+    rows, counts = priority_sample(importance, size, luck, certain=data.anchor_rows)
     return data.subset(rows, counts), rows
 
 
@@ -119,7 +120,8 @@ def _sketch_geometry(
     # Plain archetypes lie in the same space as the targets, so all of the problem can be rotated.
     rank = columns.shape[1]
     small = Problem.of(Data(rows.points, row_weights, np.ones(rank)), centre=np.zeros(rank))
-    return Geometry(small._replace(total=problem.total), rows, Side(NO_BASIS, column_weights))
+    small = small._replace(total=problem.total, anchor_rows=problem.anchor_rows)
+    return Geometry(small, rows, Side(NO_BASIS, column_weights))
 
 
 def column_points(problem: Problem, per_side: int, rng: np.random.Generator) -> np.ndarray:

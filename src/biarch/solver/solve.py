@@ -7,6 +7,7 @@ import numpy as np
 
 from biarch.solver import (
     archetypoids,
+    clouds,
     kernels,
     passes,
     relay,
@@ -14,15 +15,26 @@ from biarch.solver import (
     shrink,
     starts,
     streaming,
+    ties,
     tuning,
 )
 from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
-from biarch.solver.problem import ITERATIONS, SETTLED, STATUS, Fits, Problem, Summary, WorkingSet
+from biarch.solver.problem import (
+    ITERATIONS,
+    SETTLED,
+    STATUS,
+    Cloud,
+    Fits,
+    Problem,
+    Summary,
+    WorkingSet,
+)
 from biarch.solver.search import Budget
 from biarch.solver.stand_ins import stand_ins_for
 
 NO_SEARCH = Budget(starts=0, patience=0, finalists=1)
 NEARBY = Budget(starts=0, patience=8, finalists=1)  # a few changes to a known fit
+AMONG_TIES = Budget(starts=8, patience=4, finalists=4, contenders=2)
 
 
 class Minimum(NamedTuple):
@@ -30,6 +42,7 @@ class Minimum(NamedTuple):
 
     found: WorkingSet
     seed: Fits  # where the search ended, for neighbouring sizes to start from
+    rivals: tuple[WorkingSet, ...] = ()  # other minima of a faithful loss that are about as good
 
 
 class Solver:
@@ -45,6 +58,7 @@ class Solver:
         m = len(data.time_weights)
         self.effort = effort
         self.two_sided = largest.c > 0
+        self.faithfulness = largest.faithfulness
         # Only rows are sampled and streamed, so a wide panel is transposed or rotated.
         self.flipped = self.two_sided and m > max(n, 2 * tuning.SEARCH_ROWS)
         worth_rotating = not self.two_sided and n <= min(m / 2, tuning.MOST_ROTATED_ROWS)
@@ -74,11 +88,15 @@ class Solver:
         if budget is None:
             budget = Budget.of(stand_ins.geometry.problem, size.k, size.c)
         budget = budget.times(self.effort)
+        if self.streamed:  # each descent would take passes of its own
+            budget = budget._replace(contenders=1)
         problem = _held_still(stand_ins.refined, size)
 
         if stand_ins.exact:  # the search's own ranking is final
-            fits = self._search(size, budget._replace(finalists=1), known, rng)
-            found = WorkingSet(stand_ins.search_rows, fits)
+            fits = self._search(size, budget.final(), known, rng)
+            found = WorkingSet(
+                stand_ins.search_rows, search.contenders(problem, fits, budget.contenders)
+            )
         elif stand_ins.outline is not None and budget.legs and not size.has_archetypoids:
             fits = self._search(size, relay.opening(budget), known, rng)
             found = WorkingSet(stand_ins.search_rows, fits)
@@ -92,7 +110,31 @@ class Solver:
 
         allowed_rows = np.full(self.data.shape[0], not size.real_rows)
         found = self._finish(problem, found, (allowed_rows, problem.allowed_columns), budget)
-        return Minimum(found, seed=fits.take([0]))
+        ends = search.contenders(problem, found.fits, budget.contenders)
+        best, *rivals = (found._replace(fits=ends.take([i])) for i in range(len(ends.loss)))
+        return Minimum(best, seed=fits.take([0]), rivals=tuple(rivals))
+
+    def untied(self, size: Size, found: WorkingSet, budget: Budget = AMONG_TIES) -> WorkingSet:
+        """If other fits share this one's RSS, by the paper's criterion, the most faithful of them.
+
+        The RSS of streamed data is not known closely enough to tell a tie.
+        """
+        if self.faithfulness or self.streamed or not self.two_sided:
+            return found
+        size = self._oriented(size)
+        problem = _held_still(self.stand_ins.refined, size)
+        if not ties.exist(problem, found.fits):
+            return found
+        for stage in range(tuning.TIE_SEARCHES):
+            stages = tuning.FALLING[stage:]
+            rng = np.random.default_rng(0)  # so that every seed breaks the tie alike
+            solver = Solver(self.data, size._replace(faithfulness=stages[0]), rng, self.effort)
+            minimum = solver.minimise(size, rng, budget)
+            ends = [end.over(found.rows).fits for end in (minimum.found, *minimum.rivals)]
+            if untied := ties.fallen(problem, Fits.joined(ends), found.fits, stages):
+                return found._replace(fits=untied)
+        untied = ties.fallen(problem, found.fits, found.fits, tuning.FALLING[stage:])
+        return found._replace(fits=untied or found.fits)
 
     def resume(
         self,
@@ -123,7 +165,9 @@ class Solver:
         profiles = self.data.mixed(beta)
         if earlier is not None and self.two_sided:
             profiles = self._earlier_profiles(earlier, otherwise=profiles)
-        fit = refined.begin(beta[None], theta[None], (profiles - self.centre)[None])
+        order = starts.anchors_first(beta, self.data.anchor_rows)
+        theta = theta[starts.anchors_first(theta, self.data.anchor_columns)]
+        fit = refined.begin(beta[None, order], theta[None], (profiles - self.centre)[None, order])
         start = WorkingSet(np.arange(len(rows)), fit)
         if self.streamed:
             # Most of the way is made on the sample, joined by the archetypes' own rows.
@@ -131,6 +175,7 @@ class Solver:
             problem = Problem.of(self.data.subset(start.rows), self.centre)
             problem = problem.allowing(rows[start.rows], columns)
             problem = problem._replace(targets=refined.targets, total=refined.total)
+            problem = clouds.faithful(problem, self.faithfulness, self._times)
             search.run(problem, start.fits, tuning.COARSE, tuning.MOST_SEARCH_STEPS)
         else:
             start = start.over(refine_rows)
@@ -152,6 +197,8 @@ class Solver:
     def seed(self, beta: np.ndarray, theta: np.ndarray) -> Fits:
         """A place for `minimise` to start from, for data small enough to be searched whole."""
         problem = self.stand_ins.geometry.problem
+        beta = beta[starts.anchors_first(beta, self.data.anchor_rows)]
+        theta = theta[starts.anchors_first(theta, self.data.anchor_columns)]
         profiles = beta @ problem.rows
         return problem.begin(beta[None], theta[None], profiles[None])
 
@@ -170,12 +217,14 @@ class Solver:
         beta[:, rows] = fit.beta[0]
         theta = fit.theta[0]
         if self.two_sided:
-            core = by_block(data.mixed(beta), theta.T)
-            alpha, summary = passes.summarise(data, self.centre, fit.profiles[0])
-            gamma = self._gamma(core, summary, fit.c)
+            drawn = passes.Drawn(data.mixed(beta), self.faithfulness)
+            core = by_block(drawn.values, theta.T)
+            profiles = fit.profiles[0]
+            alpha, summary, products = passes.summarise(data, self.centre, profiles, drawn, theta)
+            gamma = self._gamma(core, summary, theta, products)
             # The curves are placed last, whichever side they are, so that `transform` agrees.
             if not self.flipped:
-                alpha = passes.place(data, by_block(core, gamma))
+                alpha = passes.place(data, by_block(core, gamma), drawn)
         else:
             core = data.mixed(beta)
             alpha = passes.place(data, core)
@@ -186,17 +235,19 @@ class Solver:
         converged = bool(record[STATUS] == SETTLED)
         return self.back(Solution(alpha, beta, theta, gamma, core, n_iter, converged))
 
-    def _gamma(self, core: np.ndarray, summary: Summary, c: int) -> np.ndarray:
-        """The best gamma for this core and alpha, of least norm where there are ties."""
+    def _gamma(
+        self, core: np.ndarray, summary: Summary, theta: np.ndarray, products: np.ndarray
+    ) -> np.ndarray:
+        """The best gamma, from what `passes.summarise` found, of least norm among ties."""
         blocks = self.data.blocks
         grand_mean = self.centre[0]
         # To the columns, each block of a row archetype looks like an archetype of its own.
-        core_by_block = (core - grand_mean).reshape(-1, c)
+        core_by_block = (core - grand_mean).reshape(-1, len(theta))
         gram_by_block = np.kron(summary.alpha_gram, np.eye(blocks))
         sums_by_block = summary.sums.reshape(len(core) * blocks, -1)
         gram, linear = kernels.column_terms(core_by_block, gram_by_block, sums_by_block)
         gamma = np.zeros(linear.shape)
-        kernels.place(gram, linear, gamma, kernels.TIES_BROKEN)
+        kernels.place(gram + products @ theta.T, linear + products, gamma, kernels.TIES_BROKEN)
         return gamma
 
     def _search(
@@ -216,6 +267,9 @@ class Solver:
         """The best of this fit and a few changes to it."""
         rng = np.random.default_rng(0)  # so that a resumed fit needs no seed
         geometry, unsketch = shrink.sketched(problem, max(fit.k, fit.c), self.two_sided, rng)
+        if geometry.problem is not problem:
+            sketch = clouds.faithful(geometry.problem, self.faithfulness, problem.times)
+            geometry = geometry._replace(problem=sketch)
         known = [starts.grown(geometry, fit, fit.k, fit.c, rng)]
         return unsketch(search.search(geometry, fit.k, fit.c, NEARBY, rng, known))
 
@@ -223,7 +277,15 @@ class Solver:
         """The size as the solver sees it, with the sides swapped if the data were."""
         if not self.flipped:
             return size
-        return Size(k=size.c, c=size.k, real_rows=size.real_columns, real_columns=size.real_rows)
+        return size._replace(
+            k=size.c, c=size.k, real_rows=size.real_columns, real_columns=size.real_rows
+        )
+
+    @property
+    def _times(self) -> Cloud | None:
+        """Of a streamed panel, if the fit is faithful."""
+        outline = self.stand_ins.outline
+        return outline.times if outline else None
 
     def _finish(
         self,
@@ -237,13 +299,15 @@ class Solver:
             fits = search.run(problem, start.fits, budget.tol, tuning.MOST_STEPS)
             return WorkingSet(start.rows, fits)
         directions = streaming.directions_of(problem, start.fits)
-        # A sample's RSS is no bar for a step on all of the data, so the record starts anew.
+        # A sample's loss is no bar for a step on all of the data, so the record starts anew.
         start = start._replace(fits=problem.restart(start.fits))
         return streaming.descend(
             self.data,
             start,
             centre=self.centre,
             total=self.stand_ins.total,
+            faithfulness=self.faithfulness,
+            times=self._times,
             directions=directions,
             allowed=allowed,
             tol=max(budget.tol, tuning.STREAMED / self.effort**2),
@@ -257,7 +321,7 @@ def _held_still(problem: Problem, size: Size) -> Problem:
 
 
 def _best_refined(problem: Problem, found: WorkingSet, budget: Budget) -> WorkingSet:
-    """The winner of a race between a stand-in's minima on this larger problem."""
-    race_only = NO_SEARCH._replace(tol=budget.rough)
+    """The winners of a race between a stand-in's minima on this larger problem."""
+    race_only = NO_SEARCH._replace(tol=budget.rough, contenders=budget.contenders).final()
     raced = search.race(problem, problem.restart(found.fits), race_only)
-    return found._replace(fits=search.finalists(problem, raced, keep=1))
+    return found._replace(fits=search.contenders(problem, raced, budget.contenders))

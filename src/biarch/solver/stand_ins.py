@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.solver import passes, sampling, search, shrink, starts, tuning
+from biarch.solver import clouds, passes, sampling, search, shrink, starts, tuning
 from biarch.solver.data import Data, Size
 from biarch.solver.outline import Outline
 from biarch.solver.problem import Fits, Problem
@@ -30,6 +30,19 @@ class StandIns(NamedTuple):
         """Whether the search sees the data themselves, with no sample and no sketch."""
         return self.geometry.problem is self.refined
 
+    def faithful(self, faithfulness: float) -> "StandIns":
+        """The same rows and sketches of data in memory, with the terms of a faithful loss."""
+        if not faithfulness:
+            return self
+        searched = refined = clouds.faithful(self.searched, faithfulness)
+        if self.refined is not self.searched:
+            refined = clouds.faithful(self.refined, faithfulness)
+        sketch = searched
+        if self.geometry.problem is not self.searched:
+            sketch = clouds.faithful(self.geometry.problem, faithfulness, searched.times)
+        geometry = self.geometry._replace(problem=sketch)
+        return self._replace(searched=searched, refined=refined, geometry=geometry)
+
 
 def stand_ins_for(data: Data, largest: Size, effort: float, rng: np.random.Generator) -> StandIns:
     """For fits up to the size `largest`: the whole data, an outline, or two nested samples."""
@@ -39,13 +52,14 @@ def stand_ins_for(data: Data, largest: Size, effort: float, rng: np.random.Gener
     n_searched = max(round(tuning.SEARCH_ROWS * effort), tuning.ROWS_EACH * largest.k)
     whole_samples = tuning.TWO_SIDED_WHOLE_SAMPLES if two_sided else tuning.WHOLE_SAMPLES
     if n <= whole_samples * n_searched:
-        return _whole(data, per_side, two_sided, rng)
+        return _whole(data, per_side, two_sided, rng).faithful(largest.faithfulness)
 
     survey = _survey(data, largest, rng)
     most_cells = int(tuning.WHOLE_CELLS * effort)
     streamed = n * m > most_cells
     if two_sided and streamed:
-        return _outlined(Outline.of(data, survey, per_side, effort, rng), rng)
+        outline = Outline.of(data, survey, per_side, largest.faithfulness, effort, rng)
+        return _outlined(outline, rng)
 
     if two_sided:  # time archetypes would follow the noise of a small sample
         n_searched = max(n_searched, round(tuning.TWO_SIDED_SEARCH_ROWS * effort))
@@ -69,7 +83,7 @@ def stand_ins_for(data: Data, largest: Size, effort: float, rng: np.random.Gener
         refined=refined,
         geometry=geometry,
         unsketch=unsketch,
-    )
+    ).faithful(largest.faithfulness)
 
 
 def _whole(data: Data, per_side: int, two_sided: bool, rng: np.random.Generator) -> StandIns:
@@ -119,7 +133,7 @@ def _survey(data: Data, largest: Size, rng: np.random.Generator) -> sampling.Sur
     geometry, _ = shrink.sketched(problem, per_side, two_sided, rng)
     fits = starts.fresh(geometry, largest.k, largest.c, tuning.PILOT_STARTS, rng)
     search.run(geometry.problem, fits, tuning.ROUGH, tuning.PILOT_STEPS)
-    profiles = fits.beta[fits.rss.argmin()] @ problem.rows
+    profiles = fits.beta[fits.loss.argmin()] @ problem.rows
     axes = sampling.whitening_axes(geometry.rows.points, problem.rows, count=per_side + 1)
 
     measures = passes.survey(data, centre, profiles, axes)

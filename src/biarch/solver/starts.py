@@ -50,8 +50,8 @@ def side_of_times(points: np.ndarray, problem: Problem) -> Side:
 def fresh(geometry: Geometry, k: int, c: int, count: int, rng: np.random.Generator) -> Fits:
     """`count` starts, whose archetypes are single items that lie far apart."""
     problem = geometry.problem
-    rows = _spread_out(geometry.rows, k, count, rng)
-    columns = _spread_out(geometry.columns, c, count, rng)
+    rows = _spread_out(geometry.rows, problem.anchor_rows, k, count, rng)
+    columns = _spread_out(geometry.columns, problem.anchor_columns, c, count, rng)
     beta = one_hot(rows, len(geometry.rows.points))
     theta = one_hot(columns, len(problem.allowed_columns))
     return problem.begin(beta, theta, problem.rows[rows])
@@ -62,28 +62,29 @@ def shaken(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) 
     problem = geometry.problem
     beta, theta, profiles = copies(fit, count)
     trials = np.arange(count)
-    if problem.allowed_rows.any():
-        slots = _each_in_turn(fit.k, count, rng)
+    free_rows, free_columns = problem.movable(fit)
+    if len(free_rows):
+        slots = _each_in_turn(free_rows, count, rng)
         rows = _badly_fitted(geometry.rows, beta[0], fit.alpha[0], count, rng)
         beta[trials, slots] = one_hot(rows, beta.shape[2])
         profiles[trials, slots] = problem.rows[rows]
-    if theta.size and problem.allowed_columns.any():
+    if len(free_columns):
         columns = _badly_fitted(geometry.columns, theta[0], fit.gamma[0], count, rng)
-        slots = _each_in_turn(fit.c, count, rng)
+        slots = _each_in_turn(free_columns, count, rng)
         theta[trials, slots] = one_hot(columns, theta.shape[2])
     return problem.begin(beta, theta, profiles)
 
 
 def nudged(geometry: Geometry, fit: Fits, count: int, rng: np.random.Generator) -> Fits:
     """Copies of a fit, each with most time archetypes moved to other times that they lead."""
-    times_may_move = fit.c > 0 and geometry.problem.allowed_columns.any()
-    if not times_may_move:
+    _, free = geometry.problem.movable(fit)
+    if not len(free):
         return shaken(geometry, fit, count, rng)
     beta, theta, profiles = copies(fit, count)
     gamma_elsewhere = fit.gamma[0] * (fit.theta[0] == 0)
     chances = geometry.columns.weights * (gamma_elsewhere**NUDGE_POWER + NUDGE_FLOOR)
     for trial in theta:
-        slots = rng.permutation(fit.c)[: fit.c // 2 + 1]
+        slots = rng.permutation(free)[: len(free) // 2 + 1]
         trial[slots] = one_hot(_draw(chances[slots], rng), trial.shape[1])
     return geometry.problem.begin(beta, theta, profiles)
 
@@ -107,6 +108,25 @@ def inherited(built: np.ndarray, mixed: np.ndarray, allowed: np.ndarray) -> np.n
     heirs = np.where(allowed, mixed[emptied], -1).argmax(axis=1)
     kept[emptied, heirs] = 1
     return kept / kept.sum(axis=1, keepdims=True)
+
+
+def anchored(built: np.ndarray, mixed: np.ndarray, anchors: tuple[int, ...]) -> np.ndarray:
+    """β or θ with each anchor in place of the archetype that is most like it, by α or γ."""
+    built = built.copy()
+    is_free = np.ones(len(built), bool)
+    # An archetype that is an anchor already has the first claim, whatever its weights.
+    likeness = np.where(built == 1, np.inf, mixed)
+    for anchor in sorted(anchors, key=lambda item: -likeness[:, item].max()):
+        slot = np.where(is_free, likeness[:, anchor], -1).argmax()
+        built[slot] = one_hot(np.array(anchor), built.shape[1])
+        is_free[slot] = False
+    return built
+
+
+def anchors_first(built: np.ndarray, anchors: tuple[int, ...]) -> list[int]:
+    """The order in which a descent needs the archetypes of β or θ, which has all the anchors."""
+    first = [int(built[:, anchor].argmax()) for anchor in anchors]
+    return first + [slot for slot in range(len(built)) if slot not in first]
 
 
 def copies(fits: Fits, count: int) -> Starts:
@@ -140,8 +160,10 @@ def _with_more(
     return np.concatenate([built, one_hot(items.reshape(count, more), n_items)], axis=1)
 
 
-def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw `size` points `count` times over, each likelier the further it is from the others."""
+def _spread_out(
+    side: Side, anchors: np.ndarray, size: int, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`size` points, `count` times over: the anchors, then each likelier the further it is away."""
     chosen = np.zeros((count, size), np.int64)
     if chosen.size == 0:
         return chosen
@@ -151,7 +173,10 @@ def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> 
     nearest = np.tile(norms * unit, (count, 1))  # the first is drawn by its distance from the mean
     weights = np.tile(side.weights, (count, 1))
     for slot in range(size):
-        new = _draw(weights * (nearest * nearest + DISTANCE_FLOOR), rng)
+        if slot < len(anchors):
+            new = np.full(count, anchors[slot])
+        else:
+            new = _draw(weights * (nearest * nearest + DISTANCE_FLOOR), rng)
         chosen[:, slot] = new
         weights[np.arange(count), new] *= REDRAWN
         distances = (norms + norms[new, None] - 2 * points[new] @ points.T) * unit
@@ -159,9 +184,9 @@ def _spread_out(side: Side, size: int, count: int, rng: np.random.Generator) -> 
     return chosen
 
 
-def _each_in_turn(size: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Which of `size` archetypes to move in each of `count` trials, all about equally often."""
-    return rng.permutation(size)[rng.permutation(count) % size]
+def _each_in_turn(slots: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Which of these archetypes to move in each of `count` trials, all about equally often."""
+    return rng.permutation(slots)[rng.permutation(count) % len(slots)]
 
 
 def _badly_fitted(

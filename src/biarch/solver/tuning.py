@@ -4,7 +4,7 @@ The tolerances of arithmetic are beside the code that needs them. "Work" is roug
 multiplications: see `Problem.step_work`.
 """
 
-# A descent stops once two steps in a row gain less than this share of the RSS.
+# A descent stops once two steps in a row gain less than this share of the loss.
 TIGHT = 1e-10  # in memory, where steps are cheap
 ROUGH = 1e-5  # in the search: enough to tell minima apart
 COARSE = 10 * ROUGH  # on a sample, where a closer descent will follow
@@ -15,13 +15,31 @@ MOST_SEARCH_STEPS = 200
 MOST_PASSES = 200
 CALL_WORK = 2e8  # in one kernel call, during which Ctrl-C has to wait
 
-# Comparing minima, by shares of the RSS.
+# Comparing minima, by shares of the loss.
 SAME = 1e-4  # a descent must have hope of beating the best by this much
 DISTINCT = 5 * SAME  # fits closer than this count as one minimum
-RETURNED = 3e-4  # a descent that ends this close to the best RSS has found it again
+RETURNED = 3e-4  # a descent that ends this close to the best loss has found it again
 NEAR = 2e-2  # a stand-in ranks minima only roughly, so those this close to its best are followed up
 FINALISTS = 16  # and this many go on to the larger sample, or to the real problem
-WORTH_REFINING = 1.05  # provided that their RSS is at most this many times the best
+WORTH_REFINING = 1.05  # provided that their loss is at most this many times the best
+
+# A faithful fit is quoted by its names, so minima that are nearly as good matter too.
+RIVAL = 2e-3  # one whose loss is higher by less than this share is about as good
+MOST_CONTENDERS = 4  # minima that are descended to the end, to find the best and its rivals
+OTHER_ITEMS = 0.5  # of an archetype: fits whose ingredients differ by more are different minima
+
+# Ties by the paper's criterion.
+AT_REST = 1e-9  # of the loss: an archetype that would gain less outside the hull does not press
+LIGHT_PRESSURE = 1e-5  # above this, hardly any archetype is free to slide
+PROBING = (1e-3,)  # λ, for a descent that tells whether it is
+SLID = 0.01  # a weight that this descent changes by more did not just come back to where it was
+FALLING = (1e-2, 1e-3, 1e-4, 1e-5)  # λ, on its way to 0
+TIE_SEARCHES = 3  # at the first of those in turn, until one leads to the least RSS
+FALLING_TOL = 1e-7  # times λ, since the terms that it weighs are all that is left to gain
+TIGHTEST = 1e-13
+MOST_FALLING_STEPS = 1000  # at each λ
+FALLING_WORK = 1e8  # likewise, on a larger panel
+TIED = 1e-8  # of the least RSS: about what two descents to one minimum differ by
 
 # The race.
 OPENING_STEPS = 4  # that every start takes before the leaders are picked
@@ -70,7 +88,7 @@ SPARE_RANK = 6  # a sketch has two directions for each archetype on a side, and 
 SKETCH_SAVING = 3  # it is used only if it holds this many times fewer numbers than the targets
 
 # The search of a streamed panel with time archetypes.
-RANKING_ROWS = 8000  # in the large sample, whose error in an RSS is about 0.1%
+RANKING_ROWS = 8000  # in the large sample, whose error in a loss is about 0.1%
 LEG_ROWS = 800  # in each small sample, whose error is about 0.4%
 EXTREME_ROWS = 300  # furthest out on the leading axes, and twice as many on all, are candidates
 MOST_LEGS = 6
@@ -81,6 +99,9 @@ LEG_NEAR = NEAR / 2  # a calibrated sample ranks minima better than a plain one
 CARRIED = 6  # minima that start the next leg
 RANKING_STEPS = 4  # on the large sample, at the end of each leg
 RELAY_FINALISTS = 4  # minima that may be refined after the last
+# In a faithful fit no row wins just by the luck of its noise, so fewer need to be tried.
+MOST_FAITHFUL_LEGS = 4  # and no more than one for each archetype on a side, beyond the first
+FAITHFUL_FINALISTS = 6  # minima that nominate rows, and that a leg hands on
 
 # Archetypoids.
 MOST_ENUMERATED = 50_000  # subsets, if every one is to be tried

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, alternatives, option
+from biarch.errors import InputError, alternatives, option, text_of
 
 Check = Callable[[str, Any], Any]
 
@@ -19,6 +19,7 @@ MOST_ARCHETYPES = 500
 MOST_RESAMPLES = 10_000
 LEAST_EFFORT = 0.1
 MOST_EFFORT = 100
+MOST_FAITHFULNESS = 1e6  # at which the paper's own term is long since without effect
 SEEDS = 2**31  # as many as scikit-learn draws from
 AUTO = "auto"
 OWN_DATES = "dates"  # as `groups`: the curves' own labels
@@ -113,6 +114,19 @@ def effort(name: str, value: Any) -> float:
             f"{option(name)} must be a number from {LEAST_EFFORT} to {MOST_EFFORT}, not {value!r}."
         )
     return float(value)
+
+
+def faithfulness(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not _is_between(value, 0, MOST_FAITHFULNESS):
+        raise InputError(
+            f"{option(name)} must be a number from 0 to {MOST_FAITHFULNESS:,.0f}, not {value!r}."
+        )
+    return float(value)
+
+
+def labels(name: str, value: Any) -> tuple[str, ...] | None:
+    """Of curves or of times, as text."""
+    return tuple(map(text_of, _one_or_several(value))) or None
 
 
 def resamples(name: str, value: Any) -> int:

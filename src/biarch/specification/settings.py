@@ -4,7 +4,7 @@ A new option is a field here, with its check and its text, and a line in one of 
 The public functions, the model file and `update` then know it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, TypedDict
@@ -23,13 +23,20 @@ Transforms = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 Smoothing = str | Mapping[str, str] | None
 Grid = ArrayLike | Sequence[object] | Mapping[str, Any] | None
 Spans = str | int | tuple[object, object] | list[Any] | None
+Labels = Hashable | Iterable[Hashable] | None
 SampleWeights = ArrayLike | Mapping[Any, float] | None
 Grouping: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, object] | None
 
+# λ in `analyse`. A third of it leaves names that mislead, and three times it blurs the archetypes
+# into blends and costs several times the explained share: see docs/method.md.
+FAITHFUL = 0.03
+
 
 class FitOptions(TypedDict, total=False):
-    """The keywords of `select`."""
+    """The keywords of `select`, but for `faithfulness`, which has another default there."""
 
+    anchors: Labels
+    time_anchors: Labels
     archetypoids: str | None
     robust: bool
     transforms: Transforms
@@ -45,6 +52,7 @@ class FitOptions(TypedDict, total=False):
 class AnalysisOptions(FitOptions, total=False):
     """The keywords of `analyse`."""
 
+    faithfulness: float
     names: Mapping[str, str] | None
     as_is: bool
     min_coverage: float
@@ -77,6 +85,13 @@ class Specification:
         and goes on as needed.
     c : int, range or "auto"
         The number of time archetypes, or a range to choose from. 0 is plain archetype analysis.
+    faithfulness : float
+        How much it counts that curves and times are mixtures of the archetypes as they are drawn.
+        0 is the paper's criterion. Plain archetype analysis is faithful at any value.
+    anchors : list, optional
+        The labels of curves, each of which is to be an archetype as it is.
+    time_anchors : list, optional
+        Times, each of which is to be a time archetype as it is.
     archetypoids : {"curves", "times", "both"}, optional
         Make each archetype on that side one real curve or time.
     robust : bool
@@ -124,6 +139,9 @@ class Specification:
 
     k: tuple[int, ...] | None = _option(checks.counts)
     c: tuple[int, ...] | None = _option(checks.counts)
+    faithfulness: float = _option(checks.faithfulness, FAITHFUL)
+    anchors: tuple[str, ...] | None = _option(checks.labels)
+    time_anchors: tuple[str, ...] | None = _option(checks.labels)
     archetypoids: str | None = _option(checks.one_of("curves", "times", "both"))
     robust: bool = _option(checks.switch, False)
     transforms: tuple[str, ...] | Mapping[str, tuple[str, ...]] | None = _option(

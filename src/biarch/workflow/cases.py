@@ -6,6 +6,7 @@ from biarch.analysis.regimes import regimes
 from biarch.datasets import demo, paper
 from biarch.deferred import Deferred
 from biarch.findings.section import Table
+from biarch.findings.wording import quoted
 from biarch.io.assembly.legend import Legend
 from biarch.io.sources.array_files import sha256_of
 from biarch.model.result import Result
@@ -16,7 +17,9 @@ from biarch.workflow.outcome import Analysis
 from biarch.workflow.provenance import Source
 
 DEMO = Specification(k=(3,), c=(3,), title="US employment growth by industry")
-PAPER = Specification(k=(3,), c=(3,), title="European 10-year government bond yields")
+PAPER = Specification(
+    k=(3,), c=(3,), faithfulness=0.0, title="European 10-year government bond yields"
+)
 
 
 def analyse_demo(seed: int) -> Analysis:
@@ -52,10 +55,10 @@ def _slumps(result: Result) -> Table:
         "slumps",
         "The slump spells beside the recessions",
         demo.beside_recessions(spells[spells["archetype"] == slump]),
-        f"The slump is the time archetype with the lowest mean growth, {slump}. The fit knows "
-        "nothing of the NBER's dates. Its spells come late: a year-on-year rate compares with "
-        "twelve months before, and employment itself follows output. They describe a recession; "
-        "they do not give early warning of one.",
+        "The slump is the time archetype with the lowest mean growth, "
+        f"{quoted(result._time_title_of[slump])}. The fit knows nothing of the NBER's dates. Its "
+        "spells come late: a year-on-year rate compares with twelve months before, and employment "
+        "itself follows output. They describe a recession; they do not give early warning of one.",
     )
 
 

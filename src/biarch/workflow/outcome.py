@@ -98,6 +98,7 @@ class Analysis(Displayed):
             cautions=self._source.legend.cautions,
             full_names=self._source.legend.full_names,
             extra=self._extra,
+            n_jobs=self._n_jobs,
         )
 
     @property

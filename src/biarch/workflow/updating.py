@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from biarch.analysis.changes import Comparison
 from biarch.analysis.comparison import compare
 from biarch.errors import InputError, listing, option
+from biarch.findings.wording import quoted
+from biarch.model import names
 from biarch.model.fit import fit
 from biarch.model.model_file import load_model
 from biarch.model.result import Fit, Result, as_result
@@ -97,9 +100,9 @@ def run_update(
 
 
 def _refuse_fewer_indicators(old: Result, source: Source) -> None:
-    names = indicators_of(source.table)
-    if len(names) < len(old.parts):
-        lacking = [name for name in old.named_parts if name not in names]
+    given = indicators_of(source.table)
+    if len(given) < len(old.parts):
+        lacking = [name for name in old.named_parts if name not in given]
         raise InputError(
             f"The new data lack the model's indicator {listing(lacking)}. "
             "To go on without it, fit the data anew."
@@ -138,17 +141,19 @@ def _refuse_forgotten_filters(
 
 
 def _of_outgrown_names(result: Result) -> Iterator[str]:
-    sides = [
-        (result.curve_archetypes, result.curve_titles, result.curves),
-        (result.time_archetypes, result.time_titles, result.times),
-    ]
-    for names, titles, labels in sides:
-        for name, title in zip(names, titles, strict=True):
-            # A title explains a name in brackets if it is no ingredient, as a user's never is.
-            if title.startswith(f"{name} (") and name in format_times(labels):
+    arrays = result.arrays
+    sides: list[tuple[dict[str, str], np.ndarray, pd.Index, names.Texts]]
+    sides = [(result._curve_title_of, arrays.beta, result.curves, names.curve_texts)]
+    if arrays.theta is not None:
+        sides.append((result._time_title_of, arrays.theta.T, result.times, names.time_texts))
+    for title_of, built, labels, texts_at in sides:
+        shares = names.namesake_shares(list(title_of), built, labels, texts_at)
+        for title, weights, share in zip(title_of.values(), built, shares, strict=True):
+            if share is not None and share < min(names.REAL_SHARE, weights.max()) - names.TIE:
+                recipe = names.recipe(weights, pd.Index(format_times(labels)))
                 yield (
-                    f"The archetype {name} keeps its name, but is no longer built from it: "
-                    f"see {title}."
+                    f"The archetype {quoted(title)} keeps its name, but is no longer built from "
+                    f"its namesake: it is {recipe}."
                 )
 
 
@@ -158,12 +163,10 @@ def _of_fresh_search(result: Result) -> Iterator[str]:
     fresh = fit(prepared, prepared.size(result.k, result.c or 0))
     if fresh.rss >= (1 - CLEARLY_BETTER) * result.rss - ROUNDING * result.tss:
         return
-    pairs = compare(result, fresh).archetypes
+    pairs = compare(result, fresh)._pairs
     swaps = []
     for pair in pairs[pairs["moved"] >= DIFFERENT].itertuples():
-        swaps.append(
-            f"another {pair.old}" if pair.new == pair.old else f"{pair.new} for {pair.old}"
-        )
+        swaps.append(f"another {pair.old}" if pair.same_name else f"{pair.new} for {pair.old}")
     if swaps:
         yield (
             f"A fresh search finds a different fit, with an RSS that is "

@@ -1,6 +1,7 @@
 """From version 1 to version 2. What that adds is derived from the factors, as the data are gone."""
 
 import numpy as np
+import pandas as pd
 
 from biarch.model import names
 from biarch.model.contents import Contents, Folder, Json
@@ -30,7 +31,7 @@ def from_version_1(contents: Contents) -> Contents:
     time_names = []
     if c:
         profiles = profiles @ folder.read("gamma", c, m)
-        time_names = names.time_names(folder.read("theta", m, c), times)
+        time_names = _time_names(folder.read("theta", m, c), times)
     # The names stay, since programs look weights up by them.
     curve_names = [str(curves[row]) for row in _namesakes(alpha, folder.read("beta", k, n))]
     error = float(np.nanmean(folder.read("curve_rmse", n) ** 2))
@@ -51,8 +52,8 @@ def from_version_1(contents: Contents) -> Contents:
     )
     notes = " ".join(header["notes"])
     added = {
-        "curve_archetypes": names.distinct(curve_names),
-        "time_archetypes": names.distinct(time_names),
+        "curve_archetypes": names.distinct(curve_names, shares=np.ones(len(curve_names))),
+        "time_archetypes": names.distinct(time_names, shares=np.ones(len(time_names))),
         "settings": _settings(header),
         "standing": [0, 1],
         "screen": None,
@@ -65,6 +66,10 @@ def from_version_1(contents: Contents) -> Contents:
         **_completer(alpha, profiles, error, folder),
     }
     return Contents(header | added, folder.arrays)
+
+
+def _time_names(theta: np.ndarray, times: pd.Index) -> list[str]:
+    return names.time_texts(times, theta.round(names.TIE_DECIMALS).argmax(axis=0))
 
 
 def _namesakes(alpha: np.ndarray, beta: np.ndarray) -> np.ndarray:

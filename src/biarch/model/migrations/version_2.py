@@ -44,6 +44,8 @@ def from_version_2(contents: Contents) -> Contents:
 
     shared = {name: arrays.get(f"0/{name}") for name in SHARED_ARRAYS}
     Folder(arrays).write(**shared, input_rows=_input_rows(curves, n_dropped))
+    for folder in folders:
+        folder.write(drawn_times=np.zeros(0))
     settings = _settings(first) | {
         "sample_weight": stored.to_json(_sample_weights(indicators, folders, curves)),
         "grid": _grid(indicators, folders),
@@ -57,6 +59,7 @@ def from_version_2(contents: Contents) -> Contents:
         "is_part": is_part,
         "n_input_rows": len(curves) + n_dropped,
         "notes": header["notes"],
+        "rival": None,
         "error": header["error"],
         "persistence": header["persistence"],
         "settings": settings,
@@ -72,6 +75,7 @@ def _settings(header: Json) -> Json:
     return old["asked"] | {
         "k": header["k"],
         "c": header["c"] or 0,
+        "faithfulness": 0,  # there was only the paper's criterion
         "archetypoids": ARCHETYPOIDS.get((old["real_curves"], old["real_times"])),
         "random_state": old["seed"] or 0,
         "reading": old["reading"] if knows_reading else UNRECORDED,

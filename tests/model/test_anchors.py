@@ -1,6 +1,7 @@
 """Archetypes that the user fixes to real curves and times."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -91,8 +92,10 @@ def test_validation_and_stability_are_of_the_anchored_model_and_of_all_curves():
     assert list(anchored.stability.alpha.low.index) == list(panel.index)
     assert "every free archetype came back" in str(anchored)
 
-    cost = 100 * (free.result.explained - anchored.result.explained)
-    assert f"costs {cost:.1f} points" in str(anchored)
+    sentence = re.search(r"costs (.*) points .*?: (.*)%, against (.*)% for", str(anchored))
+    cost, own, other = map(float, sentence.groups())
+    assert cost == pytest.approx(other - own)
+    assert own == round(100 * anchored.result.explained, 1)
     assert anchored.to_dict()["anchors"]["free_explained"] == free.result.explained
 
 
@@ -107,6 +110,13 @@ def test_an_update_keeps_them_and_can_take_others(tmp_path):
     assert "are anchors" in biarch.render_report(biarch.load_model(tmp_path / "model"))
     with pytest.raises(biarch.InputError, match="no curve named 'c4'"):
         biarch.update(old, gappy.drop("c4"))
+
+
+def test_anchors_keep_their_names_where_their_weights_cannot_tell_them_apart():
+    flat = monthly(np.ones((5, 8)))
+    asked = {"anchors": ["c3", "c0", "c4"], "time_anchors": ["2001-06", "2001-02"]}
+    old = biarch.analyse(flat, 3, 2, archetypoids="both", **asked)
+    assert_anchored(biarch.update(old, PANEL.iloc[:5, :8]).result, *asked.values())
 
 
 @pytest.mark.parametrize(

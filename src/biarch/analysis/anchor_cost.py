@@ -12,8 +12,6 @@ from biarch.parallel.threads import using_threads
 from biarch.prepare.anchors import Anchors
 from biarch.progress import progress
 
-LEAST_COST = 0.05  # points of explained share: less would read as 0.0
-
 
 @dataclass
 class AnchorsSection(Section):
@@ -42,8 +40,9 @@ class AnchorsSection(Section):
         free = self._free
         if free is None or result.tss <= 0:
             return [opening]
-        points = 100 * (free.explained - result.explained)
-        cost = f"{points:.1f} points of the" if points >= LEAST_COST else "no"
+        # From the shares as they are shown, so that the sentence adds up.
+        points = round(100 * free.explained, 1) - round(100 * result.explained, 1)
+        cost = f"{points:.1f} points of the" if points > 0 else "no"
         found = series(map(quoted, free.curve_titles))
         if free.c:
             found += f", at {series(map(quoted, free.time_titles))}"

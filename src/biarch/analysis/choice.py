@@ -79,6 +79,7 @@ def select(
     {k}
     c : int, range, "auto" or None
         Likewise for the time archetypes. 0, or None, is plain archetype analysis.
+    {faithfulness}
     n_jobs : int, optional
         The number of threads. The default is all cores, and it never changes the answer.
     {options}

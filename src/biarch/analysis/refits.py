@@ -17,6 +17,7 @@ from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
 from biarch.solver.sampling import draw_luck, importance_of, priority_sample
 from biarch.solver.search import Budget
 from biarch.solver.solve import Solver
+from biarch.solver.starts import inherited
 from biarch.solver.tuning import SEARCH_ROWS
 
 MOST_ITEMS = 2 * SEARCH_ROWS  # curves, and times, that are refitted: as many as are searched whole
@@ -53,7 +54,9 @@ class Side(NamedTuple):
             importance = importance_of(weights, mixed, np.nan_to_num(rmse) ** 2)
             importance = importance + CERTAIN * built.sum(axis=0)
             items, counts = priority_sample(importance, MOST_ITEMS, draw_luck(len(weights), rng))
-        return cls(items, counts, built[:, items], mixed[:, items])
+        mixed = mixed[:, items]
+        # Very many archetypes can have more ingredients than the sample has room for.
+        return cls(items, counts, inherited(built[:, items], mixed, weights[items] > 0), mixed)
 
 
 class Factors(NamedTuple):

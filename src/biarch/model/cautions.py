@@ -71,17 +71,17 @@ def stop_reason(converged: bool, is_exact: bool) -> str:
 def of_archetypes(
     prepared: Prepared,
     arrays: Arrays,
-    curve_names: tuple[str, ...],
-    time_names: tuple[str, ...],
+    curve_titles: tuple[str, ...],
+    time_titles: tuple[str, ...],
     is_exact: bool,
 ) -> Iterator[str]:
     """Those that are redundant or idle, and those that rest on filled gaps."""
     values = prepared.panel.values
-    yield from _unused("curve", curve_names, arrays.alpha.T, values, is_exact)
-    yield from _on_gaps("curve", curve_names, arrays.filled.mean(axis=1))
+    yield from _unused("curve", curve_titles, arrays.alpha.T, values, is_exact)
+    yield from _on_gaps("curve", curve_titles, arrays.filled.mean(axis=1))
     if arrays.gamma is not None and arrays.time_archetype_completed is not None:
-        yield from _unused("time", time_names, arrays.gamma, values.T, is_exact)
-        yield from _on_gaps("time", time_names, arrays.time_archetype_completed)
+        yield from _unused("time", time_titles, arrays.gamma, values.T, is_exact)
+        yield from _on_gaps("time", time_titles, arrays.time_archetype_completed)
 
 
 def _unused(

@@ -134,9 +134,21 @@ def order_like(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The order of each side's archetypes in which their weights are most like the earlier ones."""
     carried = Carried.of(earlier, prepared)
-    curves = assignment(carried.alpha @ solution.alpha.T)
-    times = assignment(carried.gamma @ solution.gamma.T)
+    rows, columns = map(list, prepared.anchors)
+    curves = _order(carried.alpha, solution.alpha, carried.beta[:, rows], solution.beta[:, rows])
+    times = _order(
+        carried.gamma, solution.gamma, carried.theta[:, columns], solution.theta[:, columns]
+    )
     return curves, times
+
+
+def _order(
+    old: np.ndarray, new: np.ndarray, old_on_anchors: np.ndarray, new_on_anchors: np.ndarray
+) -> np.ndarray:
+    """By α or γ. But an anchor goes with itself, whatever became of its weights."""
+    likeness = old @ new.T
+    same_anchor = (old_on_anchors == 1) @ (new_on_anchors == 1).T
+    return assignment(likeness + same_anchor * (likeness.sum() + 1))
 
 
 def assignment(likeness: np.ndarray) -> np.ndarray:

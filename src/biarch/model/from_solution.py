@@ -28,13 +28,16 @@ def label(prepared: Prepared, found: Measured, earlier: Result | None = None) ->
         done = (earlier.settings.names or {}).items()
         new_names = {old: new for old, new in new_names.items() if (old, new) not in done}
 
+    panel = prepared.panel
+    curve_titles = names.titles(curve_names, solution.beta, panel.curves, names.curve_texts)
+    time_titles = names.titles(time_names, solution.theta, panel.times, names.time_texts)
     fits = {}
     for name, indicator in prepared.indicators.items():
         alone = prepared.alone(name)
         # A lone indicator has just been measured, and need not be read again.
         own = found if len(prepared.indicators) == 1 else _measured_alone(alone, solution)
         with about(name):
-            fit = _indicator_fit(alone, own, curve_names, time_names)
+            fit = _indicator_fit(alone, own, curve_titles, time_titles)
         fits[name] = replace(fit, standing=indicator.standing)
 
     arrays = pooled([fit.arrays for fit in fits.values()], [fit.standing for fit in fits.values()])
@@ -137,7 +140,7 @@ def _measured_alone(alone: Prepared, solution: Solution) -> Measured:
 
 
 def _indicator_fit(
-    alone: Prepared, found: Measured, curve_names: tuple[str, ...], time_names: tuple[str, ...]
+    alone: Prepared, found: Measured, curve_titles: tuple[str, ...], time_titles: tuple[str, ...]
 ) -> IndicatorFit:
     [indicator] = alone.indicators.values()
     solution = found.solution
@@ -148,7 +151,7 @@ def _indicator_fit(
     arrays = _arrays(alone, found)
     is_exact = misfit.rss <= cautions.EXACT * tss
     stop_reason = cautions.stop_reason(solution.converged, is_exact)
-    warnings = list(cautions.of_archetypes(alone, arrays, curve_names, time_names, is_exact))
+    warnings = list(cautions.of_archetypes(alone, arrays, curve_titles, time_titles, is_exact))
     if not solution.converged:
         warnings.insert(0, f"The fit did not converge: {stop_reason}.")
     return IndicatorFit(

@@ -113,6 +113,8 @@ def titles(
     names: Sequence[str], built: np.ndarray, labels: pd.Index, texts_at: Texts
 ) -> tuple[str, ...]:
     """The names as they are shown. One of the user's own needs no "like"."""
+    if not names:
+        return ()
     shares = namesake_shares(names, built, labels, texts_at)
     return tuple(
         AS_TYPE + name if share is not None and share < HALF - TIE else name

@@ -18,13 +18,10 @@ Subsets = tuple[tuple[int, ...], tuple[int, ...]]
 def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Generator) -> Fits:
     """The best fits in which each side that the problem holds still is made of single items."""
     problem = geometry.problem
-    if _pinned_size(problem, free) == (0, 0):  # they are all anchors
-        return free
-    geometry = geometry._replace(
-        rows=_without(geometry.rows, problem.anchor_rows),
-        columns=_without(geometry.columns, problem.anchor_columns),
-    )
     starts = _pinned_starts(geometry, free, budget.starts, rng)
+    if _pinned_size(problem, free) == (0, 0):  # they are all anchors
+        return starts.first(budget.finalists)
+    geometry = _without_anchors(geometry)
     work = problem.step_work(free.k, free.c)
     if not budget.patience:
         work *= tuning.QUICK_SAVING
@@ -49,8 +46,16 @@ def pin(geometry: Geometry, free: Fits, budget: search.Budget, rng: np.random.Ge
     return search.finalists(problem, Fits.joined(ends), budget.finalists)
 
 
-def _without(side: Side, anchors: np.ndarray) -> Side:
+def _without_anchors(geometry: Geometry) -> Geometry:
     """An anchor is taken, so it is no candidate."""
+    problem = geometry.problem
+    return geometry._replace(
+        rows=_without(geometry.rows, problem.anchor_rows),
+        columns=_without(geometry.columns, problem.anchor_columns),
+    )
+
+
+def _without(side: Side, anchors: np.ndarray) -> Side:
     weights = side.weights.copy()
     weights[anchors] = 0
     return side._replace(weights=weights)
@@ -68,10 +73,11 @@ def _pinned_starts(geometry: Geometry, free: Fits, n_fresh: int, rng: np.random.
     problem = geometry.problem
     pinned_k, pinned_c = _pinned_size(problem, free)
     starts = Fits.joined([free.first(1), fresh(geometry, free.k, free.c, n_fresh, rng)])
+    _, rows, columns = _without_anchors(geometry)
     if pinned_k:
-        starts.beta[0, -pinned_k:] = _on_nearest_items(geometry.rows, free.beta[0, -pinned_k:])
+        starts.beta[0, -pinned_k:] = _on_nearest_items(rows, free.beta[0, -pinned_k:])
     if pinned_c:
-        starts.theta[0, -pinned_c:] = _on_nearest_items(geometry.columns, free.theta[0, -pinned_c:])
+        starts.theta[0, -pinned_c:] = _on_nearest_items(columns, free.theta[0, -pinned_c:])
     budget = search.Budget(starts=0, patience=0, finalists=tuning.PINNED_STARTS)
     raced = search.race(problem, problem.restart(starts), budget)
     return search.finalists(problem, raced, budget.finalists)

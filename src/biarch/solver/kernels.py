@@ -216,6 +216,30 @@ def add_to(total: Array, factor: float, term: Array) -> None:
 
 
 @inner
+def beside(left: Array, right: Array) -> Array:
+    """np.hstack."""
+    lead = left.shape[1]
+    out = np.empty((left.shape[0], lead + right.shape[1]))
+    for a in range(left.shape[0]):
+        for t in range(lead):
+            out[a, t] = left[a, t]
+        for t in range(right.shape[1]):
+            out[a, np.uint64(lead + t)] = right[a, t]
+    return out
+
+
+@in_place
+def split(joined: Array, left: Array, right: Array) -> None:
+    """The way back from `beside`."""
+    lead = left.shape[1]
+    for a in range(left.shape[0]):
+        for t in range(lead):
+            left[a, t] = joined[a, t]
+        for t in range(right.shape[1]):
+            right[a, t] = joined[a, np.uint64(lead + t)]
+
+
+@inner
 def repeated(matrix: Array, blocks: int, interleaved: bool) -> Array:
     """The Kronecker product with an identity: matrix ⊗ I if `interleaved`, and else I ⊗ matrix."""
     if blocks == 1:
@@ -681,12 +705,13 @@ def move_archetypes(
     metric_offsets = np.empty((room, d))
     gram = np.empty((room, room))
     force = np.empty((1, d))  # the archetype's `descent` once it has moved
+    lead_force = np.empty((1, lead))
+    cloud_force = np.empty((1, d - lead))
     work = np.empty((FACTOR + room, room))
     order = np.zeros(room, np.int64)
     members = np.zeros(room, np.int64)
     shared_noise = np.empty(room)  # of each member, with the other archetypes that use it
-
-    is_faithful = 0 < lead < d
+    is_faithful = 0 < lead < d  # the paper's loss has no cloud, and plain archetypes nothing else
 
     for j in range(n_anchors, k):
         mass = max(coupling[j, j], LEAST_MASS)
@@ -724,7 +749,7 @@ def move_archetypes(
                 gram[a, a] += noise
                 shared_noise[a] = 0.0
                 for other in range(k):
-                    if other != j:
+                    if noise and other != j:
                         shared_noise[a] += noise * coupling[j, other] * weights[other, item]
                 value = -shared_noise[a]
                 for t in range(d):
@@ -744,10 +769,10 @@ def move_archetypes(
                 break
 
             # Only an item that lies further along the force than every member can help.
-            scores = mix(force.ravel()[:lead].reshape((1, lead)), points)
-            if d > lead:
-                along = force.ravel()[lead:].reshape((1, d - lead))
-                add_to(scores, 1.0, mix(along, cloud.by_axis))
+            split(force, lead_force, cloud_force)
+            scores = mix(lead_force, points) if lead else mix(cloud_force, cloud.by_axis)
+            if is_faithful:
+                add_to(scores, 1.0, mix(cloud_force, cloud.by_axis))
             highest = -np.inf
             for a in range(size):
                 item = members[a]
@@ -802,29 +827,55 @@ def explained_by(places: Array, pull: Array, descent: Array) -> float:
 
 
 @inner
-def beside(left: Array, right: Array) -> Array:
-    lead = left.shape[1]
-    out = np.empty((left.shape[0], lead + right.shape[1]))
-    for a in range(left.shape[0]):
-        for t in range(lead):
-            out[a, t] = left[a, t]
-        for t in range(right.shape[1]):
-            out[a, np.uint64(lead + t)] = right[a, t]
-    return out
+def join_cloud(
+    cloud: Cloud,
+    cloud_weight: float,
+    cloud_sums: Array,
+    coupling: Array,
+    built: Array,
+    places: Array,
+    descent: Array,
+) -> tuple[Array, Array]:
+    """`places` and `descent`, each followed by its part in the cloud, where `sums` is given."""
+    if not cloud_weight:
+        return places, descent
+    drawn = mix_few(built, cloud.by_item)
+    drawn_descent = mix(coupling, drawn)
+    for a in range(drawn.shape[0]):
+        for t in range(drawn.shape[1]):
+            error = cloud_sums[a, t] - drawn_descent[a, t]
+            drawn_descent[a, t] = cloud_weight * cloud.metric[t] * error
+    return beside(places, drawn), beside(descent, drawn_descent)
 
 
 @in_place
-def split(joined: Array, left: Array, right: Array) -> None:
-    """The way back from `beside`."""
-    lead = left.shape[1]
-    for a in range(left.shape[0]):
-        for t in range(lead):
-            left[a, t] = joined[a, t]
-        for t in range(right.shape[1]):
-            right[a, t] = joined[a, np.uint64(lead + t)]
+def explained_in_cloud(
+    cloud: Cloud, cloud_weight: float, cloud_sums: Array, places: Array, descent: Array
+) -> float:
+    """As `explained_by`, of the last part of what `join_cloud` returned."""
+    k, d = cloud_sums.shape
+    lead = places.shape[1] - d
+    total = 0.0
+    for a in range(k):
+        for t in range(d):
+            axis = np.uint64(lead + t)
+            pull = cloud_weight * cloud.metric[t] * cloud_sums[a, t]
+            total += places[a, axis] * (pull + descent[a, axis])
+    return total
 
 
-@inner
+@in_place
+def fitted_noise(cloud: Cloud, coupling: Array, built: Array) -> float:
+    """The sum of squares that the drawn archetypes' noise adds to the error of their mixtures."""
+    total = 0.0
+    for a in range(built.shape[0]):
+        for b in range(built.shape[0]):
+            for item in range(built.shape[1]):
+                total += coupling[a, b] * built[a, item] * built[b, item] * cloud.noise[item]
+    return total
+
+
+@spliced
 def move_side(
     points: Array,
     metric: Array,
@@ -837,21 +888,14 @@ def move_side(
     descent: Array,
     built: Array,
     places: Array,
-) -> tuple[Array, Array, float]:
+) -> tuple[Array, float]:
     """`move_archetypes`, for `places` and `descent` that lack their part in the cloud.
 
-    Return that part of each, and the squares that it explains. `cloud_sums` is `sums` in the cloud.
+    Return that part of `descent`, and the squares explained in the cloud.
     """
-    drawn = mix_few(built, cloud.by_item)
-    cloud_metric = np.empty(len(cloud.metric))
-    for t in range(len(cloud_metric)):
-        cloud_metric[t] = cloud_weight * cloud.metric[t]
-    pull = weigh(cloud_sums, cloud_metric)
-    drawn_descent = weigh(mix(coupling, drawn), cloud_metric)
-    subtract_from(pull, drawn_descent)
-
-    all_places = beside(places, drawn)
-    all_descent = beside(descent, drawn_descent)
+    all_places, all_descent = join_cloud(
+        cloud, cloud_weight, cloud_sums, coupling, built, places, descent
+    )
     move_archetypes(
         points,
         metric,
@@ -864,16 +908,14 @@ def move_side(
         built,
         all_places,
     )
-    split(all_places, places, drawn)
-    split(all_descent, descent, drawn_descent)
-
-    explained = explained_by(drawn, pull, drawn_descent)
+    in_cloud = np.empty(cloud_sums.shape)
+    explained = 0.0
     if cloud_weight:
-        noise_gram = dots(weigh(built, cloud.noise), built)
-        for a in range(coupling.shape[0]):
-            for b in range(coupling.shape[0]):
-                explained -= cloud_weight * coupling[a, b] * noise_gram[a, b]
-    return drawn, drawn_descent, explained
+        explained = explained_in_cloud(cloud, cloud_weight, cloud_sums, all_places, all_descent)
+        explained -= cloud_weight * fitted_noise(cloud, coupling, built)
+        split(all_places, places, in_cloud)  # of which only `places` is needed
+        split(all_descent, descent, in_cloud)
+    return in_cloud, explained
 
 
 @spliced
@@ -887,9 +929,10 @@ def step_alpha(problem: Problem, profiles: Array, beta: Array, alpha: Array) -> 
         gram = dots(weigh(profiles, problem.targets.column_weights), profiles)
         add_to(gram, faithfulness, drawn_gram)
         # Both terms have the same targets, so one product with those serves both.
-        both = profiles.copy()
-        add_to(both, faithfulness, drawn)
-        _, linear = row_terms(problem.targets, both)
+        probes = np.zeros(profiles.shape)
+        add_to(probes, 1.0, profiles)
+        add_to(probes, faithfulness, drawn)
+        _, linear = row_terms(problem.targets, probes)
     else:
         gram, linear = row_terms(problem.targets, profiles)
     place(gram, linear, alpha, TIES_LEFT)
@@ -938,7 +981,7 @@ def step_both_sides(
         cloud_sums = dots(weigh(sums, weights), curves.axes)
     else:
         cloud_sums = sums
-    _, curve_descent, of_curves = move_side(
+    curve_descent, of_curves = move_side(
         points,
         repeated(gamma_gram, blocks, np.bool_(False)),
         curves,
@@ -955,7 +998,7 @@ def step_both_sides(
     # Theta: the same on the transpose, in the hull of the columns of βX.
     descent = transposed(descent)
     core = transposed(core_by_block)
-    _, _, of_times = move_side(
+    _, of_times = move_side(
         mix_few(beta, problem.rows).reshape((k * blocks, m)),
         gram_by_block,
         times,
@@ -982,29 +1025,28 @@ def step_rows(
 ) -> tuple[Array, Array, Array, float, float]:
     """Update beta, in plain archetype analysis. It returns the same as `step_both_sides`."""
     k, n = beta.shape
-    no_core = np.empty((k, k - k))
-    no_points = np.empty((k - k, n))
-    cloud = Cloud(
-        problem.rows,
-        problem.columns,
-        problem.targets.column_weights,
-        problem.curves.noise,
-        problem.curves.axes,
-    )
-    profiles, descent, explained = move_side(
-        no_points,
-        no_points,
-        cloud,
+    weights = problem.targets.column_weights
+    profiles = mix_few(beta, problem.rows)
+    pull = weigh(sums, weights)
+    descent = weigh(mix(alpha_gram, profiles), weights)
+    subtract_from(pull, descent)
+    # There is no Z, so the rows themselves are the cloud.
+    nothing = np.empty((k - k, n))
+    rows = Cloud(problem.rows, problem.columns, weights, problem.curves.noise, nothing)
+    n_anchors = problem.anchor_rows.shape[0]
+    move_archetypes(
+        nothing,
+        nothing,
+        rows,
         1.0,
-        sums,
         problem.allowed_rows,
-        problem.anchor_rows.shape[0],
+        n_anchors,
         alpha_gram,
-        no_core,
+        descent,
         beta,
-        no_core,
+        profiles,
     )
-    return profiles, no_core, descent, explained, 0.0
+    return profiles, nothing, descent, explained_by(profiles, pull, descent), 0.0
 
 
 # The descent.

@@ -34,6 +34,7 @@ from biarch.solver.stand_ins import stand_ins_for
 
 NO_SEARCH = Budget(starts=0, patience=0, finalists=1)
 NEARBY = Budget(starts=0, patience=8, finalists=1)  # a few changes to a known fit
+# Whatever this search finds has the least RSS, or is not taken, so it can be short.
 AMONG_TIES = Budget(starts=8, patience=4, finalists=4, contenders=2)
 
 
@@ -94,9 +95,8 @@ class Solver:
 
         if stand_ins.exact:  # the search's own ranking is final
             fits = self._search(size, budget.final(), known, rng)
-            found = WorkingSet(
-                stand_ins.search_rows, search.contenders(problem, fits, budget.contenders)
-            )
+            best_few = search.contenders(problem, fits, budget.contenders)
+            found = WorkingSet(stand_ins.search_rows, best_few)
         elif stand_ins.outline is not None and budget.legs and not size.has_archetypoids:
             fits = self._search(size, relay.opening(budget), known, rng)
             found = WorkingSet(stand_ins.search_rows, fits)
@@ -133,7 +133,8 @@ class Solver:
             ends = [end.over(found.rows).fits for end in (minimum.found, *minimum.rivals)]
             if untied := ties.fallen(problem, Fits.joined(ends), found.fits, stages):
                 return found._replace(fits=untied)
-        untied = ties.fallen(problem, found.fits, found.fits, tuning.FALLING[stage:])
+        # The faithful minima lie elsewhere, so the best is what this fit itself leads to.
+        untied = ties.fallen(problem, found.fits, found.fits, stages)
         return found._replace(fits=untied or found.fits)
 
     def resume(

@@ -54,7 +54,7 @@ def fallen(problem: Problem, fits: Fits, least: Fits, stages: tuple[float, ...])
     steps = min(affordable, tuning.MOST_FALLING_STEPS)
     for faithfulness in stages:
         stage = with_clouds._replace(faithfulness=faithfulness)
-        tol = max(tuning.FALLING_TOL * faithfulness, tuning.TIGHTEST)
+        tol = tuning.FALLING_TOL * faithfulness
         fits = search.run(stage, stage.restart(fits), tol, steps)
     fits = fits.take(np.argsort(fits.loss, kind="stable"))
     fits = search.run(problem, problem.restart(fits), tuning.TIGHT, tuning.MOST_STEPS)

@@ -36,7 +36,6 @@ SLID = 0.01  # a weight that this descent changes by more did not just come back
 FALLING = (1e-2, 1e-3, 1e-4, 1e-5)  # λ, on its way to 0
 TIE_SEARCHES = 3  # at the first of those in turn, until one leads to the least RSS
 FALLING_TOL = 1e-7  # times λ, since the terms that it weighs are all that is left to gain
-TIGHTEST = 1e-13
 MOST_FALLING_STEPS = 1000  # at each λ
 FALLING_WORK = 1e8  # likewise, on a larger panel
 TIED = 1e-8  # of the least RSS: about what two descents to one minimum differ by

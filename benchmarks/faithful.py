@@ -25,6 +25,7 @@ SIZES = [(2, 2), (3, 2), (3, 3), (4, 3), (4, 4)]
 BOTH = (0, FAITHFUL)
 TRIED = (0, 0.003, 0.01, FAITHFUL, 0.1, 0.3)
 SAME_WEIGHT = 0.03
+SAME_RSS = 1e-7
 
 # R's package and data set, and the columns that hold the curve, the time and the value.
 LONG_TABLES = [
@@ -160,6 +161,7 @@ def repeatability(panels: list[pd.DataFrame]) -> None:
         "with the rows shuffled",
         "with the size chosen",
         "with any of those",
+        "with a seed, at the same RSS",
         "name a rival fit",
     )
     for faithfulness in BOTH:
@@ -169,13 +171,16 @@ def repeatability(panels: list[pd.DataFrame]) -> None:
             result = fit(panel)
             # A range of one size is still fitted as a choice is.
             chosen = biarch.select(panel, *size, faithfulness=faithfulness).result
+            others = [fit(panel, seed=seed) for seed in (1, 2)]
+            unlike = [other for other in others if not agree(result, other)]
+            is_tie = any(abs(other.rss / result.rss - 1) < SAME_RSS for other in unlike)
             differs = [
-                not all(agree(result, fit(panel, seed=seed)) for seed in (1, 2)),
+                bool(unlike),
                 not agree(result, fit(panel.sample(frac=1, random_state=0))),
                 not agree(result, chosen),
             ]
             has_rival = any("about as good" in remark for remark in result.remarks)
-            lines.append([*differs, any(differs), has_rival])
+            lines.append([*differs, any(differs), is_tie, has_rival])
         row(faithfulness, *np.sum(lines, axis=0))
 
 
@@ -188,7 +193,7 @@ def peak_megabytes(work: Callable[[], object]) -> float:
 
 
 def speed(panels: list[pd.DataFrame]) -> None:
-    header("a fit", "paper's criterion", "faithful", "ratio", "extra memory, MB")
+    header("a fit", "paper's criterion", "faithful", "ratio", "peak beyond X, MB")
     times = np.array(
         [
             [seconds(partial(fitted, panel, size, faithfulness)) for faithfulness in BOTH]

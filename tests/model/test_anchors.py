@@ -132,6 +132,11 @@ def test_curves_that_are_days_are_named_as_days():
         assert fit(days, 2, anchors=anchor).result_.beta.loc["2020-01-05", "2020-01-05"] == 1
 
 
+def test_a_curve_may_be_named_by_a_float():
+    panel = PANEL.set_axis(np.arange(14) / 2)
+    assert fit(panel, 2, anchors=[3.0]).result_.beta.loc["3.0", 3.0] == 1
+
+
 HOLED = PANEL.copy()
 HOLED.loc["c3"] = np.nan
 HOLED["2001-04"] = np.nan

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, option, unknown_name
+from biarch.errors import InputError, option, text_of, unknown_name
 from biarch.panel.matching import NOT_FOUND, places_in, times_like
 from biarch.panel.times import format_times
 from biarch.specification.settings import Specification
@@ -58,6 +58,8 @@ def _places(names: Sequence[str], labels: pd.Index, noun: str) -> tuple[int, ...
 def _place(name: str, labels: pd.Index, texts: pd.Index, noun: str) -> int:
     """A label goes by the way it is printed and, if it is a time, by any other spelling of it."""
     found = np.flatnonzero(texts == name)
+    if not len(found):  # such as 1.0, which is printed as 1
+        found = np.flatnonzero([text_of(label) == name for label in labels])
     if len(found) > 1:
         raise InputError(f"{len(found)} {noun}s are named {name!r}, so it cannot be an anchor.")
     if len(found):
@@ -70,8 +72,10 @@ def _place(name: str, labels: pd.Index, texts: pd.Index, noun: str) -> int:
 
 
 def _place_as_time(name: str, labels: pd.Index) -> int:
-    order = labels.argsort() if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex) else None
-    ascending = labels if order is None else labels[order]
+    order = np.arange(len(labels))
+    if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):  # curves are in no order of time
+        order = labels.argsort()
+    ascending = labels[order]
     try:
         time = times_like(pd.Index([name]), ascending)
     except InputError:  # it is another kind of time
@@ -79,6 +83,4 @@ def _place_as_time(name: str, labels: pd.Index) -> int:
     if time is None:
         return NOT_FOUND
     [place] = places_in(time, ascending, "time")
-    if place == NOT_FOUND or order is None:
-        return int(place)
-    return int(order[place])
+    return NOT_FOUND if place == NOT_FOUND else int(order[place])

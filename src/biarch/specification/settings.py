@@ -27,8 +27,8 @@ Labels = Hashable | Iterable[Hashable] | None
 SampleWeights = ArrayLike | Mapping[Any, float] | None
 Grouping: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, object] | None
 
-# λ in `analyse`. A third of it leaves one name in twenty misleading, and three times it costs nearly
-# three times the explained share: see docs/performance.md.
+# λ in `analyse`. A third of it leaves one name in twenty misleading, and three times it costs
+# nearly three times the explained share: see docs/performance.md.
 FAITHFUL = 0.03
 
 

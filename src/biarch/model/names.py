@@ -97,14 +97,15 @@ def namesake_shares(
 ) -> list[float | None]:
     """How much of each archetype the item with its name is. None if no item has that name."""
     ingredients = np.flatnonzero(built.any(axis=0))
-    texts = pd.Index(texts_at(labels, ingredients))
-    if not all(texts.isin(_labels_in(name)).any() for name in names):
+    texts = texts_at(labels, ingredients)
+    wanted = [set(_labels_in(name)) for name in names]
+    if any(own.isdisjoint(texts) for own in wanted):
         # Only then are all the labels looked at, which may be a million.
         ingredients = np.arange(len(labels))
-        texts = pd.Index(texts_at(labels, ingredients))
+        texts = texts_at(labels, ingredients)
     shares: list[float | None] = []
-    for name, weights in zip(names, built, strict=True):
-        named = ingredients[texts.isin(_labels_in(name))]
+    for own, weights in zip(wanted, built, strict=True):
+        named = ingredients[[text in own for text in texts]]
         shares.append(float(weights[named].max()) if len(named) else None)
     return shares
 

@@ -7,6 +7,9 @@ from .analysis.comparison import compare as compare
 from .analysis.episodes import episodes as episodes
 from .analysis.groups import Groups as Groups
 from .analysis.groups import groups as groups
+from .analysis.placing import Applied as Applied
+from .analysis.placing import Placed as Placed
+from .analysis.placing import apply as apply
 from .analysis.regimes import regimes as regimes
 from .analysis.stability import Stability as Stability
 from .analysis.stability import stability as stability
@@ -24,9 +27,6 @@ from .io.reading import load_panel as load_panel
 from .io.reading import read_panel as read_panel
 from .model.model_file import load_model as load_model
 from .model.model_file import save_model as save_model
-from .model.placing import Applied as Applied
-from .model.placing import Placed as Placed
-from .model.placing import apply as apply
 from .model.ranges import Interval as Interval
 from .model.result import Result as Result
 from .workflow.analysing import analyse as analyse

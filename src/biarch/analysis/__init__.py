@@ -1,1 +1,1 @@
-"""Choosing (k, c), regimes and stability."""
+"""What is worked out from a fit: its size, evidence, dates and stability, and new data."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from biarch.analysis.advice import AdviceSection
 from biarch.analysis.anchor_cost import AnchorsSection
 from biarch.analysis.changes import ChangesSection, Comparison
 from biarch.analysis.choice import Choice, ChoiceSection
@@ -14,6 +15,7 @@ from biarch.analysis.regimes import RegimesSection
 from biarch.analysis.stability import Stability, StabilitySection
 from biarch.analysis.trajectories import Trajectories, TrajectoriesSection
 from biarch.analysis.validation import Validation, ValidationSection
+from biarch.analysis.verdict import VerdictSection
 from biarch.findings.section import Section, Table
 from biarch.model.fit_sections import Overview, Remarks, Screening, WorstCurve, archetype_sections
 from biarch.model.result import Result
@@ -42,19 +44,19 @@ class Account:
     @cached_property
     def sections(self) -> list[Section]:
         result = self.result
-        spells, episodes, all_episodes = self.dates
-        has_episodes = episodes is not None and not episodes.empty
         # An analysis that was not made is None, and has no section.
         sections = [
+            self.validation and VerdictSection(result, self.validation, self.stability, self.dates),
             self.changes and ChangesSection(self.changes),
             Screening(result),
             Overview(result),
             AnchorsSection(result, self.n_jobs) if result._is_anchor.any() else None,
             self.validation and ValidationSection(self.validation, varies=result.tss > 0),
+            AdviceSection(result),
             _Cautions(self.cautions),
             *archetype_sections(result, self.full_names),
-            RegimesSection(result, spells, has_episodes),
-            EpisodesSection(result, episodes, all_episodes),
+            RegimesSection(result, self.dates.regimes),
+            EpisodesSection(result, self.dates.episodes),
             WorstCurve(result),
             self.choice and ChoiceSection(self.choice, result),
             self.stability and StabilitySection(self.stability, result),

@@ -1,6 +1,6 @@
-"""Simpler models on the same folds.
+"""Simpler models.
 
-Each sees the three known blocks of a fold, and predicts its corner.
+On a fold, each sees the three known blocks, and predicts the corner.
 """
 
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.analysis.folds import Fold
+from biarch.model.misfit import measure
+from biarch.prepare.prepared import Indicator, Prepared
 from biarch.solver.data import Data, by_block, by_block_transposed
 
 STARTS = 8  # Lloyd's method finds only a local minimum
@@ -21,6 +23,23 @@ class _Clustering(NamedTuple):
     curve_clusters: np.ndarray
     core: np.ndarray  # the mean of each cluster of curves, in each cluster of times
     profiles: np.ndarray  # each cluster's curve
+
+
+def rss_of_means(prepared: Prepared) -> float:
+    """In sample, of each cell's curve's mean plus its time's mean, less the mean of all."""
+    indicators = prepared.indicators.values()
+    return sum(each.standing.scale**2 * _rss_of_means(each) for each in indicators)
+
+
+def _rss_of_means(indicator: Indicator) -> float:
+    """Like the fit, they are taken from the completed panel and judged on the observed cells."""
+    data = indicator.data
+    n_curves, n_times = data.shape
+    weights = data.row_weights, data.column_weights
+    lines = measure(data.values, np.ones((1, n_curves)), np.zeros((1, n_times)), *weights)
+    by_curve = np.array([lines.rows.mean, np.ones(n_curves)])
+    by_time = np.array([np.ones(n_times), lines.columns.mean - lines.centre(grand_mean=True)])
+    return measure(indicator.panel.values, by_curve, by_time, *weights).rss
 
 
 def principal_components(fold: Fold, rank: int, two_sided: bool) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 The cosine transform of a stationary series, or of a random walk, has nearly independent
 coefficients. So giving each a random sign makes a series with the same spectrum that has nothing to
-do with the others. The statistic is the top singular value of the whitened coefficients, in
-whichever band of low frequencies it stands out most.
+do with the others. The statistics are the top singular value of the whitened coefficients in each
+of some bands of low frequencies, and the energy of the mean standardised curve. The one that stands
+out most decides, for the panel and for each surrogate alike.
 """
 
 import numpy as np
@@ -12,10 +13,12 @@ from scipy.fft import dct, idct
 from biarch.parallel.matrices import fetch
 from biarch.prepare.prepared import Indicator, Prepared
 
-SURROGATES = 199  # with the panel itself they make 200, so the least p is 0.005
-# With more curves, the slight dependence that is left among the coefficients would begin to pass
-# for structure.
+SURROGATES = 199
+LEAST_P = 1 / (SURROGATES + 1)  # the panel itself is one of those that are compared
+# With more curves at once, the slight dependence that is left among the coefficients would begin
+# to pass for structure.
 MOST_CURVES = 40
+MOST_GROUPS = 4  # of so many curves are tested, since one may miss those that move together
 MARGIN = 0.3  # standard deviations, which allow for that dependence
 LEAST_CURVES = 2
 LEAST_TIMES = 5  # beside the mean, they give the frequencies of the narrowest band
@@ -35,13 +38,16 @@ _LEAST_NORM = 1e-300
 
 def p_chance(prepared: Prepared) -> float:
     """The p-value, or NaN where too few curves or times vary."""
-    p_values = np.sort([_p_of_indicator(each) for each in prepared.indicators.values()])
-    p_values = p_values[~np.isnan(p_values)]
-    if not len(p_values):
+    return _combined([_p_of_indicator(each) for each in prepared.indicators.values()])
+
+
+def _combined(p_values: list[float]) -> float:
+    """By Simes' rule."""
+    ascending = np.sort([p for p in p_values if not np.isnan(p)])
+    if not len(ascending):
         return np.nan
-    # Simes' rule combines the indicators.
-    ranks = np.arange(1, len(p_values) + 1)
-    return float((p_values * len(p_values) / ranks).min())
+    ranks = np.arange(1, len(ascending) + 1)
+    return float((ascending * len(ascending) / ranks).min())
 
 
 def _p_of_indicator(indicator: Indicator) -> float:
@@ -50,9 +56,14 @@ def _p_of_indicator(indicator: Indicator) -> float:
     n_curves, n_times = values.shape
     if n_curves < LEAST_CURVES or n_times < LEAST_TIMES:
         return np.nan
-    scores = _scores(_with_surrogates(values, rng))
-    own_score = scores[0]
-    return float((scores >= own_score - MARGIN).mean())
+    p_values = []
+    for first in range(0, max(n_curves // MOST_CURVES, 1) * MOST_CURVES, MOST_CURVES):
+        scores = _scores(_with_surrogates(values[first : first + MOST_CURVES], rng))
+        own_score = scores[0]
+        p_values.append(float((scores >= own_score - MARGIN).mean()))
+        if p_values[0] <= LEAST_P:  # it is significant whatever the other groups give
+            break
+    return _combined(p_values)
 
 
 def _fullest_curves(indicator: Indicator, rng: np.random.Generator) -> np.ndarray:
@@ -70,7 +81,7 @@ def _fullest_curves(indicator: Indicator, rng: np.random.Generator) -> np.ndarra
     # Ties are broken at random, so that no curve is chosen for its values.
     n_gaps = np.isnan(values).sum(axis=1)
     fullest_first = np.lexsort((rng.random(len(values)), n_gaps))
-    return values[fullest_first[:MOST_CURVES]]
+    return values[fullest_first[: MOST_GROUPS * MOST_CURVES]]
 
 
 def _with_surrogates(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -127,14 +138,25 @@ def _telling_frequencies(coefficients: np.ndarray) -> np.ndarray:
 
 
 def _scores(panels: np.ndarray) -> np.ndarray:
-    """For each panel, its z-score among them all, in the band where it stands out most."""
+    """For each panel, its z-score among them all, by the statistic in which it stands out most."""
     n_frequencies = panels.shape[2]
     bands = [band for band in BANDS if band < n_frequencies / DISTINCT_BAND]
     bands.append(n_frequencies)
-    tops = np.array([_top_share(panels[..., :band]) for band in bands])
-    means = tops.mean(axis=1, keepdims=True)
-    deviations = tops.std(axis=1, keepdims=True) + _LEAST_DEVIATION
-    return ((tops - means) / deviations).max(axis=0)
+    tops = [_top_share(panels[..., :band]) for band in bands]
+    statistics = np.array([*tops, _common_amplitude(panels)])
+    means = statistics.mean(axis=1, keepdims=True)
+    deviations = statistics.std(axis=1, keepdims=True) + _LEAST_DEVIATION
+    return ((statistics - means) / deviations).max(axis=0)
+
+
+def _common_amplitude(panels: np.ndarray) -> np.ndarray:
+    """The root energy of each panel's mean standardised curve.
+
+    It sees a movement that most curves make in one direction, even at a single frequency, of which
+    whitening leaves too little.
+    """
+    standardised = panels / (np.linalg.norm(panels, axis=2, keepdims=True) + _LEAST_NORM)
+    return np.linalg.norm(standardised.mean(axis=1), axis=1)
 
 
 def _top_share(panels: np.ndarray) -> np.ndarray:

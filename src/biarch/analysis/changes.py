@@ -9,7 +9,7 @@ import pandas as pd
 from biarch.errors import listing, text_of
 from biarch.findings.section import Section, with_labels
 from biarch.findings.summary import Block, Displayed
-from biarch.findings.wording import plural, quoted
+from biarch.findings.wording import count, plural, quoted
 from biarch.model.fit_sections import headed
 from biarch.panel.times import format_times
 
@@ -46,13 +46,15 @@ class Comparison(Displayed):
     curve_labels, time_labels : Labels
         Those that are `new`, `dropped` and `revised`.
     archetypes, curves, dates : DataFrame
-        The matched archetypes, the curves' moves, and the spells and episodes that changed.
+        The matched archetypes, the curves' moves, and the regimes and episodes that changed.
     """
 
     curve_labels: Labels
     time_labels: Labels
     archetypes: pd.DataFrame  # `side`, `old`, `new` and `moved`
-    curves: pd.DataFrame  # largest first: the weight that `moved`, `from` and `to` which archetype
+    curves: (
+        pd.DataFrame
+    )  # largest first: what `moved`, `from` and `to` where, and if `beyond_range`
     dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
     explained: tuple[float, float]
     on_one_scale: bool  # or else the two shares are of different things
@@ -122,24 +124,29 @@ class Comparison(Displayed):
             yield f"No archetype moved by as much as {NOTABLE:.0%} of {USUAL_DISTANCE}."
 
     def _of_curves(self) -> Iterator[str]:
-        movers = self.curves[self.curves["moved"] >= NOTABLE].head(MOST_NAMED)
+        is_notable = self.curves["moved"] >= NOTABLE
+        movers = self.curves[is_notable & self.curves["beyond_range"]].head(MOST_NAMED)
         moves = [
             f"{text_of(curve)} ({moved:.2f}, "
             f"from {quoted(self._old_titles.get(('curve', lost), lost))} "
             f"to {quoted(self._new_titles.get(('curve', gained), gained))})"
-            for curve, moved, lost, gained in movers.itertuples()
+            for curve, moved, lost, gained, _ in movers.itertuples()
         ]
         if moves:
             yield f"The weights moved most for {listing(moves)}."
+        elif is_notable.any():
+            yield "No curve's weights moved by more than their range for noise and gaps."
         elif len(self.curves):
             yield f"No curve's weights moved by as much as {NOTABLE}."
 
     def _of_dates(self) -> Iterator[str]:
         for row in self.dates.tail(MOST_DATED).to_dict("records"):
-            kind = self._new_titles.get(("time", row["kind"]), row["kind"])
-            yield f"The {row['what']} {quoted(kind)} {DATED_CHANGES[row['change']].format(**row)}."
+            kind, _, indicator = row["kind"].partition(" ")
+            subject = f"{kind} in {quoted(indicator)}" if indicator else kind or row["what"]
+            article = "A" if row["change"] == "began" else "The"
+            yield f"{article} {subject} {DATED_CHANGES[row['change']].format(**row)}."
         if len(self.dates) > MOST_DATED:
-            yield f"{len(self.dates) - MOST_DATED:,} earlier spells or episodes changed too."
+            yield f"{count(len(self.dates) - MOST_DATED, 'earlier date')} changed too."
 
     def _blocks(self) -> list[Block]:
         return [*self.summary]

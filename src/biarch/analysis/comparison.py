@@ -13,6 +13,7 @@ from biarch.model.continuing import pairing
 from biarch.model.new_data import NewData
 from biarch.model.result import Fit, Result, as_result
 from biarch.panel.matching import places_in, times_like
+from biarch.prepare.steps import LogScale
 
 OldAndNew = tuple[np.ndarray, np.ndarray]  # each with a row for each archetype
 
@@ -53,19 +54,19 @@ def compare(old: Fit, new: Fit) -> Comparison:
     parts = [(old.named_parts[name], new.named_parts[name]) for name in shared]
 
     values = [
-        times.cut(before.archetype_curves.to_numpy(), after.archetype_curves.to_numpy())
+        times.cut(*(_in_units(part, part.arrays.archetype_curves) for part in (before, after)))
         for before, after in parts
         if before.times.equals(old.times) and after.times.equals(new.times)
     ]
     weights = curves.cut(old.arrays.alpha.T, new.arrays.alpha.T)
     pairs = _paired("curve", old.curve_archetypes, new.curve_archetypes, weights, values)
-    moves = _moves(pairs, old.alpha.iloc[curves.old], new.alpha.iloc[curves.new])
-    renamed = {}
+    moves = _moves(pairs, old, new, curves)
     if old.arrays.gamma is not None and new.arrays.gamma is not None:
-        values = [curves.cut(*map(_cross_sections, pair)) for pair in parts]
+        values = [
+            curves.cut(*(_in_units(part, part.time_profiles) for part in pair)) for pair in parts
+        ]
         weights = times.cut(old.arrays.gamma, new.arrays.gamma)
         time_pairs = _paired("time", old.time_archetypes, new.time_archetypes, weights, values)
-        renamed = dict(time_pairs[["old", "new"]].dropna().to_numpy())
         pairs = pd.concat([pairs, time_pairs], ignore_index=True)
 
     revised_curves, revised_times = _revised(old, new)
@@ -74,7 +75,7 @@ def compare(old: Fit, new: Fit) -> Comparison:
         time_labels=times.labels(old.times, new.times, revised_times),
         archetypes=pairs,
         curves=moves,
-        dates=redated(old, new, old_dates, new_dates, renamed),
+        dates=redated(old, new, old_dates, new_dates),
         explained=(old.explained, new.explained),
         on_one_scale=_scales(old) == _scales(new),
         _old_titles=_titles(old),
@@ -109,9 +110,9 @@ def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], bool]]:
     return {name: (part.transforms, part.tamed) for name, part in result.named_parts.items()}
 
 
-def _cross_sections(part: Result) -> np.ndarray:
-    """In the data's units."""
-    return part._first.steps.undo(part.time_profiles)
+def _in_units(part: Result, values: np.ndarray) -> np.ndarray:
+    """Off the asinh scale, which each fit learns for itself. Logarithms stay as they are."""
+    return part._first.steps.without(LogScale).undo(values)
 
 
 def _paired(
@@ -148,16 +149,24 @@ def _usual_square(archetypes: np.ndarray) -> float:
     return float(2 * archetypes.var(axis=0, ddof=1).mean()) or 1.0
 
 
-def _moves(pairs: pd.DataFrame, old_alpha: pd.DataFrame, new_alpha: pd.DataFrame) -> pd.DataFrame:
-    before = old_alpha.reindex(columns=pairs["old"], fill_value=0).to_numpy()
-    after = new_alpha.reindex(columns=pairs["new"], fill_value=0).to_numpy()
-    change = after - before
+def _moves(pairs: pd.DataFrame, old: Result, new: Result, curves: _Common) -> pd.DataFrame:
+    def paired(table: pd.DataFrame, which: str) -> np.ndarray:
+        rows = table.iloc[getattr(curves, which)]
+        return rows.reindex(columns=pairs[which], fill_value=0).to_numpy()
+
+    def widths(result: Result, which: str) -> np.ndarray:
+        low, high = result.alpha_interval
+        return paired(high - low, which)
+
+    change = paired(new.alpha, "new") - paired(old.alpha, "old")
+    uncertainty = np.maximum(widths(old, "old"), widths(new, "new"))
     columns = {
         "moved": np.abs(change).sum(axis=1) / 2,  # what one archetype loses, another gains
         "from": pairs["old"].to_numpy()[change.argmin(axis=1)],
         "to": pairs["new"].to_numpy()[change.argmax(axis=1)],
+        "beyond_range": (np.abs(change) > uncertainty).any(axis=1),
     }
-    table = pd.DataFrame(columns, new_alpha.index)
+    table = pd.DataFrame(columns, new.curves[curves.new])
     return table.sort_values("moved", ascending=False, kind="stable")
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.breaks import DEVIATION_IN_MADS
 from biarch.analysis.regimes import dated_in_words
 from biarch.analysis.viterbi import best_labels
 from biarch.errors import InputError
@@ -17,7 +18,7 @@ from biarch.panel.indicators import UNNAMED
 
 UNUSUAL = 1.645  # robust standard deviations from the median: one normal time in twenty
 CHARGE = 1 / 6  # times ln(m), for each start and each end
-DEVIATION_IN_MADS = 1.4826  # in normal data
+MOST_STRENGTH = 100  # more says only that ordinary times hardly vary
 LEAST_WEIGHT_SPREAD = 0.1  # a weight that is nearly always 0 is not unusual at 0.02
 ROUNDING = 1e-9  # of the values: the level of an exact fit is flat but for this
 TINY = 1e-300  # keeps a panel of zeros from being divided by 0
@@ -30,9 +31,9 @@ def episodes(result: Fit) -> pd.DataFrame:
 
     `kind` is "low" or "high", for the mean of the fitted curves, or the name of a time archetype,
     for its weight. `strength` is how many robust standard deviations that lies from its median at
-    the peak. The scale comes from ordinary times, so one enormous shock hides no earlier episode.
-    With several indicators, each has its own lows and highs, and a column `indicator` says whose
-    they are.
+    the peak, up to 100. The scale comes from ordinary times, so one enormous shock hides no earlier
+    episode. With several indicators, each has its own lows and highs, and a column `indicator` says
+    whose they are.
 
     Parameters
     ----------
@@ -49,33 +50,36 @@ def episodes(result: Fit) -> pd.DataFrame:
     >>> slumps = biarch.episodes(model).query("kind == 'low'")
     """
     result = as_result(result)
-    if not has_one_timeline(result):
-        raise InputError(
-            "Episodes need columns that are dates or numbers, and the same for every indicator."
-        )
-    rows: list[tuple] = []
-    for name, part in result.named_parts.items():
-        rows += _rows(part, _level_scores(part), name)
-    rows += _rows(result, _weight_scores(result), UNNAMED)
-    table = pd.DataFrame(rows, columns=[*DATES, "kind", "strength", "indicator"])
-    table = table.sort_values("start", kind="stable", ignore_index=True)
-    table = table.assign(**{name: result.times[table[name].to_numpy(int)] for name in DATES})
-    table = table.astype({"strength": float})
-    return table if result.indicators else table.drop(columns="indicator")
+    _require_timeline(result)
+    # A renamed archetype must not pass for a level.
+    kinds = [f"archetype {name}" if name in LEVELS else name for name in result.time_archetypes]
+    scores = dict(zip(kinds, _weight_scores(result), strict=True))
+    return _table(result, [*_level_rows(result), *_rows(scores, UNNAMED)])
+
+
+def lows_and_highs(result: Result) -> pd.DataFrame:
+    """Those of `episodes` that a summary shows."""
+    _require_timeline(result)
+    return _table(result, list(_level_rows(result)))
 
 
 def has_one_timeline(result: Result) -> bool:
     return result.arrays.positions is not None and result._has_one_grid
 
 
-def main_episodes(result: Result, table: pd.DataFrame) -> pd.DataFrame:
-    """Without an archetype's episode if it peaks in a low or a high, which tells the same story."""
-    is_level = table["kind"].isin(LEVELS).to_numpy()
-    start, end, peak = (result.times.get_indexer(table[name]) for name in DATES)
-    covered = np.zeros(len(result.times), bool)
-    for first, last in zip(start[is_level], end[is_level], strict=True):
-        covered[first : last + 1] = True
-    return table[is_level | ~covered[peak]].reset_index(drop=True)
+def _require_timeline(result: Result) -> None:
+    if not has_one_timeline(result):
+        raise InputError(
+            "Episodes need columns that are dates or numbers, and the same for every indicator."
+        )
+
+
+def _table(result: Result, rows: list[tuple]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*DATES, "kind", "strength", "indicator"])
+    table = table.sort_values("start", kind="stable", ignore_index=True)
+    table = table.assign(**{name: result.times[table[name].to_numpy(int)] for name in DATES})
+    table = table.astype({"strength": float})
+    return table if result.indicators else table.drop(columns="indicator")
 
 
 def mean_level(result: Result) -> np.ndarray:
@@ -84,95 +88,116 @@ def mean_level(result: Result) -> np.ndarray:
     return np.average(arrays.alpha, axis=0, weights=arrays.sample_weights) @ result.profiles
 
 
-def _level_scores(part: Result) -> dict[str, np.ndarray]:
+class Usual(NamedTuple):
+    """The median of a series, and its robust standard deviation."""
+
+    median: float
+    spread: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, least_spread: float) -> "Usual":
+        median = float(np.median(values))
+        spread = DEVIATION_IN_MADS * float(np.median(np.abs(values - median)))
+        return cls(median, max(spread, least_spread))
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.median) / self.spread
+
+
+def usual_level(part: Result) -> Usual:
     arrays = part.arrays
     counted = arrays.time_weights > 0
     # Where the curves only trade places, the level is flat but for their errors.
     n_curves = np.count_nonzero(arrays.sample_weights)
     noise = np.nanmedian(arrays.time_rmse[counted]) / np.sqrt(n_curves)
     least_spread = max(noise, ROUNDING * np.abs(part.profiles).max(), TINY)
-    scores = _standardised(mean_level(part), counted, least_spread)
-    return {"low": -scores, "high": scores}
+    return Usual.of(mean_level(part)[counted], least_spread)
 
 
-def _weight_scores(result: Result) -> dict[str, np.ndarray]:
-    if result.arrays.gamma is None:
-        return {}
-    counted = result.arrays.time_weights > 0
-    return {
-        name: _standardised(weights, counted, LEAST_WEIGHT_SPREAD)
-        for name, weights in zip(result.time_archetypes, result.arrays.gamma, strict=True)
-    }
+def level_scores(part: Result) -> np.ndarray:
+    """NaN at a time without values, or with undetermined weights."""
+    return _where_known(part, usual_level(part).scores(mean_level(part)))
 
 
-def _standardised(values: np.ndarray, counted: np.ndarray, least_spread: float) -> np.ndarray:
-    centred = values - np.median(values[counted])
-    return centred / max(DEVIATION_IN_MADS * np.median(np.abs(centred[counted])), least_spread)
-
-
-def _rows(result: Result, lines: Mapping[str, np.ndarray], indicator: str) -> Iterator[tuple]:
-    """An episode in each row, with its times by position."""
-    # A time without values, or with undetermined weights, neither makes an episode nor breaks one.
+def _where_known(result: Result, scores: np.ndarray) -> np.ndarray:
     unknown = result.open_times | np.isnan(result.arrays.time_rmse[: len(result.times)])
-    for kind, line in lines.items():
-        scores = np.where(unknown, np.minimum(line, UNUSUAL), line)
-        for first, stop in _stretches(scores):
-            peak = first + scores[first:stop].argmax()
-            if scores[peak] > UNUSUAL:
-                yield first, stop - 1, peak, kind, scores[peak], indicator
+    return np.where(unknown, np.nan, scores)
 
 
-def _stretches(scores: np.ndarray) -> np.ndarray:
-    """The runs that hold the most score beyond UNUSUAL, less a charge for each start and end."""
-    if not (scores > UNUSUAL).any():
+def _level_rows(result: Result) -> Iterator[tuple]:
+    for name, part in result.named_parts.items():
+        scores = level_scores(part)
+        yield from _rows({"low": -scores, "high": scores}, name)
+
+
+def _weight_scores(result: Result) -> Iterator[np.ndarray]:
+    if result.arrays.gamma is None:
+        return
+    counted = result.arrays.time_weights > 0
+    for weights in result.arrays.gamma:
+        yield _where_known(result, Usual.of(weights[counted], LEAST_WEIGHT_SPREAD).scores(weights))
+
+
+def _rows(lines: Mapping[str, np.ndarray], indicator: str) -> Iterator[tuple]:
+    """An episode in each row, with its times by position."""
+    for kind, scores in lines.items():
+        for first, stop in unusual_stretches(scores):
+            peak = first + np.nanargmax(scores[first:stop])
+            yield first, stop - 1, peak, kind, min(scores[peak], MOST_STRENGTH), indicator
+
+
+def unusual_stretches(scores: np.ndarray) -> np.ndarray:
+    """The runs that hold the most score beyond UNUSUAL, less a charge for each start and end.
+
+    A time whose score is NaN neither makes a run nor breaks one.
+    """
+    known = np.flatnonzero(~np.isnan(scores))
+    if not (scores[known] > UNUSUAL).any():
         return np.zeros((0, 2), int)
-    outside_and_inside = np.array([np.zeros(len(scores)), scores - UNUSUAL])
+    outside_and_inside = np.array([np.zeros(len(known)), scores[known] - UNUSUAL])
     inside = best_labels(outside_and_inside, CHARGE * np.log(len(scores)))
-    return np.flatnonzero(np.diff(inside, prepend=0, append=0)).reshape(-1, 2)
+    firsts, stops = np.flatnonzero(np.diff(inside, prepend=0, append=0)).reshape(-1, 2).T
+    return np.column_stack([known[firsts], known[stops - 1] + 1])
 
 
 @dataclass
 class EpisodesSection(Section):
     key = "episodes"
     result: Result
-    main: pd.DataFrame | None  # None if there are none to offer
-    every: pd.DataFrame | None
+    found: pd.DataFrame | None  # the lows and the highs, or None if there are none to offer
 
     def prose(self) -> list[str]:
-        if self.main is None or self.main.empty:
+        if self.found is None:
             return []
-        table = self._in_words(self.main)
+        table = dated_in_words(self.result, self.found, *DATES)
         whose = table.get("indicator", np.full(len(table), UNNAMED))
         of_one_kind = table.groupby(["kind", whose], sort=False)
         return [_sentence(kind, name, some) for (kind, name), some in of_one_kind][:MOST_NAMED]
 
     def tables(self) -> list[Table]:
-        if self.main is None or self.main.empty:
+        if self.found is None or self.found.empty:
             return []
-        shown = self._in_words(self.main)
+        shown = dated_in_words(self.result, self.found, *DATES)
         shown = shown.filter(["indicator", "kind", *DATES, "strength"])
-        title = "Episodes: lows, highs, and time archetypes that are unusually strong"
-        return [Table(self.key, title, shown.rename(columns={"start": "from", "end": "to"}))]
-
-    def _in_words(self, table: pd.DataFrame) -> pd.DataFrame:
-        titles = self.result._time_title_of
-        kinds = [titles.get(kind, kind) for kind in table["kind"]]
-        return dated_in_words(self.result, table, *DATES).assign(kind=kinds)
+        shown = shown.rename(columns={"start": "from", "end": "to"})
+        caption = (
+            "Strength is how far the mean of the fitted curves lay from its median at the peak, "
+            f"in robust standard deviations, up to {MOST_STRENGTH}."
+        )
+        return [Table(self.key, "Lows and highs", shown, caption)]
 
     def files(self) -> dict[str, pd.DataFrame]:
-        return {} if self.every is None else {self.key: self.every.set_index("start")}
+        return {} if self.found is None else {self.key: self.found.set_index("start")}
 
     def values(self) -> dict[str, Any]:
-        if self.every is not None:
-            return {self.key: with_texts(self.every, *DATES)}
+        if self.found is not None:
+            return {self.key: with_texts(self.found, *DATES)}
         return {self.key: [] if has_one_timeline(self.result) else None}
 
 
 def _sentence(kind: str, indicator: str, table: pd.DataFrame) -> str:
-    state = f"{quoted(kind)} is unusually strong"
-    if kind in LEVELS:
-        subject = quoted(indicator) if indicator else "curve"
-        state = f"The average fitted {subject} is unusually {kind}"
+    subject = quoted(indicator) if indicator else "curve"
+    state = f"The average fitted {subject} is unusually {kind}"
     strongest = table.nlargest(MOST_NAMED, "strength").sort_index()
     spans = series(map(_span, strongest["start"], strongest["end"]))
     if len(strongest) < len(table):

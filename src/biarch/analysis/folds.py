@@ -52,6 +52,7 @@ class Fold(NamedTuple):
     curves: Data  # the held curves at the kept times
     ahead: Data  # the kept curves at the held times
     corner: np.ndarray  # as observed
+    by_means: np.ndarray  # the corner, as the means of its curves and of its times predict it
 
     @property
     def times(self) -> Data:
@@ -117,8 +118,10 @@ def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
         column_weights = np.hstack([data.column_weights for data in datas])
         return replace(datas[0], values=values, column_weights=column_weights, blocks=blocks)
 
-    train, curves, ahead, corners = zip(*parts, strict=True)
-    return Fold(joined(train), joined(curves), joined(ahead), np.hstack(corners))
+    train, curves, ahead, corners, by_means = zip(*parts, strict=True)
+    return Fold(
+        joined(train), joined(curves), joined(ahead), np.hstack(corners), np.hstack(by_means)
+    )
 
 
 class _Sample:
@@ -152,7 +155,9 @@ class _Sample:
 
     def fold(self, held: np.ndarray, hidden: np.ndarray) -> Fold | None:
         """With the `held` curves unknown at the `hidden` times. None if that leaves no test."""
-        holdout = Holdout(self._hidden_times(hidden), training_curves=~held)
+        holdout = Holdout(
+            self._hidden_times(hidden), training_curves=np.where(held, 0, self.curve_weights)
+        )
         observed = self._scaled(holdout)
         known = np.where(np.outer(held, hidden), np.nan, observed)
         training = ~held & ~np.isnan(known).all(axis=1)
@@ -174,11 +179,16 @@ class _Sample:
         clear = self._clear_of(hidden, train.values)[~hidden]
         anchors = _among(np.flatnonzero(~held), np.flatnonzero(~hidden), self.anchors)
         train = block(known, ~held, ~hidden)
+        curves = replace(curves, column_weights=np.where(clear, curves.column_weights, 0))
+        ahead = block(known, ~held, hidden)
+        departures = curves.values - train.centre(per_column=True)
+        levels = np.average(departures, axis=1, weights=curves.column_weights)
         return Fold(
             train=replace(train, anchor_rows=anchors.rows, anchor_columns=anchors.columns),
-            curves=replace(curves, column_weights=np.where(clear, curves.column_weights, 0)),
-            ahead=block(known, ~held, hidden),
+            curves=curves,
+            ahead=ahead,
             corner=observed[np.ix_(held, hidden)],
+            by_means=levels[:, None] + ahead.centre(per_column=True),
         )
 
     def _hidden_times(self, hidden: np.ndarray) -> pd.Index:
@@ -190,7 +200,7 @@ class _Sample:
     def _scaled(self, holdout: Holdout) -> np.ndarray:
         """The observed values, had no step learnt from the hidden times."""
         scaling = self.steps.scaling
-        if not any(step.scales_by_curve for step in scaling.in_order):
+        if not any(step.uses_other_cells for step in scaling.in_order):
             return self.observed.values
         given = self.indicator.given
         panel = replace(

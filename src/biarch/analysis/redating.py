@@ -1,12 +1,13 @@
-"""Which spells and episodes began, ended or were redated between two fits."""
+"""Which regimes and episodes began, ended or were redated between two fits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biarch.analysis.dates import Dates
+from biarch.analysis.regimes import Regimes
 from biarch.model.result import Result
 from biarch.panel.matching import times_like
 from biarch.panel.times import elapsed, format_times
@@ -31,42 +32,48 @@ class _Change(NamedTuple):
     texts: tuple[str | None, ...]  # its start and end now, and then before
 
 
-def redated(
-    old: Result, new: Result, before: Dates, after: Dates, renamed: Mapping[str, str]
-) -> pd.DataFrame:
-    """A row for each change, by time. `renamed` gives the old time archetypes their new names."""
+def redated(old: Result, new: Result, before: Dates, after: Dates) -> pd.DataFrame:
+    """A row for each change, by time."""
     if old.arrays.positions is None or new.arrays.positions is None:
         return pd.DataFrame(columns=COLUMNS)
     old_at = elapsed(old.times)
     new_at = elapsed(times_like(new.times, old.times))
-    tables = {
-        "spell": (before.spells, after.spells),
-        # All of them, since a summary leaves out those that happen to peak within another.
-        "episode": (before.all_episodes, after.all_episodes),
-    }
-    found = []
-    for what, (old_table, new_table) in tables.items():
-        earlier = _stretches(old_table, old, old_at, renamed)
-        later = _stretches(new_table, new, new_at, {})
-        found += [(what, change) for change in _changes(earlier, later, old_at, new_at)]
+    episodes = _episodes(before.episodes, old, old_at), _episodes(after.episodes, new, new_at)
+    found = [("episode", change) for change in _changes(*episodes, old_at, new_at)]
+    regimes = _regimes(before.regimes, old, old_at), _regimes(after.regimes, new, new_at)
+    if max(map(len, regimes)) > 1:  # a lone regime is only the whole period
+        found += [("regime", change) for change in _changes(*regimes, old_at, new_at)]
     found.sort(key=lambda each: each[1].subject.end)
     rows = [(what, change.subject.kind, change.name, *change.texts) for what, change in found]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _stretches(
-    table: pd.DataFrame | None, result: Result, at: np.ndarray, renamed: Mapping[str, str]
-) -> list[_Stretch]:
+def _episodes(table: pd.DataFrame | None, result: Result, at: np.ndarray) -> list[_Stretch]:
     if table is None:
         return []
+    kinds = [
+        f"{row['kind']} {row.get('indicator', '')}".strip() for row in table.to_dict("records")
+    ]
+    starts, ends = (result.times.get_indexer_for(table[name]) for name in ("start", "end"))
+    return _stretches(kinds, starts, ends, result, at)
+
+
+def _regimes(found: Regimes | None, result: Result, at: np.ndarray) -> list[_Stretch]:
+    """They are all of one kind, since a regime may gain or lose its name and stay the same."""
+    if found is None or not result.c:
+        return []
+    starts = found.bounds[:-1]
+    return _stretches([""] * len(starts), starts, found.bounds[1:] - 1, result, at)
+
+
+def _stretches(
+    kinds: list[str], starts: np.ndarray, ends: np.ndarray, result: Result, at: np.ndarray
+) -> list[_Stretch]:
     texts = format_times(result.times)
-    stretches = []
-    for row in table.rename(columns={"archetype": "kind"}).to_dict("records"):
-        start = result.times.get_loc(row["start"])
-        end = result.times.get_loc(row["end"])
-        kind = f"{renamed.get(row['kind'], row['kind'])} {row.get('indicator', '')}".strip()
-        stretches.append(_Stretch(kind, at[start], at[end], (texts[start], texts[end])))
-    return stretches
+    return [
+        _Stretch(kind, at[start], at[end], (texts[start], texts[end]))
+        for kind, start, end in zip(kinds, starts, ends, strict=True)
+    ]
 
 
 def _changes(

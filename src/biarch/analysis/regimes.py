@@ -1,42 +1,49 @@
-"""Contiguous spells of time, each led by one time archetype."""
+"""The stretches between real changes in the fitted panel."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.viterbi import best_labels
+from biarch.analysis.breaks import find_breaks
+from biarch.analysis.partition import stretch_means
 from biarch.errors import InputError
-from biarch.findings.section import Section, Swatch, Table, with_texts
-from biarch.findings.wording import is_short, quoted, series
-from biarch.model.marks import marks
+from biarch.findings.section import Section, Table, with_texts
+from biarch.findings.wording import blend, is_short, series, span
+from biarch.model.descriptions import DESCRIPTION_KEY, described, described_drift
 from biarch.model.prose import column_noun
 from biarch.model.result import Fit, Result, as_result
 from biarch.panel.times import format_times
 
-# A change costs ln(m) over this. The largest lead that noise builds up grows like ln(m) too.
-CHARGE_DIVISOR = 6
-TIE_BREAK = 1e-6  # the weight of a time that the gaps leave undetermined
-RARE = 3  # spells of one kind, which a sentence can still date
+MOST_COORDINATES = 6  # further ones hold too little of the variation to date anything
+ROUNDING = 1e-9  # of the fitted values: the noise that even an exact fit is given
+# A regime is like an archetype if it has this weight on it, and lies no further from it than the
+# typical time lies from the mean. Beside a crash, any ordinary time has a high weight on something.
+LEAST_WEIGHT = 0.75
+NO_ARCHETYPE = -1
+DATES = ("start", "end", "earliest", "latest")
 
 
-class Spells(NamedTuple):
-    """By position: the first and the last column of each, its archetype, and its strength."""
+class Regimes(NamedTuple):
+    """By position. Each regime could have started at any time from `earliest` to `latest`."""
 
-    first: np.ndarray
-    last: np.ndarray
-    archetype: np.ndarray
-    strength: np.ndarray
+    bounds: np.ndarray
+    earliest: np.ndarray
+    latest: np.ndarray
+    weights: np.ndarray  # the mean gamma of each, in rows
+    archetype: np.ndarray  # the one that it is like
+    drifts: bool
+    are_steps: bool
 
 
 def regimes(result: Fit) -> pd.DataFrame:
-    """Date the spells in which one time archetype leads: `start`, `end`, `archetype`, `strength`.
+    """Date the stretches between real changes in the fitted panel, and describe each.
 
-    Each of the m times gets one archetype, so that the sum of the chosen weights in gamma, less
-    ln(m) / 6 for each change of archetype, is as large as possible. `end` is inclusive, and
-    `strength` is the mean weight over the spell.
+    `start` and `end` are inclusive, and `earliest` to `latest` is a 90% range for the start.
+    `strength` is the largest mean weight on a time archetype, and `archetype` names that one only
+    if the regime is really like it. `mixture` has all the weights, and `description` what was
+    observed. A panel with no change is one regime, and so is one that only drifts.
 
     Parameters
     ----------
@@ -50,7 +57,7 @@ def regimes(result: Fit) -> pd.DataFrame:
     Examples
     --------
     >>> model = biarch.BiarchetypeAnalysis((3, 3)).fit(biarch.datasets.employment())
-    >>> spells = biarch.regimes(model)
+    >>> changes = biarch.regimes(model)["start"][1:]
     """
     result = as_result(result)
     if result.arrays.gamma is None:
@@ -59,15 +66,7 @@ def regimes(result: Fit) -> pd.DataFrame:
         raise InputError(
             "Regimes need times, and the columns of this panel are not dates or numbers."
         )
-    spells = find_spells(result.arrays.gamma, result.open_times)
-    return pd.DataFrame(
-        {
-            "start": result.times[spells.first],
-            "end": result.times[spells.last],
-            "archetype": [result.time_archetypes[place] for place in spells.archetype],
-            "strength": spells.strength,
-        }
-    )
+    return regime_table(result, find_regimes(result))
 
 
 def has_regimes(result: Result) -> bool:
@@ -75,15 +74,82 @@ def has_regimes(result: Result) -> bool:
     return result.arrays.gamma is not None and result.arrays.positions is not None
 
 
-def find_spells(gamma: np.ndarray, undetermined: np.ndarray | bool = False) -> Spells:
-    """The spells of a c x m array of weights, by the rule of `regimes`."""
-    n_times = gamma.shape[1]
-    weights = gamma * np.where(undetermined, TIE_BREAK, 1)
-    labels = best_labels(weights, charge=np.log(n_times) / CHARGE_DIVISOR)
-    first = np.flatnonzero(np.diff(labels, prepend=-1))
-    lengths = np.diff(first, append=n_times)
-    strength = np.add.reduceat(gamma[labels, np.arange(n_times)], first) / lengths
-    return Spells(first, first + lengths - 1, labels[first], strength)
+def find_regimes(result: Result) -> Regimes:
+    """A time that is empty, excluded or undetermined dates nothing, and joins the regime before."""
+    arrays = result.arrays
+    assert arrays.positions is not None
+    n_times = len(result.times)
+    counted = arrays.time_weights[:n_times] > 0
+    known = np.flatnonzero(counted & ~result.open_times)
+    if not len(known):
+        known = np.flatnonzero(counted)
+    coordinates = _coordinates(result)
+    points = coordinates[known] - coordinates[known].mean(axis=0)
+    _, axes = np.linalg.eigh(points.T @ points)
+    least_variance = max(result._noise.variance, (ROUNDING * np.abs(coordinates).max()) ** 2)
+    leading = points @ axes[:, -MOST_COORDINATES:]
+    breaks = find_breaks(leading, arrays.positions[known], least_variance)
+
+    among_known = np.r_[0, breaks.at, len(known)]
+    weights = np.zeros((len(among_known) - 1, 0))
+    archetype = np.full(len(weights), NO_ARCHETYPE)
+    if arrays.gamma is not None:
+        weights = stretch_means(arrays.gamma.T[known], among_known)
+        archetype = _likenesses(result, weights, np.square(points).sum(axis=1).mean())
+    return Regimes(
+        bounds=np.r_[0, known[breaks.at], n_times],
+        earliest=np.r_[0, known[breaks.earliest - 1] + 1],
+        latest=np.r_[0, known[breaks.latest]],
+        weights=weights,
+        archetype=archetype,
+        drifts=breaks.drifts,
+        are_steps=breaks.are_steps,
+    )
+
+
+def _coordinates(result: Result) -> np.ndarray:
+    """A short row for each time. They lie as far apart as the fitted cross-sections do."""
+    arrays = result.arrays
+    spreads, axes = np.linalg.eigh((arrays.alpha.T * _curve_weights(result)) @ arrays.alpha)
+    root = np.sqrt(spreads.clip(min=0))[:, None] * axes.T
+    return (root @ arrays.profiles).reshape(-1, len(result.times)).T
+
+
+def _curve_weights(result: Result) -> np.ndarray:
+    """With a mean of 1, so that a coordinate has the noise of one cell."""
+    weights = result.arrays.sample_weights
+    return weights / weights[weights > 0].mean()
+
+
+def _likenesses(result: Result, weights: np.ndarray, typical_square: float) -> np.ndarray:
+    """For each row of weights, the time archetype that it is like."""
+    leaders = weights.argmax(axis=1)
+    sections = result.time_profiles
+    sections = sections - sections.mean(axis=0)  # so that a large level costs no precision
+    gram = (sections * np.tile(_curve_weights(result), len(result.parts))) @ sections.T
+    offsets = weights - np.eye(len(gram))[leaders]
+    squares = np.einsum("ij,jl,il->i", offsets, gram, offsets)
+    is_like = (weights.max(axis=1) >= LEAST_WEIGHT) & (squares <= typical_square)
+    return np.where(is_like, leaders, NO_ARCHETYPE)
+
+
+def regime_table(result: Result, found: Regimes) -> pd.DataFrame:
+    starts = found.bounds[:-1]
+    stops = found.bounds[1:]
+    describe = described_drift if found.drifts and len(starts) == 1 else described
+    names = [*result.time_archetypes, None]
+    return pd.DataFrame(
+        {
+            "start": result.times[starts],
+            "end": result.times[stops - 1],
+            "archetype": pd.array([names[place] for place in found.archetype], dtype=object),
+            "strength": found.weights.max(axis=1),
+            "earliest": result.times[found.earliest],
+            "latest": result.times[found.latest],
+            "mixture": [blend(result.time_titles, weights) for weights in found.weights],
+            "description": [describe(result, *ends) for ends in zip(starts, stops, strict=True)],
+        }
+    )
 
 
 def dated_in_words(result: Result, table: pd.DataFrame, *names: str) -> pd.DataFrame:
@@ -98,66 +164,54 @@ def dated_in_words(result: Result, table: pd.DataFrame, *names: str) -> pd.DataF
 class RegimesSection(Section):
     key = "regimes"
     result: Result
-    spells: pd.DataFrame | None  # None if there are none to offer
-    has_episodes: bool
+    found: Regimes | None  # None if there are none to offer
 
-    def prose(self) -> list[str]:
-        if self.spells is None or self.result.c == 1 or self.result.tss <= 0:
+    def __post_init__(self) -> None:
+        self._table = None
+        if self.found is not None and has_regimes(self.result):
+            self._table = regime_table(self.result, self.found)
+
+    def sentences(self) -> list[str]:
+        result = self.result
+        if self._table is None or self.found is None or result.c == 1 or result.tss <= 0:
             return []
-        spells = dated_in_words(self.result, self.spells, "start", "end")
-        spells["archetype"] = spells["archetype"].map(self.result._time_title_of)
-        latest = quoted(spells["archetype"].iloc[-1])
-        if len(spells) > 1:
-            return list(self._of_several(spells, latest))
-        if self.has_episodes:
-            return [f"Outside the episodes, the period is led by {latest}."]
-        return [f"There is no lasting change of regime: the period as a whole is led by {latest}."]
-
-    def _of_several(self, spells: pd.DataFrame, latest: str) -> Iterator[str]:
-        division = (
-            f"The period falls into {len(spells):,} spells, "
-            f"each led by one of those {column_noun(self.result)}s"
-        )
-        frequencies = spells["archetype"].value_counts()
-        if is_short(len(spells)):
-            changes = "a change" if len(spells) == 2 else "changes"
-            yield f"{division}, with {changes} at {series(spells['start'].iloc[1:])}."
-        else:
-            yield f"{division}."
-            if frequencies.min() <= RARE:
-                rarest = frequencies.idxmin()
-                rare = spells[spells["archetype"] == rarest]
-                spans = series(f"from {spell.start} to {spell.end}" for spell in rare.itertuples())
-                yield f"The kind that comes least often, {quoted(rarest)}, runs {spans}."
-        yield f"The last spell, from {spells['start'].iloc[-1]}, is led by {latest}."
-        absent = [quoted(name) for name in self.result.time_titles if name not in frequencies]
-        if absent:
-            verb = "leads" if len(absent) == 1 else "lead"
-            yield f"{series(absent)} never {verb} for long enough to make a spell."
+        table = dated_in_words(result, self._table, *DATES)
+        if len(table) == 1 and self.found.drifts:
+            drift = table["description"].iloc[0]
+            return [f"The panel drifts, with no change that has a date{drift and ': '}{drift}."]
+        if len(table) == 1:
+            return ["There is no lasting change of regime."]
+        opening = "On top of a drift, the" if self.found.drifts else "The"
+        division = f"{opening} period falls into {len(table):,} regimes"
+        if not is_short(len(table)):
+            return [f"{division}, of which the last starts at {table['start'].iloc[-1]}."]
+        changes = "a change" if len(table) == 2 else "changes"
+        return [f"{division}, with {changes} at {series(table['start'].iloc[1:])}."]
 
     def tables(self) -> list[Table]:
-        result = self.result
-        if self.spells is None or result.c == 1:
+        if self._table is None or len(self._table) == 1:
             return []
-        places = pd.Index(result.time_archetypes).get_indexer(self.spells["archetype"])
-        first = result.times.get_indexer_for(self.spells["start"])
-        last = result.times.get_indexer_for(self.spells["end"])
-        spells = dated_in_words(result, self.spells, "start", "end")
+        table = dated_in_words(self.result, self._table, *DATES)
+        titles = table["archetype"].map(self.result._time_title_of)
         columns = {
-            "led by": spells["archetype"].map(result._time_title_of),
-            "marked by": np.array(marks(result))[places],
-            "from": spells["start"],
-            "to": spells["end"],
-            "times": last - first + 1,
-            "strength": spells["strength"],
+            "from": table["start"],
+            "to": table["end"],
+            "start, 90% range": ["", *map(span, table["earliest"][1:], table["latest"][1:])],
+            "in the model": titles.fillna(table["mixture"]),
         }
-        swatches = [Swatch("time", place) for place in places]
-        return [Table(self.key, "Regimes", pd.DataFrame(columns), swatches=swatches)]
+        caption = (
+            f"A regime has the name of an extreme {column_noun(self.result)} only if it is close "
+            "to it, and otherwise its mean weights."
+        )
+        if self.result._has_data:
+            columns["observed"] = table["description"]
+            caption += f" {DESCRIPTION_KEY}"
+        return [Table(self.key, "Regimes", pd.DataFrame(columns), caption)]
 
     def files(self) -> dict[str, pd.DataFrame]:
-        return {} if self.spells is None else {self.key: self.spells.set_index("start")}
+        return {} if self._table is None else {self.key: self._table.set_index("start")}
 
     def values(self) -> dict[str, Any]:
-        if self.spells is not None:
-            return {self.key: with_texts(self.spells, "start", "end")}
-        return {self.key: [] if has_regimes(self.result) else None}
+        if self._table is None or self.found is None:
+            return {self.key: [] if has_regimes(self.result) else None, "drifts": None}
+        return {self.key: with_texts(self._table, *DATES), "drifts": self.found.drifts}

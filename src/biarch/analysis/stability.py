@@ -59,7 +59,11 @@ class Stability(Displayed):
     def fragile(self) -> pd.Series:
         """The recurrence of the archetypes that mostly failed to come back."""
         shares = self._recurrence["recurrence"].rename(None).rename_axis(None)
-        return shares[shares < STABLE].sort_values()
+        return shares[self._is_fragile].sort_values()
+
+    @property
+    def _is_fragile(self) -> np.ndarray:
+        return self._recurrence["recurrence"].to_numpy() < STABLE
 
     @property
     def meaning(self) -> str:
@@ -96,11 +100,10 @@ class Stability(Displayed):
         if least == 1:
             return f"{trial}, {every} came back every time."
         if least >= STABLE:
-            percent = np.floor(100 * least + ROUNDING)
-            return f"{trial}, {every} came back at least {percent:.0f}% of the time."
+            return f"{trial}, {every} came back at least {_percent(least)} of the time."
         fragile = free[free < STABLE].sort_values()
         subject = "one archetype" if len(fragile) == 1 else "some archetypes"
-        shares = series(f"{quoted(title)} in {share:.0%}" for title, share in fragile.items())
+        shares = series(f"{quoted(title)} in {_percent(share)}" for title, share in fragile.items())
         return (
             f"{trial}, {subject} mostly failed to come back, and should be read with care. "
             f"Found again: {shares}."
@@ -111,7 +114,7 @@ class Stability(Displayed):
         heading = "found again in"
         shown = pd.DataFrame(index=pd.Index(self._titles, name="archetype"))
         shown["kind"] = recurrence["side"].to_numpy()
-        shown[heading] = [f"{share:.0%}" for share in recurrence["recurrence"]]
+        shown[heading] = recurrence["recurrence"].map(_percent).to_numpy()
         shown.loc[self._is_anchor, heading] = "anchor"
         places = recurrence.groupby("side").cumcount()
         swatches = list(map(Swatch, recurrence["side"], places))
@@ -119,6 +122,11 @@ class Stability(Displayed):
 
     def _blocks(self) -> list[Block]:
         return [self._verdict(), self._table()]
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that under half never reads as 50%, nor nearly all as 100%."""
+    return f"{np.floor(100 * share + ROUNDING):.0f}%"
 
 
 def stability(
@@ -249,26 +257,10 @@ class StabilitySection(Section):
     def details(self) -> list[str | Table]:
         result = self.result
         recurrence = self.stability._table()
-        blocks: list[str | Table] = [self.stability.meaning, recurrence, self._widths()]
+        blocks: list[str | Table] = [self.stability.meaning, recurrence]
         if result.c:  # without time archetypes, Z has a column for every time
             blocks.append(self._values_table())
         return blocks
-
-    def _widths(self) -> str:
-        stability = self.stability
-        intervals = {
-            "a curve's weights (α)": stability.alpha,
-            "a time's weights (γ)": stability.gamma,
-        }
-        widths = [
-            f"{np.nanmean(interval.high.to_numpy() - interval.low.to_numpy()):.2f} wide for {name}"
-            for name, interval in intervals.items()
-            if interval is not None
-        ]
-        return (
-            f"On average, a {stability.level:.0%} interval is {series(widths)}, "
-            "on a scale from 0 to 1."
-        )
 
     def _values_table(self) -> Table:
         result = self.result
@@ -297,13 +289,8 @@ class StabilitySection(Section):
 
     def files(self) -> dict[str, pd.DataFrame]:
         stability = self.stability
-        files = {
-            "recurrence": stability._recurrence,
-            "alpha_intervals": headed(low_and_high(*stability.alpha), "curve"),
-        }
-        if stability.gamma:
-            low, high = stability.gamma
-            files["gamma_intervals"] = headed(low_and_high(low.T, high.T), "time")
+        files = {"recurrence": stability._recurrence}
+        if self.result.c:
             files["archetypes_intervals"] = headed(low_and_high(*stability.archetypes), "archetype")
         return files
 

@@ -186,9 +186,12 @@ class Trajectories(Displayed):
 
     def _extremes(self, rows: np.ndarray, times: slice) -> np.ndarray:
         paths = np.ascontiguousarray(self.windows.paths(rows, times))
+        barred = self.windows.barred[times]
+        paths[:, :, barred] = np.inf
+        lowest = paths.min(axis=2)
         lowest_at = times.start + paths.argmin(axis=2)
-        highest_at = times.start + paths.argmax(axis=2)
-        return np.array([paths.min(axis=2), paths.max(axis=2), lowest_at, highest_at])
+        paths[:, :, barred] = -np.inf
+        return np.array([lowest, paths.max(axis=2), lowest_at, times.start + paths.argmax(axis=2)])
 
     def _tiled(self, work: Callable[[np.ndarray, slice], np.ndarray]) -> list[list[np.ndarray]]:
         """For each chunk of curves, `work` on each stretch. Curves share the work of a time."""

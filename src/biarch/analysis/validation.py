@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.baselines import hard_clusters, principal_components
+from biarch.analysis.baselines import hard_clusters, principal_components, rss_of_means
 from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import Fold, make_folds
 from biarch.analysis.held_out import HeldOut, held_out_variation
@@ -21,6 +21,19 @@ from biarch.solver.data import Size
 
 SIGNIFICANCE = 0.05
 SLIGHT = 0.05  # a held-out share below which the archetypes predict next to nothing
+SUBSTANTIAL = 0.25  # and one below which most of what a reader would quote is noise
+# Of what row and column means leave in held-out cells. Archetypes that predict less of it mostly
+# restate which curves, and which times, are high.
+BEYOND_MEANS = 0.05
+
+
+class Judgement(NamedTuple):
+    grade: Literal["clear", "weak", "nothing"]
+    reason: str
+
+    def __str__(self) -> str:
+        opening = "Nothing found" if self.grade == "nothing" else self.grade.capitalize()
+        return f"{opening}: {self.reason}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,24 +44,27 @@ class Validation(Displayed):
     ----------
     explained, held_out : float
         The share explained in sample, and in held-out cells.
+    explained_by_means : float
+        The share that row and column means alone explain, in sample.
     p_chance : float
         How often unrelated series would move together as much.
     """
 
     explained: float
     held_out: float
+    explained_by_means: float
     p_chance: float
     _folds: list[Fold]
     _size: Size
 
     @property
     def by_chance(self) -> bool:
-        """Whether independent series could well have given these spells and episodes."""
+        """Whether independent series could well have given these regimes and episodes."""
         return bool(self.p_chance > SIGNIFICANCE)
 
     @cached_property
     def baselines(self) -> pd.DataFrame:
-        """The held-out share of this model and of three others, on the same folds."""
+        """The held-out share of this model and of simpler ones, on the same folds."""
         k = self._size.k
         c = self._size.c
         if c:
@@ -58,6 +74,7 @@ class Validation(Displayed):
         else:
             rank = k - 1  # about the mean curve
             rows = [("archetypes", str(k), self.held_out)]
+        rows.append(("row and column means", "", self._held_out_by_means))
         components = partial(principal_components, rank=rank, two_sided=c > 0)
         rows.append(("principal components", str(rank), self._share(components)))
         rows.append(("k-means", str(k), self._share(partial(hard_clusters, k=k, c=0))))
@@ -65,6 +82,10 @@ class Validation(Displayed):
             biclusters = partial(hard_clusters, k=k, c=c)
             rows.append(("hard biclustering", f"{k} x {c}", self._share(biclusters)))
         return pd.DataFrame(rows, columns=["model", "size", "held_out"]).set_index("model")
+
+    @cached_property
+    def _held_out_by_means(self) -> float:
+        return self._share(lambda fold: fold.by_means)
 
     def _share(self, predict: Callable[[Fold], np.ndarray]) -> float:
         total = held_out_variation(self._folds, two_sided=self._size.c > 0)
@@ -75,16 +96,45 @@ class Validation(Displayed):
 
     @property
     def verdict(self) -> str:
-        """In plain words."""
-        return f"{self._of_held_out()} {self._of_chance()}"
+        """Whether the fit is clear, weak or nothing by this evidence, and the figures, in words."""
+        return f"{self._judgement}. {self._evidence}"
+
+    @property
+    def _evidence(self) -> str:
+        return " ".join([self._of_means(), self._of_held_out(), self._of_chance()]).strip()
+
+    @property
+    def _judgement(self) -> Judgement:
+        if np.isnan(self.explained_by_means):
+            return Judgement("nothing", "the data do not vary")
+        if self.by_chance:
+            return Judgement("nothing", "unrelated series could have given this fit")
+        if np.isnan(self.held_out + self.p_chance):
+            return Judgement("weak", "the panel is too small to check the fit")
+        if self.held_out < SUBSTANTIAL:
+            little = "next to none" if self.held_out < SLIGHT else "little"
+            return Judgement(
+                "weak", f"the archetypes predict {little} of the data that they never saw"
+            )
+        if 1 - self.held_out > (1 - BEYOND_MEANS) * (1 - self._held_out_by_means):
+            return Judgement("weak", "row and column means predict about as well, or better")
+        return Judgement("clear", "the archetypes hold in data that they never saw")
+
+    def _of_means(self) -> str:
+        if np.isnan(self.explained_by_means):
+            return ""
+        return f"Row and column means alone explain {self.explained_by_means:z.1%}."
 
     def _of_held_out(self) -> str:
         if np.isnan(self.held_out):
             return "The panel is too small to hold any of it out."
-        unseen = f"{self.held_out:.1%}" if self.held_out > 0 else "none"
+        model, means = (
+            f"{share:.1%}" if share > 0 else "none"
+            for share in (self.held_out, self._held_out_by_means)
+        )
         return (
-            f"In curves and times that it never saw, the model explains {unseen} of the variation, "
-            f"against {self.explained:.1%} in sample."
+            f"In curves and times that it never saw, the model explains {model} of the variation, "
+            f"and those means {means}."
         )
 
     def _of_chance(self) -> str:
@@ -94,14 +144,11 @@ class Validation(Displayed):
             return (
                 "Chance could explain this panel: its curves move together no more than unrelated "
                 f"series of the same persistence would (p = {self.p_chance:.2f}). "
-                "So no spells or episodes are reported."
+                "So no regimes or episodes are reported."
             )
-        real = (
-            f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})"
+        return (
+            f"The curves move together more than unrelated series would (p = {self.p_chance:.3f})."
         )
-        if self.held_out < SLIGHT:
-            return f"{real}, but these archetypes capture next to none of it."
-        return f"{real}."
 
     def _blocks(self) -> list[Block]:
         return [self.verdict]
@@ -135,7 +182,8 @@ def validate(result: Fit, *, n_jobs: int | None = None) -> Validation:
         size = prepared.size(result.k, result.c or 0)
         folds = make_folds(prepared)
         held_out = HeldOut(folds, size).share(size.k, size.c)
-        return Validation(result.explained, held_out, p_chance(prepared), folds, size)
+        by_means = 1 - rss_of_means(prepared) / result.tss if result.tss > 0 else np.nan
+        return Validation(result.explained, held_out, by_means, p_chance(prepared), folds, size)
 
 
 @dataclass
@@ -145,7 +193,7 @@ class ValidationSection(Section):
     varies: bool  # of a constant panel there is nothing to say
 
     def sentences(self) -> list[str]:
-        return [self.validation.verdict] if self.varies else []
+        return [self.validation._evidence] if self.varies else []
 
     def details(self) -> list[str | Table]:
         baselines = self.validation.baselines.dropna()
@@ -167,6 +215,6 @@ class ValidationSection(Section):
         validation = self.validation
         return {
             "held_out": validation.held_out,
+            "explained_by_means": validation.explained_by_means,
             "p_chance": validation.p_chance,
-            "verdict": validation.verdict,
         }

@@ -5,6 +5,7 @@ curve's usual weights, alpha. The subscripts of `einsum` are v for the indicator
 i for the curve, and j and l for archetypes.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,15 @@ class Windows:
         strengths, axes = np.linalg.eigh(plane.T @ gram @ plane)
         self.strengths = strengths.clip(min=0)[:, :, None]
         self.axes = plane @ axes
+
+    @cached_property
+    def barred(self) -> np.ndarray:
+        """The times that give no curve its extreme: those whose window holds an excluded one."""
+        arrays = self.result.arrays
+        has_values = ~np.isnan(arrays.time_rmse[: self.n_times])
+        excluded = (arrays.time_weights[: self.n_times] == 0) & has_values
+        is_reached = self._summed(excluded) > 0
+        return excluded if is_reached.all() else is_reached
 
     def paths(self, rows: np.ndarray, stretch: slice) -> np.ndarray:
         """The weights of these curves in this stretch of time, as curves x k x times."""

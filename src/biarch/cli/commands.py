@@ -149,7 +149,7 @@ def apply(
     table: o.Table = None,
     time_format: o.TimeFormat = None,
 ) -> None:
-    """Place a table's curves among a model's archetypes, and its times among its regimes."""
+    """Place a table's curves and times among a model's archetypes, and say what is new."""
     from biarch.cli.printing import show_applied
     from biarch.workflow.applying import apply_to_file
 

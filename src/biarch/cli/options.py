@@ -98,8 +98,8 @@ Transforms = Annotated[
     _data(
         "--transform",
         metavar="STEP",
-        help="log, asinh, diff:N, pct:N, spread:CURVE, standardise, share or winsorise:P. "
-        "Repeatable, in order. NAME=STEP is for one indicator.",
+        help="log, asinh, diff:N, pct:N, spread:CURVE, relative, demean, detrend, standardise, "
+        "share, rebase:TIME or winsorise:P. Repeatable, in order. NAME=STEP is for one indicator.",
     ),
 ]
 Smooth = Annotated[

@@ -5,9 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
+from biarch.analysis.placing import Applied
 from biarch.console import print_note
 from biarch.findings.summary import in_brief, write_text
-from biarch.model.placing import Applied
 from biarch.workflow.applying import applied_as_json
 from biarch.workflow.file_names import REPORT
 from biarch.workflow.outcome import Analysis

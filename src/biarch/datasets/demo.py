@@ -32,20 +32,20 @@ def employment() -> pd.DataFrame:
     return panel.set_axis(pd.PeriodIndex(panel.columns, freq="M"), axis=1)
 
 
-def beside_recessions(spells: pd.DataFrame) -> pd.DataFrame:
-    """Each recession, the first of these spells that reaches it or soon follows, and the lags."""
+def beside_recessions(lows: pd.DataFrame) -> pd.DataFrame:
+    """Each recession, the first of these lows that reaches it or soon follows, and the lags."""
     lines = {}
     for peak, trough in RECESSIONS:
-        lines[f"{peak} to {trough}"] = _spell_and_lags(spells, pd.Period(peak), pd.Period(trough))
-    table = pd.DataFrame(lines, index=["slump spell", "starts later by", "ends later by"]).T
+        lines[f"{peak} to {trough}"] = _low_and_lags(lows, pd.Period(peak), pd.Period(trough))
+    table = pd.DataFrame(lines, index=["low", "starts later by", "ends later by"]).T
     return table.rename_axis("NBER recession")
 
 
-def _spell_and_lags(spells: pd.DataFrame, peak: pd.Period, trough: pd.Period) -> list[str]:
-    is_near = (spells["end"] >= peak) & (spells["start"] <= trough + MOST_LAG)
+def _low_and_lags(lows: pd.DataFrame, peak: pd.Period, trough: pd.Period) -> list[str]:
+    is_near = (lows["end"] >= peak) & (lows["start"] <= trough + MOST_LAG)
     if not is_near.any():
         return ["none", "", ""]
-    first = spells[is_near].iloc[0]
+    first = lows[is_near].iloc[0]
     start_lag = first["start"] - peak
     end_lag = first["end"] - trough
     return [f"{first['start']} to {first['end']}", f"{start_lag.n} months", f"{end_lag.n} months"]

@@ -9,6 +9,7 @@ LONGEST_IN_FIGURE = 34  # characters
 LONGEST_IN_SENTENCE = 60
 MOST_NAMED = 6  # items in one sentence
 SHOWN_DIGITS = 3
+LEAST_WEIGHT = 0.005  # a smaller one would be shown as 0.00
 # Values that differ by under a tenth of their size get a further digit, so that they look unlike.
 SPREAD_FACTOR = 10
 ROUNDING = 1e-9  # a smaller relative spread is no difference
@@ -82,6 +83,17 @@ def series(items: Iterable[str]) -> str:
     if not most:
         return last
     return f"{', '.join(most)} and {last}"
+
+
+def span(start: str, end: str) -> str:
+    return start if start == end else f"{start} to {end}"
+
+
+def blend(titles: Iterable[str], weights: Iterable[float]) -> str:
+    """As in "0.62 on A, 0.38 on B", with the largest first and without those that round to 0."""
+    parts = sorted(zip(titles, weights, strict=True), key=lambda part: -part[1])
+    shown = [(title, weight) for title, weight in parts if weight >= LEAST_WEIGHT]
+    return ", ".join(f"{weight:.2f} on {quoted(title)}" for title, weight in shown)
 
 
 def size_text(k: int, c: int | None) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import islice
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from biarch.model import names
 from biarch.model.arrays import MOSTLY, Arrays
 from biarch.model.evaluation import curves_at
 from biarch.model.indicator_fit import IndicatorFit, Margins, Noise
+from biarch.model.moments import Moments
 from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.indicators import (
     UNNAMED,
@@ -24,15 +26,19 @@ from biarch.panel.indicators import (
 from biarch.panel.times import format_times
 from biarch.parallel.matrices import ALL, fetch
 from biarch.prepare.anchors import Anchors
+from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.notes import by_indicator
 from biarch.prepare.prepared import InputRows, Prepared
 from biarch.prepare.screening import REASONS
 from biarch.prepare.stacking import Standing
-from biarch.prepare.transforms import Transform
+from biarch.prepare.steps import LogScale, Transform
 from biarch.specification.settings import Specification
 
 FILLED_MARK = "*"
 ROUNDING = 1e-12  # a curve whose spread is a smaller share of the values does not vary
+MOST_INDICATORS = 6  # that a page has room to show one by one
+
+Item = TypeVar("Item")
 
 
 class Rival(NamedTuple):
@@ -136,7 +142,7 @@ class Estimates:
     @property
     def tamed(self) -> bool:
         """Whether a few cells dominated, so that the fit is on the asinh scale."""
-        return any(fit.asinh_scale for fit in self._fits.values())
+        return any(fit.steps.of_kind(AsinhScale) for fit in self._fits.values())
 
     @cached_property
     def namesakes(self) -> tuple[int, ...]:
@@ -394,6 +400,16 @@ class Estimates:
         self._prepared.require_unchanged(rows)
         return self._prepared
 
+    @cached_property
+    def _moments(self) -> Moments:
+        """Of one indicator's observed values."""
+        return Moments.of(self._data("This").panel.values, self._first.steps, self.arrays, ALL)
+
+    def _moments_of(self, columns: slice) -> Moments:
+        """To be set beside `_moments`, which has checked that the data are as they were."""
+        assert self._prepared is not None
+        return Moments.of(self._prepared.panel.values, self._first.steps, self.arrays, columns)
+
     @property
     def _curve_title_of(self) -> dict[str, str]:
         return dict(zip(self.curve_archetypes, self.curve_titles, strict=True))
@@ -411,6 +427,17 @@ class Estimates:
         if self.arrays.theta is not None:
             is_anchor[self.k + self.arrays.theta[list(anchors.columns)].argmax(axis=1)] = True
         return is_anchor
+
+    @property
+    def _on_scale(self) -> str:
+        """Such as ", on the log scale", for a share or an error that is not in the shown units."""
+        names = {fit.steps.scale.name for fit in self._fits.values() if fit.steps.scale}
+        return f", on the {' and the '.join(sorted(names))} scale" if names else ""
+
+    @property
+    def _shown_transforms(self) -> tuple[str, ...]:
+        """Of one indicator's, those that the shown values have been through."""
+        return self.transforms[:-1] if self._first.steps.of_kind(LogScale) else self.transforms
 
     @property
     def _has_data(self) -> bool:
@@ -461,6 +488,10 @@ class Estimates:
         for (name, fit), values in zip(self._fits.items(), matrices, strict=True):
             tables[name] = _table(fit.steps.undo(values), rows, fit.times)
         return joined_columns(tables)
+
+
+def first_few(by_indicator: Mapping[str, Item]) -> dict[str, Item]:
+    return dict(islice(by_indicator.items(), MOST_INDICATORS))
 
 
 def _table(values: np.ndarray | None, rows: Any, columns: Any) -> pd.DataFrame:

@@ -13,11 +13,11 @@ from biarch.panel.times import elapsed, format_times
 
 def curves_at(fit: IndicatorFit, times: Any, derivative: int) -> pd.DataFrame:
     """A row for each archetype, in the data's units."""
-    is_differentiable = fit.smoother is not None and fit.asinh_scale is None
+    is_differentiable = fit.smoother is not None and fit.steps.scale is None
     if derivative not in (0, 1, 2) or (derivative and not is_differentiable):
         raise InputError(
             "There is a derivative of order 1 or 2 only for curves that were smoothed, "
-            "and are not on the asinh scale."
+            "and are not on the asinh or the log scale."
         )
     wanted = parse_times(pd.Index([times] if np.isscalar(times) else times))
     positions = fit.arrays.positions

@@ -1,7 +1,8 @@
 """The sections that a fit yields by itself, before any further analysis."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import ceil, floor
 from typing import Any
 
@@ -12,8 +13,8 @@ from biarch.errors import listing
 from biarch.findings.section import Section, Swatch, Table, number_texts, with_texts
 from biarch.findings.wording import count, plural, quoted, series, size_text
 from biarch.model import prose
+from biarch.model.descriptions import DESCRIPTION_KEY, described_archetypes
 from biarch.model.estimates import FILLED_MARK, Estimates
-from biarch.model.marks import marks
 from biarch.model.ranges import low_and_high
 from biarch.panel.times import format_times
 
@@ -79,10 +80,9 @@ class Overview(Section):
         result = self.result
         if result.tss <= 0:
             return "The data do not vary, so there is nothing to explain."
-        scale = ", on the asinh scale" if result.tamed else ""
         sentences = [
             f"{result.explained:.1%} of the variation is explained at "
-            f"{size_text(result.k, result.c)} (RSS {result.rss:.6g}){scale}."
+            f"{size_text(result.k, result.c)} (RSS {result.rss:.6g}){result._on_scale}."
         ]
         by_indicator = [f"{name} {part.explained:z.1%}" for name, part in result.indicators.items()]
         if by_indicator:
@@ -180,11 +180,8 @@ class CurveArchetypes(Section):
 
     def files(self) -> dict[str, pd.DataFrame]:
         result = self.result
-        intervals = {"alpha_noise": result.alpha_interval}
-        if result.arrays.has_gaps:
-            intervals["alpha_ranges"] = result.alpha_range
-        ends = {name: headed(low_and_high(*each), "curve") for name, each in intervals.items()}
-        return self.main_files() | ends
+        ends = low_and_high(*result.alpha_interval)
+        return self.main_files() | {"alpha_intervals": headed(ends, "curve")}
 
     def values(self) -> dict[str, Any]:
         return {
@@ -206,10 +203,14 @@ class TimeArchetypes(Section):
         summary = result.time_archetype_summary
         shown = pd.DataFrame(index=pd.Index(result.time_titles, name="name"))
         shown["built from"] = summary["built_from"].to_numpy()
-        if len(shown) > 1:
-            shown["marked by"] = marks(result)
+        is_described = len(shown) > 1 and result._has_data
+        if is_described:
+            shown["observed"] = self._descriptions
         swatches = [Swatch("time", place) for place in range(len(shown))]
-        return [_archetype_table(self.key, "Time archetypes", shown, summary, swatches)]
+        table = _archetype_table(self.key, "Time archetypes", shown, summary, swatches)
+        if is_described:
+            table = replace(table, caption=f"{table.caption} {DESCRIPTION_KEY}".strip())
+        return [table]
 
     def main_files(self) -> dict[str, pd.DataFrame]:
         result = self.result
@@ -222,14 +223,19 @@ class TimeArchetypes(Section):
         }
 
     def files(self) -> dict[str, pd.DataFrame]:
-        result = self.result
-        intervals = {"gamma_noise": result.gamma_interval}
-        if result.arrays.has_gaps:
-            intervals["gamma_ranges"] = result.gamma_range
-        files = self.main_files()
-        for name, (low, high) in intervals.items():
-            files[name] = headed(low_and_high(low.T, high.T), "time")
-        return files
+        low, high = self.result.gamma_interval
+        return self.main_files() | {"gamma_intervals": headed(low_and_high(low.T, high.T), "time")}
+
+    def values(self) -> dict[str, Any]:
+        return {"time_descriptions": self._descriptions}
+
+    @cached_property
+    def _descriptions(self) -> list[str]:
+        """Each says of which time it is, unless the title does."""
+        each = zip(self.result.time_titles, described_archetypes(self.result), strict=True)
+        return [
+            f"in {time}: {text}" if text and time != title else text for title, (time, text) in each
+        ]
 
 
 def _archetype_table(
@@ -265,7 +271,7 @@ class Values(Section):
         if indicator:
             title += f": {indicator}"
         values = part.archetypes.iloc[:, ::step]
-        if part.tamed:  # the sizes differ too widely to share their decimals
+        if part._first.steps.scale:  # the sizes differ too widely to share their decimals
             texts = values.map(lambda value: number_texts(pd.Series([value]))[0])
         else:
             texts = values.apply(number_texts)
@@ -341,11 +347,8 @@ class Remarks(Section):
 
     def _of_misleading_names(self) -> Iterator[str]:
         result = self.result
-        arrays = result.arrays
-        sides = [("curve", result.curve_titles, np.einsum("ji,ij->j", arrays.beta, arrays.alpha))]
-        if arrays.theta is not None and arrays.gamma is not None:
-            own_weights = np.einsum("ji,ij->j", arrays.gamma, arrays.theta)
-            sides.append(("time", result.time_titles, own_weights))
+        of_curves, of_times = np.split(_own_weights(result), [result.k])
+        sides = [("curve", result.curve_titles, of_curves), ("time", result.time_titles, of_times)]
         for noun, titles, own_weights in sides:
             misleading = np.flatnonzero(own_weights < LEAST_OWN_WEIGHT)
             if not len(misleading) or result.tss <= 0:
@@ -389,6 +392,23 @@ class Remarks(Section):
             "curve": format_times(result.curves[result.open_curves]),
             "time": format_times(result.times[result.open_times]),
         }
+
+
+def _own_weights(result: Estimates) -> np.ndarray:
+    """What each archetype's ingredients put on it: those of the curves, and then of the times."""
+    arrays = result.arrays
+    of_curves = np.einsum("ji,ij->j", arrays.beta, arrays.alpha)
+    if arrays.theta is None or arrays.gamma is None:
+        return of_curves
+    return np.append(of_curves, np.einsum("ji,ij->j", arrays.gamma, arrays.theta))
+
+
+def doubtful_titles(result: Estimates) -> np.ndarray:
+    """For each archetype, in that order, whether its name misleads or a rival fit lacks it."""
+    misleads = _own_weights(result) < LEAST_OWN_WEIGHT
+    if result._rival is None:
+        return misleads
+    return misleads | (np.array(result._rival.curve_titles + result._rival.time_titles) != "")
 
 
 def headed(table: pd.DataFrame, heading: str) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from biarch.model.checksums import Checksums
 from biarch.model.ranges import margins
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.matrices import fetch
-from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.completion import CurveScores
 from biarch.prepare.factors import persistence_of
 from biarch.prepare.filling import Completion, Smoothing, completion_of
@@ -91,10 +90,6 @@ class IndicatorFit:
     @property
     def completion(self) -> Completion:
         return completion_of(self.steps)
-
-    @property
-    def asinh_scale(self) -> AsinhScale | None:
-        return next(iter(self.steps.of_kind(AsinhScale)), None)
 
     @property
     def smoother(self) -> Smoother | None:

@@ -100,6 +100,11 @@ class NewData:
         return _agreed(part.same_times for part in self.parts)
 
     @property
+    def time_places(self) -> np.ndarray:
+        """Where each time is in the model, by its label or else by its values, or -1."""
+        return np.maximum(_agreed(part.times for part in self.parts), self.same_times)
+
+    @property
     def has_all_curves(self) -> bool:
         return not any(part.absent_curves.any() for part in self.parts)
 
@@ -115,8 +120,7 @@ class NewData:
         return _statuses(self.curves, same, self.parts[0].checksums.curves)
 
     def time_statuses(self) -> np.ndarray:
-        by_label = _agreed(part.times for part in self.parts)
-        places = np.maximum(by_label, self.same_times)
+        places = self.time_places
         same = self.same_times if self.has_all_curves else places
         return _statuses(places, same, self.parts[0].checksums.times)
 

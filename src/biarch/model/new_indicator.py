@@ -18,8 +18,7 @@ from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import patched, selected
 from biarch.prepare.completion import Completer, CurveScores
 from biarch.prepare.gaps import Gaps, find_gaps
-from biarch.prepare.steps import Context
-from biarch.prepare.transforms import Transform
+from biarch.prepare.steps import Context, Transform
 
 
 def read_new(part: Result, table: Any) -> Panel:
@@ -84,7 +83,9 @@ class Matched:
             if go_by_position(given, part):  # a transform knows a curve by the model's name for it
                 labels = [part.curves[place] if place >= 0 else None for place in curves]
                 panel = replace(panel, curves=pd.Index(labels, dtype=object))
-        panel = replace(steps.scaling.apply(panel, Context(part.times)), curves=given)
+        weights = np.where(curves >= 0, part.arrays.sample_weights[curves], 0)
+        context = Context(part.times, curve_weights=weights)
+        panel = replace(steps.scaling.apply(panel, context), curves=given)
 
         times = np.full(len(panel.times), -1)
         if own_times:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,23 +17,15 @@ from biarch.findings.wording import (
     series,
     shorten,
 )
-from biarch.model.estimates import Estimates
-from biarch.model.marks import marks
+from biarch.model.descriptions import described_archetypes
+from biarch.model.estimates import MOST_INDICATORS, Estimates, first_few
 from biarch.panel.times import format_times
-from biarch.parallel.blocks import Rows, Tally
-from biarch.prepare.steps import Steps
 
-MOST_INDICATORS = 6  # that a page has room to show one by one
 MOST_COUNTED = 3  # archetypes whose curves are counted, where there are too many to name
+ROUNDING = 1e-9  # of the spread: means that differ by less are equal, as after `relative`
 EXACT = 1e-12  # of the TSS: a smaller RSS is rounding
 TYPES_KEY = "“Like” marks a blend, of which the namesake is under half."
 _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
-
-Item = TypeVar("Item")
-
-
-def first_few(by_indicator: Mapping[str, Item]) -> dict[str, Item]:
-    return dict(islice(by_indicator.items(), MOST_INDICATORS))
 
 
 def column_noun(result: Estimates) -> str:
@@ -51,8 +42,8 @@ def value_texts(part: Estimates, values: Any) -> np.ndarray:
 
 
 def _shared_decimals(part: Estimates, values: Any) -> int | None:
-    """None on the asinh scale, where the sizes differ too widely to share them."""
-    return None if part.tamed else decimals_for(values)
+    """None on the asinh or the log scale, where the sizes differ too widely to share them."""
+    return None if part._first.steps.scale else decimals_for(values)
 
 
 def overview(result: Estimates) -> Iterator[str]:
@@ -65,8 +56,8 @@ def overview(result: Estimates) -> Iterator[str]:
             f"This page shows the first {MOST_INDICATORS} indicators, "
             "and the tables beside it have all."
         )
-    if result.transforms:
-        yield "They were transformed first (see below), and all values here are on the new scale."
+    if any(part._shown_transforms for part in result.parts):
+        yield "They were transformed first (see below), and the values here are the new ones."
     if result.tss <= 0:
         return
     if result.c:
@@ -147,10 +138,11 @@ def _followers(result: Estimates) -> Iterator[str]:
 def extreme_times(result: Estimates) -> Iterator[str]:
     if result.c == 1 or result.tss <= 0:
         return
-    named = [quoted(title) for title in result.time_titles]
-    if len(result.parts) == 1:  # the marks of several indicators are too long for a sentence
-        named = [f"{title} ({mark})" for title, mark in zip(named, marks(result), strict=True)]
-    yield f"The extreme {column_noun(result)}s are {series(named)}."
+    yield f"The extreme {column_noun(result)}s are {series(map(quoted, result.time_titles))}."
+    if len(result.parts) == 1:  # the descriptions of several indicators are too long for a sentence
+        for time, description in described_archetypes(result)[:MOST_NAMED]:
+            if description:
+                yield f"Observed in {time}: {description}."
     for name, part in first_few(result.named_parts).items():
         whose = f" of {quoted(name)}" if name else ""
         if part._has_data:
@@ -159,24 +151,15 @@ def extreme_times(result: Estimates) -> Iterator[str]:
 
 
 def _trough_and_peak(part: Estimates, whose: str) -> Iterator[str]:
-    observed = part._data("This").panel.values
-    sums, counts = Rows(observed).reduce(partial(_sums_chunk, part._first.steps)).sums
-    means = sums / np.where(counts, counts, np.nan)
+    means = part._moments.time_means
     low = np.nanargmin(means)
     high = np.nanargmax(means)
-    if means[low] < means[high]:
+    if means[high] - means[low] > ROUNDING * part._moments.spread:
         times = format_times(part.times)
         yield (
             f"The mean of the observed values{whose} is lowest in {times[low]} "
             f"({number(means[low])}) and highest in {times[high]} ({number(means[high])})."
         )
-
-
-def _sums_chunk(steps: Steps, chunk: np.ndarray, *_: Any) -> Tally:
-    """In the data's own units."""
-    observed = ~np.isnan(chunk)
-    sums = steps.undo(chunk).sum(axis=0, where=observed, dtype=float)
-    return Tally((sums, observed.sum(axis=0)))
 
 
 def _widest_gap(part: Estimates, whose: str) -> Iterator[str]:
@@ -203,11 +186,7 @@ def worst_curve(result: Estimates) -> Iterator[str]:
     errors = result.arrays.curve_rmse
     if len(errors) == 1 or result.rss <= EXACT * result.tss or result.tss <= 0:
         return
-    unit = ""
-    if len(result.parts) > 1:
-        unit = ", in standard deviations"
-    elif result.tamed:
-        unit = ", on the asinh scale"
+    unit = ", in standard deviations" if len(result.parts) > 1 else result._on_scale
     worst = np.nanargmax(errors)
     yield (
         f"The curve described least well is {quoted(result.curves[worst])}, with a typical error "

@@ -13,8 +13,8 @@ from biarch.prepare.factors import FACTORS, Factors
 from biarch.prepare.filling import Completion, Smoothing
 from biarch.prepare.screening import Screen
 from biarch.prepare.smoothing import LEAST_FOURIER, MOST_FOURIER, Smoother
-from biarch.prepare.steps import Step
-from biarch.prepare.transforms import Transform, parse_transform
+from biarch.prepare.steps import LogScale, Step, Transform
+from biarch.prepare.transforms import parse_transform
 
 
 def write_step(step: Step, folder: Folder) -> Json:
@@ -26,6 +26,8 @@ def write_step(step: Step, folder: Folder) -> Json:
             return {"step": "screen", **asdict(step)}
         case AsinhScale():
             return {"step": "asinh_scale", **asdict(step)}
+        case LogScale():
+            return {"step": "log_scale"}
         case Completion():
             completer = _write_completer(step.completer.value, folder)
             return {"step": "completion", "binned": step.binned, **completer}
@@ -42,6 +44,8 @@ def read_step(stored: Json, folder: Folder, n_times: int) -> Step:
             return Screen(float(stored["low"]), float(stored["high"]), bool(stored["robust"]))
         case "asinh_scale":
             return AsinhScale(float(stored["level"]), float(stored["width"]))
+        case "log_scale":
+            return LogScale()
         case "completion":
             completer = _read_completer(stored, folder, n_times)
             return Completion(Deferred.known(completer), bool(stored["binned"]))

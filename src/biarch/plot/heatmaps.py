@@ -16,7 +16,7 @@ from biarch.plot.colour_grids import colour_bar, draw_cells, draw_through_time, 
 from biarch.plot.colours import INK, curve_colours, time_colours
 from biarch.plot.dimensions import plot_size
 from biarch.plot.lettering import FONT_SIZE, text_width
-from biarch.plot.plotted_values import asinh_scale, fitted_values, observed_values
+from biarch.plot.plotted_values import fitted_scale, fitted_values, observed_values
 from biarch.plot.style import area_in_points, middles, name_rows, name_ticks, quiet_axes
 from biarch.plot.subplots import by_indicator
 from biarch.plot.thinning import order_by_archetype, rows_to_read, trace, value_range, worst_rows
@@ -76,9 +76,9 @@ def heatmap(result: Result, ax: Axes | None = None) -> Axes:
 def _colour_scale(result: Result, values: np.ndarray) -> tuple[Normalize, str]:
     """The norm and the colour map for these values of Z."""
     low, high = value_range(values)
-    asinh = asinh_scale(result)
-    if asinh:
-        return FuncNorm((asinh.scaled, asinh.undo), low, high), _SEQUENTIAL
+    scale = fitted_scale(result)
+    if scale:
+        return FuncNorm((scale.scaled, scale.undo), low, high), _SEQUENTIAL
     if low < 0 < high:
         # Values of both signs are coloured about zero, which then means something.
         reach = max(-low, high)
@@ -137,10 +137,10 @@ def residuals(result: Result, ax: Axes | None = None, *, most: int = MOST_RESIDU
     order = order_by_archetype(result.arrays.alpha[rows])
     fit = fitted_values(result, rows)
     data = observed_values(result, rows)
-    asinh = asinh_scale(result)
-    if asinh:
-        fit = asinh.scaled(fit)
-        data = asinh.scaled(data)
+    scale = fitted_scale(result)
+    if scale:
+        fit = scale.scaled(fit)
+        data = scale.scaled(data)
     errors = (data - fit)[order]
 
     large_error = float(np.nanquantile(np.abs(errors), _COLOURED_QUANTILE))

@@ -3,12 +3,12 @@
 import numpy as np
 
 from biarch.model.result import Result
-from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.steps import Scale
 
 
-def asinh_scale(result: Result) -> AsinhScale | None:
-    """The asinh scale of one indicator, or None if it was fitted in its own units."""
-    return result._first.asinh_scale
+def fitted_scale(result: Result) -> Scale | None:
+    """The asinh or log scale of one indicator, or None if it was fitted in the units shown."""
+    return result._first.steps.scale
 
 
 def observed_values(result: Result, rows: np.ndarray) -> np.ndarray:

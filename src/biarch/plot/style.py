@@ -9,14 +9,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from biarch.findings.wording import shorten
 from biarch.model.result import Result
 from biarch.plot.dimensions import Dimensions
 from biarch.plot.lettering import FONT_SIZE, POINTS_PER_INCH, literal, text_width
-from biarch.plot.plotted_values import asinh_scale
+from biarch.plot.plotted_values import fitted_scale
+from biarch.prepare.asinh_scale import AsinhScale
 
 _ROOM_FOR_LABELS = Dimensions(1.3, 0.9)  # inches that a new figure adds to the plotting area
 _THIN = 0.6  # the width of the frame, the ticks and the grid, which should not draw the eye
@@ -157,14 +158,20 @@ def legend_above(
 
 def scale_like(result: Result, ax: Axes) -> None:
     """Give the vertical axis the scale that was fitted, with round ticks in the data's units."""
-    asinh = asinh_scale(result)
-    if asinh is None:
+    scale = fitted_scale(result)
+    if scale is None:
         ax.yaxis.set_major_locator(round_ticks(most=6))
         return
-    ax.set_yscale("function", functions=(asinh.scaled, asinh.undo))
-    # Lower powers of ten would crowd together where the scale is nearly linear.
-    lowest_power = np.ceil(np.log10(abs(asinh.level) + asinh.width))
-    powers = 10.0 ** np.arange(lowest_power, _HIGHEST_POWER + 1)
-    ax.yaxis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
+    if isinstance(scale, AsinhScale):
+        ax.set_yscale("function", functions=(scale.scaled, scale.undo))
+        # Lower powers of ten would crowd together where the scale is nearly linear.
+        lowest_power = np.ceil(np.log10(abs(scale.level) + scale.width))
+        powers = 10.0 ** np.arange(lowest_power, _HIGHEST_POWER + 1)
+        ax.yaxis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
+    else:
+        ax.set_yscale("log")
+        # matplotlib thins these to powers of ten on a long axis, and spaces them evenly on a short.
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.yaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
-    ax.set_ylabel("On the asinh scale")
+    ax.set_ylabel(f"On the {scale.name} scale")

@@ -13,12 +13,12 @@ from matplotlib.ticker import StrMethodFormatter
 
 from biarch.analysis.groups import Groups
 from biarch.analysis.memberships import as_dates
-from biarch.analysis.regimes import find_spells, has_regimes
+from biarch.analysis.regimes import find_regimes, has_regimes
 from biarch.errors import InputError
 from biarch.model.result import Fit, as_result
 from biarch.plot.colours import GREY, curve_colours, time_colours
 from biarch.plot.dimensions import plot_size
-from biarch.plot.spell_band import BAND_MIDDLE, draw_spells
+from biarch.plot.regime_band import BAND_MIDDLE, draw_regimes
 from biarch.plot.style import (
     boxes_between,
     legend_above,
@@ -164,7 +164,7 @@ def groups(groups: Groups, ax: Axes | None = None) -> Axes:
 
 
 def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Spans = ()) -> Axes:
-    """Each time's weights, stacked, under a band that shows the spells and dates their starts.
+    """Each time's weights, stacked, under a band that shows the regimes and dates their starts.
 
     Parameters
     ----------
@@ -173,7 +173,7 @@ def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Sp
     ax : Axes, optional
         Where to draw. The default is a new figure.
     spells : bool
-        Draw the band of spells.
+        Draw the band of regimes. One that is like no archetype is grey.
     spans : str, list or DataFrame, optional
         Spans of time to shade: `"2020"`, `"2007-12..2009-06"`, pairs, or a table with `start` and
         `end`.
@@ -203,8 +203,8 @@ def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Sp
     is_undetermined = result.open_times
     dates_height = 0.0
     if spells and has_regimes(result):
-        dates_height = draw_spells(ax, find_spells(weights, is_undetermined), timeline, colours)
-        ax.set_yticks([*_WEIGHT_TICKS, BAND_MIDDLE], [*_WEIGHT_TEXTS, "Spells"])
+        dates_height = draw_regimes(ax, find_regimes(result), timeline, colours)
+        ax.set_yticks([*_WEIGHT_TICKS, BAND_MIDDLE], [*_WEIGHT_TEXTS, "Regimes"])
     undetermined = _undetermined_boxes(edges, bin_means(is_undetermined, bounds))
     _hatch_and_add_legend(ax, undetermined, colours, result.time_titles, lift=dates_height + 2)
     return ax

@@ -10,7 +10,7 @@ from biarch.panel.labelled import Panel
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.lazy import cellwise
 from biarch.parallel.matrices import sample_of
-from biarch.prepare.steps import Context, Step
+from biarch.prepare.steps import Context, Scale
 
 # A panel is dominated if FEW of its cells hold more than DOMINANT of its variation. In normal
 # data they hold about a twelfth.
@@ -21,8 +21,10 @@ SAMPLED_CELLS = 100_000  # enough to settle a median, and quick to sort
 
 
 @dataclass(frozen=True)
-class AsinhScale(Step):
+class AsinhScale(Scale):
     """Nearly linear within `width` of `level`, and logarithmic far from it."""
+
+    name = "asinh"
 
     level: float
     width: float

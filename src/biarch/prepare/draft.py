@@ -22,8 +22,8 @@ from biarch.prepare.prepared import Indicator
 from biarch.prepare.quadrature import quadrature_weights
 from biarch.prepare.screening import NOTHING_SET_ASIDE, Screen
 from biarch.prepare.smoothing import choose_smoother
-from biarch.prepare.steps import Context, Step, Steps
-from biarch.prepare.transforms import parse_transform
+from biarch.prepare.steps import Context, LogScale, Step, Steps, Transform
+from biarch.prepare.transforms import Log, parse_transforms
 from biarch.solver.data import Data
 from biarch.specification.settings import Specification
 
@@ -73,8 +73,8 @@ class Draft:
 
     def transform(self, weights: np.ndarray) -> None:
         with about(self.name):
-            for text in self.settings.transforms or ():
-                step = parse_transform(text).learn(self.panel, weights)
+            for unfitted in parse_transforms(self.settings.transforms or ()):
+                step = unfitted.learn(self.panel, weights)
                 self.take(self._applied(step, self.panel))
                 self.notes.append(step.describe())
 
@@ -102,8 +102,14 @@ class Draft:
 
     def choose_scale(self, weights: np.ndarray, earlier: Steps | None) -> None:
         """A fit that continues an `earlier` one keeps its scale, so the two can be compared."""
-        if self.settings.as_is:
-            return
+        if not self.settings.as_is:
+            self._allow_for_extremes(weights, earlier)
+        transforms = self.steps.of_kind(Transform)
+        if transforms and isinstance(transforms[-1], Log) and not self.steps.scale:
+            self.steps = self.steps.then(LogScale())
+            self.notes.append(notes.LOG_SCALE)
+
+    def _allow_for_extremes(self, weights: np.ndarray, earlier: Steps | None) -> None:
         share = share_of_the_few(self.panel.values, weights, self.any_far_out)
         is_dominated = share > DOMINANT
         if earlier is None:

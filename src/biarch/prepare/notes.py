@@ -12,6 +12,7 @@ from biarch.panel.times import format_times
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.gaps import Gaps
 
+LOG_SCALE = "Values are shown in their own units, in which a mixture is a geometric mean."
 WEIGHTED = "The curves were weighted."
 UNEVEN = "The times are unevenly spaced, so each was weighted by the width of its cell."
 

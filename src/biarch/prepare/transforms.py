@@ -1,54 +1,27 @@
 """The steps that a user asks for by name. A new one is a class here, and an entry in `KINDS`."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, alternatives, listing, unknown_name
+from biarch.errors import InputError, alternatives, unknown_name
 from biarch.panel.labelled import Panel
-from biarch.panel.matching import is_numbering
-from biarch.panel.times import elapsed, format_times
+from biarch.panel.times import format_times
 from biarch.parallel.blocks import Rows, Tally, first_cell
-from biarch.parallel.lazy import cellwise, selected
-from biarch.parallel.matrices import ALL, fetch
+from biarch.parallel.lazy import cellwise
+from biarch.parallel.matrices import fetch
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.lags import earlier_columns
 from biarch.prepare.percentiles import percentile
-from biarch.prepare.steps import Context, Step
+from biarch.prepare.rescaling import Demean, Detrend, Rebase, Share, Standardise
+from biarch.prepare.steps import Context, Step, Transform
 
 PER_CENT = 100
-ROUNDING = 1e-14  # a curve whose deviation is a smaller share of its mean does not vary
-
-
-@dataclass(frozen=True, eq=False)
-class Transform(Step):
-    """A step that is written `name` or `name:argument`."""
-
-    name: ClassVar[str]
-    usage: ClassVar[str] = ""  # the argument, as a message shows it
-    n_remembered: ClassVar[int] = 0  # the columns of `memory`
-
-    argument: str = ""
-    # What it learnt from the fit's data, by the text of a curve or a time.
-    memory: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
-
-    @classmethod
-    def parse(cls, argument: str) -> Self | None:
-        """None if it does not take this argument."""
-        return None if argument else cls()
-
-    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
-        """The step, fitted to the curves that have weight."""
-        return self
-
-    def describe(self) -> str:
-        raise NotImplementedError
-
-    def __str__(self) -> str:
-        return f"{self.name}:{self.argument}" if self.argument else self.name
 
 
 class Log(Transform):
@@ -115,8 +88,7 @@ class Spread(Transform):
         return cls(argument) if argument else None
 
     def learn(self, panel: Panel, weights: np.ndarray) -> Self:
-        memory = pd.DataFrame(self._reference(panel), time_keys(panel.times)).dropna()
-        return replace(self, memory=memory[~memory.index.duplicated(keep="last")])
+        return replace(self, memory=_by_time(self._reference(panel), panel.times))
 
     def apply(self, panel: Panel, context: Context) -> Panel:
         reference = self._reference(panel)
@@ -133,6 +105,32 @@ class Spread(Transform):
 
     def describe(self) -> str:
         return f"Values became spreads over {self.argument}."
+
+
+class Relative(Transform):
+    """Less the mean of all curves. A time that the fit had keeps its mean, whatever curves come."""
+
+    name = "relative"
+    n_remembered = 1
+    uses_other_cells = True
+
+    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
+        return replace(self, memory=_by_time(_mean_curve(panel.values, weights), panel.times))
+
+    def apply(self, panel: Panel, context: Context) -> Panel:
+        remembered = self.memory.reindex(time_keys(panel.times), columns=[0])
+        means = remembered[0].to_numpy(float)
+        if context.curve_weights is not None and np.isnan(means).any():
+            of_new_times = _mean_curve(panel.values, context.curve_weights)
+            means = np.where(np.isnan(means), of_new_times, means)
+        return replace(panel, values=cellwise(np.subtract, panel.values, means[None]))
+
+    def for_fold(self, panel: Panel, context: Context) -> Step:
+        assert context.holdout is not None
+        return self.learn(panel, context.holdout.training_curves)
+
+    def describe(self) -> str:
+        return "The mean of all curves at each time was subtracted."
 
 
 class _Change(Transform):
@@ -190,87 +188,28 @@ class PercentageChange(_Change):
         return cellwise(_percentage_change, now.values, base.values)
 
 
-class _ByCurve(Transform):
-    """Each curve scaled by its own moments. One that the model knows by name keeps the fit's."""
-
-    scales_by_curve = True
-    rule: ClassVar[str]  # what is said of the curves that cannot be scaled
-
-    def learn(self, panel: Panel, weights: np.ndarray) -> Self:
-        memory = pd.DataFrame(self._moments(panel.values), _curve_keys(panel.curves))
-        has_own_name = ~memory.index.duplicated(keep=False) & ~panel.curves.isna()
-        return replace(self, memory=memory[has_own_name & memory[0].notna()])
-
-    def apply(self, panel: Panel, context: Context) -> Panel:
-        remembered = self.memory.reindex(
-            _curve_keys(panel.curves), columns=range(self.n_remembered)
-        )
-        moments = remembered.to_numpy(float, copy=True)
-        unknown = np.isnan(moments[:, 0])
-        if unknown.any():
-            columns = _columns_of_the_fit(panel, context)
-            moments[unknown] = self._moments(selected(panel.values, unknown, columns))
-        has_values = ~np.isnan(moments[:, 0])
-        refused = has_values & ~self._can_scale(moments)
-        if refused.any():
-            raise InputError(f"{self.rule} {listing(panel.curves[refused])}.")
-        return _Rescaling(moments).apply(panel, context)
-
-    def for_fold(self, panel: Panel, context: Context) -> Step:
-        """By the moments outside the hidden times. A curve that those cannot scale becomes gaps."""
-        assert context.holdout is not None
-        shown = ~panel.times.isin(context.holdout.hidden_times)
-        moments = self._moments(selected(panel.values, columns=shown))
-        return _Rescaling(np.where(moments[:, -1:] > 0, moments, np.nan))
-
-    def _moments(self, values: Any) -> np.ndarray:
-        [moments] = Rows(values).reduce(_moment_chunk).per_row
-        return moments.T[:, : self.n_remembered]
-
-    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+KINDS = (
+    Log,
+    Asinh,
+    Difference,
+    PercentageChange,
+    Spread,
+    Relative,
+    Demean,
+    Detrend,
+    Standardise,
+    Share,
+    Rebase,
+    Winsorise,
+)
 
 
-class Standardise(_ByCurve):
-    name = "standardise"
-    n_remembered = 2
-    rule = "A curve that does not vary cannot be standardised:"
-
-    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
-        means, deviations = moments.T
-        return deviations > ROUNDING * np.abs(means)
-
-    def describe(self) -> str:
-        return "Each curve was standardised to mean 0 and standard deviation 1."
-
-
-class Share(_ByCurve):
-    name = "share"
-    n_remembered = 1
-    rule = "A share needs a mean above 0, unlike that of"
-
-    def _can_scale(self, moments: np.ndarray) -> np.ndarray:
-        return moments[:, 0] > 0
-
-    def describe(self) -> str:
-        return "Each curve was divided by its own mean."
-
-
-@dataclass(frozen=True, eq=False)
-class _Rescaling(Step):
-    """Each curve is divided by the last of its moments, once any before that is subtracted."""
-
-    moments: np.ndarray
-
-    def apply(self, panel: Panel, context: Context) -> Panel:
-        values = panel.values
-        *centres, scale = self.moments.T
-        for centre in centres:
-            values = cellwise(np.subtract, values, centre[:, None])
-        return replace(panel, values=cellwise(np.divide, values, scale[:, None]))
-
-
-KINDS = (Log, Asinh, Difference, PercentageChange, Spread, Standardise, Share, Winsorise)
+def parse_transforms(texts: Iterable[str]) -> list[Transform]:
+    steps = [parse_transform(text) for text in texts]
+    for before, step in pairwise(steps):
+        if isinstance(before, Log) and isinstance(step, Rebase):
+            raise InputError(f"A ratio of logarithms is no index. Put {step} before log.")
+    return steps
 
 
 def parse_transform(text: str) -> Transform:
@@ -290,8 +229,9 @@ def time_keys(times: pd.Index) -> list[str]:
     return format_times(times)
 
 
-def _curve_keys(curves: pd.Index) -> list[str]:
-    return [str(curve) for curve in curves]
+def _by_time(values: np.ndarray, times: pd.Index) -> pd.DataFrame:
+    memory = pd.DataFrame(values, time_keys(times)).dropna()
+    return memory[~memory.index.duplicated(keep="last")]
 
 
 def _number(argument: str) -> float:
@@ -306,25 +246,15 @@ def _percentage_change(now: np.ndarray, base: np.ndarray) -> np.ndarray:
     return PER_CENT * (now / base - 1)
 
 
-def _moment_chunk(chunk: np.ndarray, *_: Any) -> Tally:
-    """The mean and the standard deviation of each row's values, or NaN where they are too few."""
+def _mean_curve(values: Any, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of the values at each time, or NaN where there are none."""
+    sums, masses = Rows(values, weights).reduce(_sums_chunk).sums
+    return sums / np.where(masses > 0, masses, np.nan)
+
+
+def _sums_chunk(chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
     observed = ~np.isnan(chunk)
-    counts = np.count_nonzero(observed, axis=1)
-    with np.errstate(all="ignore"):
-        means = np.where(observed, chunk, np.float64(0)).sum(axis=1) / counts
-        centred = np.where(observed, chunk - means[:, None], 0)
-        deviations = np.sqrt(np.vecdot(centred, centred) / (counts - 1).clip(min=0))
-    return Tally(per_row=(np.array([means, deviations]),))
-
-
-def _columns_of_the_fit(panel: Panel, context: Context) -> slice:
-    """The columns of new data over which the fit took its moments."""
-    if context.model_times is None or panel.positions is None or is_numbering(panel.times):
-        return ALL
-    at = elapsed(panel.times)
-    first, last = elapsed(context.model_times)[[0, -1]]
-    start = max(np.searchsorted(at, first) - context.lead, 0)
-    return slice(start, np.searchsorted(at, last, side="right"))
+    return Tally(sums=(weights @ np.where(observed, chunk, 0), weights @ observed))
 
 
 def _require_positive(panel: Panel, rule: str) -> None:

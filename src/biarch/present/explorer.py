@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biarch.analysis.stability import Stability
 from biarch.findings.wording import number, shorten
 from biarch.model.arrays import MOSTLY
 from biarch.model.result import Result
@@ -30,6 +29,7 @@ PER_TIME_LABEL = 24
 PER_ERROR_TEXT = 10
 NUMBERS_PER_ARCHETYPE = 4.25  # at each time: two doubles and a byte
 NUMBERS_PER_CURVE = 3  # beside its weights
+NUMBERS_PER_WEIGHT = 3  # with the ends of its interval
 
 
 class _Kept(NamedTuple):
@@ -41,14 +41,11 @@ class _Kept(NamedTuple):
 
 
 def explorer_data(
-    result: Result,
-    stability: Stability | None,
-    full_names: Mapping[str, str],
-    units: Mapping[str, str],
+    result: Result, full_names: Mapping[str, str], units: Mapping[str, str]
 ) -> dict[str, Any]:
     """As many curves and times as there is room for, with the namesakes and the worst-fitted."""
     worst = worst_rows(result, WORST_KEPT)
-    kept = _kept(result, [*result.namesakes, *worst], stability is not None, full_names)
+    kept = _kept(result, [*result.namesakes, *worst], full_names)
     rows = kept.rows
     arrays = result.arrays
     labels = _labels(result, rows)
@@ -65,8 +62,7 @@ def explorer_data(
         "fullNames": [shorten(full_names.get(label, ""), LONGEST_LABEL) for label in labels],
         "alpha": _packed(arrays.alpha[rows]),
         "open": np.flatnonzero(undetermined).tolist(),
-        "margins": _packed(result._margins.alpha.value[rows[undetermined]]),
-        "resampled": _resampled(result, rows, stability),
+        "intervals": _packed(np.stack([end.iloc[rows] for end in result.alpha_interval], axis=-1)),
         "errors": _packed(arrays.curve_rmse[rows]),
         "errorTexts": list(map(number, arrays.curve_rmse[rows])),
         "observedShares": _packed(arrays.curve_observed[rows]),
@@ -83,9 +79,7 @@ def explorer_data(
     }
 
 
-def _kept(
-    result: Result, certain: list[int], has_intervals: bool, full_names: Mapping[str, str]
-) -> _Kept:
+def _kept(result: Result, certain: list[int], full_names: Mapping[str, str]) -> _Kept:
     parts = result.named_parts
     room = ROOM / min(len(parts), 2)  # several indicators have more figures
 
@@ -95,7 +89,7 @@ def _kept(
     columns = {name: _spaced(len(part.times), most_times) for name, part in parts.items()}
     lengths = [len(each) for each in columns.values()]
 
-    per_curve = _bytes_per_curve(result, has_intervals, full_names)
+    per_curve = _bytes_per_curve(result, full_names)
     rows = sample(len(result.curves), int(SHARE * room / per_curve), certain)
     if not result._has_data:
         return _Kept(rows, rows[:0], columns)
@@ -104,15 +98,10 @@ def _kept(
     return _Kept(rows, sample(len(rows), most, np.searchsorted(rows, certain)), columns)
 
 
-def _bytes_per_curve(result: Result, has_intervals: bool, full_names: Mapping[str, str]) -> float:
+def _bytes_per_curve(result: Result, full_names: Mapping[str, str]) -> float:
     labels = _labels(result, sample(len(result.curves), SAMPLED_LABELS))
     names = json.dumps([[label, full_names.get(label, "")] for label in labels])
-    per_weight = 1
-    if has_intervals:
-        per_weight += 2
-    if result.open_curves.any():  # its margin
-        per_weight += 1
-    numbers = NUMBERS_PER_CURVE + result.k * per_weight
+    numbers = NUMBERS_PER_CURVE + result.k * NUMBERS_PER_WEIGHT
     return len(names) / len(labels) + PER_ERROR_TEXT + PER_NUMBER * numbers
 
 
@@ -139,7 +128,7 @@ def _gamma(result: Result, columns: np.ndarray) -> str:
 def _panel(part: Result, rows: np.ndarray, columns: np.ndarray) -> dict[str, Any]:
     timeline = Timeline(part)
     left, right = timeline.edges[[0, -1]]
-    scale = part._first.asinh_scale
+    scale = part._first.steps.scale
     observed = ""
     if len(rows):
         observed = _packed(part.observed(rows).to_numpy()[:, columns])
@@ -148,21 +137,8 @@ def _panel(part: Result, rows: np.ndarray, columns: np.ndarray) -> dict[str, Any
         "times": [shorten(text, LONGEST_TIME) for text in format_times(part.times[columns])],
         "x": _packed((timeline.x[columns] - left) / (right - left)),
         "profiles": _packed(part.profiles[:, columns], "<f8"),
-        "asinhScale": scale and [scale.level, scale.width],
+        "scale": scale and {"name": scale.name, **vars(scale)},
         "archetypes": _packed(part.archetype_curves.to_numpy()[:, columns], "<f8"),
         "filled": _packed(part.arrays.filled[:, columns] > MOSTLY, "u1"),
         "observed": observed,
     }
-
-
-def _resampled(result: Result, rows: np.ndarray, stability: Stability | None) -> str:
-    """The ends of each alpha's interval, or NaN for a curve that stability did not cover."""
-    if stability is None:
-        return ""
-    if len(stability.alpha.low) == len(result.curves):
-        ends = [end.iloc[rows] for end in stability.alpha]
-    elif result.curves.is_unique:
-        ends = [end.reindex(result.curves[rows]) for end in stability.alpha]
-    else:  # there is no telling which of two namesakes was in the sample
-        return ""
-    return _packed(np.stack(ends, axis=-1))

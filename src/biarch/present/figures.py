@@ -102,7 +102,7 @@ def _drawings(result: Result, account: Account) -> Iterator[_Drawing]:
 
     yield _Drawing(plot.archetypes, result, {"groups": groups})
     if result.c:
-        yield _Drawing(plot.gamma, result, {"spells": dates.spells is not None})
+        yield _Drawing(plot.gamma, result, {"spells": dates.has_changes})
     if has_episodes:
         yield _Drawing(plot.episodes, result)
     if result.c:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from biarch.analysis.account import Account
 from biarch.findings.section import Column, Section, Table
 from biarch.findings.wording import count, shorten
-from biarch.model.prose import first_few
+from biarch.model.estimates import first_few
 from biarch.model.result import Result
 from biarch.plot import curve_colours, time_colours
 from biarch.present.about import About
@@ -40,7 +40,7 @@ def render_page(account: Account, about: About) -> str:
         sections={section.key: section for section in account.sections},
         notes=list(dict.fromkeys([*about.notes, *result.notes, *group_notes])),
         figures=draw_figures(drawn, account, units),
-        data=explorer_data(drawn, account.stability, account.full_names, units),
+        data=explorer_data(drawn, account.full_names, units),
         colours={"curve": curve_colours(result.k), "time": time_colours(result.c or 0)},
         version=version("biarch"),
     )
@@ -51,8 +51,8 @@ def _units(result: Result, given: str | Mapping[str, str]) -> dict[str, str]:
     units = {}
     for name, part in result.named_parts.items():
         unit = given if isinstance(given, str) else given.get(name, "")
-        if part.transforms:
-            unit = f"{', '.join(part.transforms)} of {unit or 'the values'}"
+        if part._shown_transforms:
+            unit = f"{', '.join(part._shown_transforms)} of {unit or 'the values'}"
         units[name] = unit
     return units
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from biarch.analysis.placing import Applied, apply
 from biarch.model.model_file import load_model
-from biarch.model.placing import Applied, apply
 from biarch.output import check_folder, write_folder
 from biarch.present.json_object import json_object
 from biarch.present.spreadsheet import csv_files

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from biarch.analysis.regimes import regimes
+from biarch.analysis.episodes import lows_and_highs
 from biarch.datasets import demo, paper
 from biarch.deferred import Deferred
 from biarch.findings.section import Table
-from biarch.findings.wording import quoted
 from biarch.io.assembly.legend import Legend
 from biarch.io.sources.array_files import sha256_of
 from biarch.model.result import Result
@@ -49,16 +48,13 @@ def analyse_paper(file: str | None, seed: int) -> Analysis:
 
 
 def _slumps(result: Result) -> Table:
-    slump = result.time_archetypes[result.time_profiles.mean(axis=1).argmin()]
-    spells = regimes(result)
     return Table(
         "slumps",
-        "The slump spells beside the recessions",
-        demo.beside_recessions(spells[spells["archetype"] == slump]),
-        "The slump is the time archetype with the lowest mean growth, "
-        f"{quoted(result._time_title_of[slump])}. The fit knows nothing of the NBER's dates. Its "
-        "spells come late: a year-on-year rate compares with twelve months before, and employment "
-        "itself follows output. They describe a recession; they do not give early warning of one.",
+        "The lows beside the recessions",
+        demo.beside_recessions(lows_and_highs(result).query("kind == 'low'")),
+        "The fit knows nothing of the NBER's dates. Its lows come late: a year-on-year rate "
+        "compares with twelve months before, and employment itself follows output. They describe "
+        "a recession; they do not give early warning of one.",
     )
 
 

@@ -13,18 +13,18 @@ def _csv(names: str) -> list[str]:
 
 
 OF_ANY_FIT = [
-    *_csv("alpha beta curves archetype_summary archetype_curves alpha_noise validation episodes"),
-    *_csv("completed archetypes_filled alpha_ranges set_aside"),
+    *_csv("alpha beta curves archetype_summary archetype_curves alpha_intervals validation"),
+    *_csv("episodes completed archetypes_filled set_aside"),
 ]
-OF_TIMES = _csv(
-    "theta gamma times time_archetype_summary archetypes regimes gamma_noise gamma_ranges"
-)
+OF_TIMES = _csv("theta gamma times time_archetype_summary archetypes regimes gamma_intervals")
 OF_CHOICE = _csv("selection selection_held_out")
-OF_STABILITY = _csv("recurrence alpha_intervals gamma_intervals archetypes_intervals")
+OF_STABILITY = _csv("recurrence archetypes_intervals")
 OF_WINDOW = _csv("trajectories trajectories_moved")
 OF_GROUPS = _csv("groups_alpha groups_tests")
 OF_UPDATE = _csv("changed_archetypes changed_curves changed_dates")
 OF_APPLY = _csv("placed_curves placed_times")
+# A folder of release 0.2 may have these, which would be left beside a fit that they are not of.
+RETIRED = _csv("alpha_noise alpha_ranges gamma_noise gamma_ranges")
 ALL_FILES = [
     MODEL,
     REPORT,
@@ -36,6 +36,7 @@ ALL_FILES = [
     *OF_GROUPS,
     *OF_UPDATE,
     *OF_APPLY,
+    *RETIRED,
 ]
 
 

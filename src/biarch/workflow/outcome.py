@@ -4,13 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from biarch.analysis.account import Account
 from biarch.analysis.changes import Comparison
 from biarch.analysis.choice import Choice
 from biarch.analysis.dates import Dates
 from biarch.analysis.groups import Groups
+from biarch.analysis.regimes import regime_table
 from biarch.analysis.stability import Stability, affordable_resamples, stability
 from biarch.analysis.trajectories import Trajectories
 from biarch.analysis.validation import Validation, validate
@@ -26,6 +29,11 @@ from biarch.present.spreadsheet import csv_files
 from biarch.progress import progress
 from biarch.workflow.file_names import ALL_FILES, MODEL, REPORT
 from biarch.workflow.provenance import Source
+
+
+class Dated(NamedTuple):
+    regimes: pd.DataFrame | None
+    episodes: pd.DataFrame | None  # the lows and the highs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,9 +79,12 @@ class Analysis(Displayed):
         return validate(self.result, n_jobs=self._n_jobs)
 
     @cached_property
-    def dates(self) -> Dates:
-        """The spells and the episodes, unless chance could explain them."""
-        return Dates.of(self.result, self.validation)
+    def dates(self) -> Dated:
+        """The tables `regimes` and `episodes`, each None where a summary has none to offer."""
+        regimes, episodes = Dates.of(self.result, self.validation)
+        if regimes is None or not self.result.c:
+            return Dated(None, episodes)
+        return Dated(regime_table(self.result, regimes), episodes)
 
     @property
     def notes(self) -> tuple[str, ...]:

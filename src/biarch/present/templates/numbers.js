@@ -8,7 +8,7 @@ function unpacked(text, Type = Float32Array) {
   return new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 }
 
-for (const name of ["alpha", "margins", "resampled", "errors", "observedShares", "gamma"]) data[name] = unpacked(data[name]);
+for (const name of ["alpha", "intervals", "errors", "observedShares", "gamma"]) data[name] = unpacked(data[name]);
 for (const panel of data.panels) {
   [panel.x, panel.observed] = [unpacked(panel.x), unpacked(panel.observed)];
   [panel.profiles, panel.archetypes] = [unpacked(panel.profiles, Float64Array), unpacked(panel.archetypes, Float64Array)];
@@ -25,7 +25,8 @@ const nameOf = (curve) => data.curves[curve] + (data.fullNames[curve] ? ` (${dat
 
 function fittedAt(panel, curve, time) {
   const value = alphaOf(curve).reduce((sum, weight, j) => sum + weight * panel.profiles[j * panel.times.length + time], 0);
-  return panel.asinhScale ? panel.asinhScale[0] + panel.asinhScale[1] * Math.sinh(value) : value;
+  if (!panel.scale) return value;
+  return panel.scale.name === "log" ? Math.exp(value) : panel.scale.level + panel.scale.width * Math.sinh(value);
 }
 
 // NaN in a gap, and undefined if the page does not hold this curve's values.
@@ -44,15 +45,16 @@ const modelText = (value) => numberText(value, 3);
 const observedText = (value) => (value === undefined ? "not in this page" : Number.isNaN(value) ? "no data" : numberText(value, 6));
 const weightText = (weight) => Math.min(Math.max(weight, 0), 1).toFixed(2);
 
-function blendText(names, weights, margins) {
+function blendText(names, weights, ends) {
   const parts = weights.map((weight, j) => ({ weight, j })).sort((a, b) => b.weight - a.weight);
-  const amount = ({ weight, j }) => (margins ? `${weightText(weight - margins[j])} to ${weightText(weight + margins[j])}` : weightText(weight));
-  return parts.filter((part) => margins || part.weight >= 0.005).map((part) => `${amount(part)} on “${names[part.j]}”`).join(", ");
+  const amount = ({ weight, j }) => (ends ? `${weightText(ends[2 * j])} to ${weightText(ends[2 * j + 1])}` : weightText(weight));
+  return parts.filter((part) => ends || part.weight >= 0.005).map((part) => `${amount(part)} on “${names[part.j]}”`).join(", ");
 }
 
+const curveRanges = (curve) => blendText(data.curveArchetypes, alphaOf(curve), line(data.intervals, curve, 2 * k));
+
 function curveBlend(curve) {
-  const margins = openCurves.has(curve) && line(data.margins, openCurves.get(curve), k);
-  return blendText(data.curveArchetypes, alphaOf(curve), margins) + (margins ? " (left open by gaps)" : "");
+  return openCurves.has(curve) ? `${curveRanges(curve)} (left open by gaps)` : blendText(data.curveArchetypes, alphaOf(curve));
 }
 
 function timeBlend(time) {

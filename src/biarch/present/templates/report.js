@@ -14,11 +14,7 @@ function described({ panel: place, curve, time }, inFull) {
   const cell = (j) => j * panel.times.length + time;
   const value = (j) => modelText(panel.archetypes[cell(j)]) + (panel.filled[cell(j)] ? "*" : "");
   lines.push(["The archetypes then", data.curveArchetypes.map((name, j) => `“${name}” ${value(j)}`).join(", ")]);
-  const ends = line(data.resampled, curve, 2 * k);
-  if (inFull && Number.isFinite(ends[0])) {
-    const ranges = data.curveArchetypes.map((name, j) => `${weightText(ends[2 * j])} to ${weightText(ends[2 * j + 1])} on “${name}”`);
-    lines.push(["Its weights in resamples", ranges.join(", ")]);
-  }
+  if (inFull && !openCurves.has(curve)) lines.push(["Their 90% range for noise and gaps", curveRanges(curve)]);
   return lines.map(([term, text]) => {
     const paragraph = element("p", ` ${text}`);
     paragraph.prepend(element("b", `${term}:`));

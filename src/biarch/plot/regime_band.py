@@ -1,4 +1,4 @@
-"""The band of spells that lies over the weights of the times, with the dates of its changes."""
+"""The band of regimes that lies over the weights of the times, with the dates of its changes."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from biarch.analysis.regimes import Spells
+from biarch.analysis.regimes import NO_ARCHETYPE, Regimes
 from biarch.findings.wording import shorten
 from biarch.panel.times import format_times
 from biarch.plot.colours import INK
@@ -21,6 +21,7 @@ _BAND_BOTTOM = 1.04
 _BAND_TOP = 1.11
 BAND_MIDDLE = (_BAND_BOTTOM + _BAND_TOP) / 2
 
+_MIXTURE_COLOUR = "#d9d9d9"  # of a regime that is like no archetype
 MOST_DATED_CHANGES = 30  # with more, the lines and dates would bury the figure
 _MOST_LEVEL_SHARE = 0.8  # level dates that need more of the width are turned upright
 _CHANGE_STYLE: dict[str, Any] = {"color": "white", "linewidth": 0.8}
@@ -32,14 +33,15 @@ _HEIGHTS = np.array([2, 8, 9.5])  # over the band: a join's bend, its end, and t
 _ROOM_UNDER_DATES = 10
 
 
-def draw_spells(ax: Axes, spells: Spells, timeline: Timeline, colours: list[str]) -> float:
-    """Draw the band of spells, and return the height in points of the dates that stand on it."""
-    starts = timeline.edges[spells.first]
-    ends = timeline.edges[spells.last + 1]
+def draw_regimes(ax: Axes, regimes: Regimes, timeline: Timeline, colours: list[str]) -> float:
+    """Draw the band of regimes, and return the height in points of the dates that stand on it."""
+    starts = timeline.edges[regimes.bounds[:-1]]
+    ends = timeline.edges[regimes.bounds[1:]]
+    colour_of = {NO_ARCHETYPE: _MIXTURE_COLOUR, **dict(enumerate(colours))}
     boxes = boxes_between(starts, ends, bottom=_BAND_BOTTOM, top=_BAND_TOP)
     band = PolyCollection(
         boxes,
-        facecolors=[colours[archetype] for archetype in spells.archetype],
+        facecolors=[colour_of[archetype] for archetype in regimes.archetype],
         linewidths=0,
         rasterized=len(boxes) > MOST_TIMES,
     )
@@ -51,7 +53,9 @@ def draw_spells(ax: Axes, spells: Spells, timeline: Timeline, colours: list[str]
         return 0
     ax.vlines(changes, 0, _BAND_TOP, **_CHANGE_STYLE)
     time_texts = format_times(timeline.times)
-    return _date_changes(ax, changes, [shorten(time_texts[first]) for first in spells.first[1:]])
+    return _date_changes(
+        ax, changes, [shorten(time_texts[first]) for first in regimes.bounds[1:-1]]
+    )
 
 
 def _date_changes(ax: Axes, changes: np.ndarray, texts: list[str]) -> float:

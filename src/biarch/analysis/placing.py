@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from biarch.analysis.news import News, find_news
 from biarch.errors import InputError, listing
 from biarch.findings.section import Section, Table, with_labels
 from biarch.findings.summary import Block, Displayed, in_brief
-from biarch.findings.wording import quoted
+from biarch.findings.wording import LEAST_WEIGHT, blend, count, number, quoted, series
 from biarch.model.estimates import leading_weights
 from biarch.model.fit_sections import headed
 from biarch.model.misfit import measure
 from biarch.model.new_data import NewData
-from biarch.model.ranges import Interval, is_open, low_and_high, margins
+from biarch.model.ranges import Interval, is_open, low_and_high, margins, with_noise
 from biarch.model.result import Fit, Result, as_result
 from biarch.panel.indicators import PanelLike
 from biarch.panel.times import format_times
@@ -28,9 +29,10 @@ POOR = 1.5
 NEARLY_ALL = 0.99
 OF_THE_RANGE = 1e-6
 OF_THE_LEVEL = 1e-12
-MAJORITY = 0.5
 MOST_NAMED = 5
 NO_VALUES = "no values"
+TOO_FEW = "too few values"
+OPEN = "open"
 FITTED_BADLY = "fitted badly"
 
 
@@ -57,7 +59,7 @@ class Placed(Displayed):
     weights : DataFrame
         A row for each item.
     range : Interval
-        How far the gaps leave them undetermined.
+        Their 90% intervals, for noise and gaps together.
     summary : DataFrame
         `archetype`, `weight`, `rmse`, `observed`, `flag` and `status`.
     """
@@ -67,8 +69,24 @@ class Placed(Displayed):
     summary: pd.DataFrame
     _side: _Side
 
-    def _blocks(self) -> Iterator[Block]:
-        return in_brief([PlacedSection(self)])
+    def _table(self, rows: np.ndarray) -> Table:
+        side = self._side
+        leaders = self.summary["archetype"].cat.rename_categories(side.titles)
+        summary = self.summary.assign(archetype=leaders)
+        shown = pd.concat([self.weights.set_axis(side.titles, axis=1), summary], axis=1).iloc[rows]
+        counts = summary["status"].iloc[rows].value_counts()
+        counted = ", ".join(f"{total:,} {status}" for status, total in counts.items())
+        return Table(
+            f"placed_{side.noun}s",
+            f"Each {side.noun} as a mixture of the {side.noun} archetypes ({counted})",
+            headed(shown, side.noun),
+            weights=[*side.titles, "weight", "observed"],
+        )
+
+    def _blocks(self) -> list[Block]:
+        # A long table is cut in the middle, so what has changed goes last.
+        is_changed = (self.summary["status"] != "known").to_numpy()
+        return [self._table(is_changed.argsort(kind="stable"))]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +97,9 @@ class Applied(Displayed):
     ----------
     curves, times : Placed or None
         None if the table has none of the model's labels on the other side.
+    news : DataFrame or None
+        For the latest 12 new times: the time `before`, the share of the weights that `moved` since
+        and `towards` which archetype, the curves that were its `drivers`, and any `episode`.
     notes : tuple of str
         What was done to the data, and what the model could not describe.
     """
@@ -87,9 +108,15 @@ class Applied(Displayed):
     times: Placed | None
     notes: tuple[str, ...]
     _result: Result
+    _news: News | None
+
+    @property
+    def news(self) -> pd.DataFrame | None:
+        return self._news.table if self._news else None
 
     def _sections(self) -> list[Section]:
-        return [PlacedSection(placed) for placed in (self.curves, self.times) if placed]
+        sides = [PlacedSection(placed) for placed in (self.curves, self.times) if placed]
+        return [NewsSection(self), *sides]
 
     def _blocks(self) -> list[Block]:
         return [*self.notes, *in_brief(self._sections())]
@@ -119,13 +146,14 @@ def apply(result: Fit, table: PanelLike, *, n_jobs: int | None = None) -> Applie
     >>> placed = biarch.apply(model, biarch.datasets.employment()).times.summary
     """
     result = as_result(result)
-    curves = times = None
+    curves = times = news = None
     with using_threads(n_jobs), progress("Placing"):
         new = NewData.of(result, table)
         if any((part.times >= 0).any() for part in new.parts):
             curves = _placed_curves(result, new)
         if result.c and (new.curves >= 0).any():
             times = _placed_times(result, new)
+            news = _news(result, new, times)
     if curves is None and times is None:
         span = format_times(result.times)
         taken = f"new curves at its times ({span[0]} to {span[-1]})"
@@ -133,7 +161,15 @@ def apply(result: Fit, table: PanelLike, *, n_jobs: int | None = None) -> Applie
             taken += f", or new times for its curves ({listing(result.curves, MOST_NAMED)})"
         raise InputError(f"Nothing here can be placed. The model takes {taken}.")
     notes = (*new.notes, *_flagged(curves), *_flagged(times))
-    return Applied(curves, times, notes, result)
+    return Applied(curves, times, notes, result, news)
+
+
+def _news(result: Result, new: NewData, times: Placed) -> News | None:
+    has_new_times = (times.summary["status"] == "new").any()
+    if not (times._side.is_timeline and new.panel.positions is not None and has_new_times):
+        return None
+    is_flagged = (times.summary["flag"] != "").to_numpy()
+    return find_news(result, new, np.where(is_flagged[:, None], np.nan, times.weights))
 
 
 def _flagged(placed: Placed | None) -> Iterator[str]:
@@ -199,61 +235,131 @@ def _placed(
     rounding = OF_THE_RANGE * np.ptp(side.profiles) + OF_THE_LEVEL * np.abs(side.profiles).max()
     flags = {  # the first that holds is given
         NO_VALUES: empty,
-        "too few values": n_values < min(n_archetypes, n_cells),
-        "open": undetermined,
+        TOO_FEW: n_values < min(n_archetypes, n_cells),
+        OPEN: undetermined,
         FITTED_BADLY: rmse > highest_usual + rounding,
     }
     table = pd.DataFrame(np.where(empty, np.nan, weights).T, labels, pd.Index(side.names))
-    summary = leading_weights(table.to_numpy(), undetermined | empty, labels, side.names).assign(
+    # The nearest archetype says nothing of a time that is far from them all.
+    has_no_leader = undetermined | empty | (flags[FITTED_BADLY] & side.is_timeline)
+    summary = leading_weights(table.to_numpy(), has_no_leader, labels, side.names).assign(
         rmse=rmse,
         observed=n_values / n_cells,
         flag=np.select(list(flags.values()), list(flags), ""),
         status=statuses.to_numpy(),
     )
+    margin = with_noise(
+        margin, side.profiles, side.cell_weights, rmse**2, side.variance, side.persistence
+    )
     return Placed(table, Interval.about(table, margin), summary, side)
+
+
+@dataclass
+class NewsSection(Section):
+    """All that a summary says. What the model knew already is left to the files and the JSON."""
+
+    key = "news"
+    applied: Applied
+
+    def headline(self) -> str:
+        sides = [placed for placed in (self.applied.times, self.applied.curves) if placed]
+        parts = []
+        for status in ("new", "revised"):
+            for placed in sides:
+                labels = placed.summary.index[placed.summary["status"] == status]
+                if len(labels):
+                    parts.append(_counted(status, placed._side, format_times(labels)))
+        return f"This table has {series(parts)}." if parts else "Nothing in this table is new."
+
+    def sentences(self) -> list[str]:
+        times = self.applied.times
+        if not (times and times._side.is_timeline):
+            return []
+        news = self.applied._news
+        return [_of_latest(times), *(news.sentences if news else ())]
+
+    def tables(self) -> list[Table]:
+        applied = self.applied
+        tables = []
+        for placed in (applied.curves, applied.times):
+            if placed is None or placed._side.is_timeline:
+                continue
+            changed = np.flatnonzero(placed.summary["status"] != "known")
+            if len(changed):
+                tables.append(placed._table(changed))
+        if applied.times and applied.news is not None:
+            tables.append(self._new_times(applied.times, applied.news))
+        return tables
+
+    def _new_times(self, times: Placed, news: pd.DataFrame) -> Table:
+        rows = np.flatnonzero(times.summary["status"] == "new")
+        latest = rows[-len(news) :]
+        flags = times.summary["flag"].iloc[latest]
+        weights = times.weights.to_numpy()[latest]
+        titles = news["towards"].map(self.applied._result._time_title_of)
+        columns = {
+            "time": np.array(format_times(times.summary.index))[latest],
+            "mixture": [
+                flag or blend(times._side.titles, own)
+                for flag, own in zip(flags, weights, strict=True)
+            ],
+            "on the time before": list(map(_move_text, news["moved"], titles)),
+            "observed, and who drove it": news["drivers"].to_numpy(),
+            "low or high": news["episode"].to_numpy(),
+        }
+        shown = pd.DataFrame({name: texts for name, texts in columns.items() if any(texts)})
+        title = "The new times"
+        if len(latest) < len(rows):
+            title = f"The latest {len(latest)} of the new times"
+        caption = ""
+        if not news["drivers"].any():
+            caption = "With the time before it in the table, each would name the curves that moved."
+        return Table(self.key, title, shown, caption)
+
+    def values(self) -> dict[str, Any]:
+        news = self.applied.news
+        return {
+            "summary": [self.headline(), *self.sentences()],
+            self.key: [] if news is None else with_labels(news, "time"),
+        }
+
+
+def _counted(status: str, side: _Side, labels: list[str]) -> str:
+    named = listing(labels, MOST_NAMED)
+    if side.is_timeline and len(labels) > MOST_NAMED:
+        named = f"the first {labels[0]}, the last {labels[-1]}"
+    return f"{count(len(labels), f'{status} {side.noun}')} ({named})"
+
+
+def _move_text(moved: float, towards: str) -> str:
+    if np.isnan(moved):
+        return ""
+    return "the same" if moved < LEAST_WEIGHT else f"{moved:.2f} towards {quoted(towards)}"
+
+
+def _of_latest(times: Placed) -> str:
+    latest = times.summary.iloc[-1]
+    titles = times._side.titles
+    subject = f"The latest time, {format_times(times.summary.index)[-1]},"
+    if latest["flag"] == NO_VALUES:
+        return f"{subject} has no values."
+    if latest["flag"] == FITTED_BADLY:
+        usual = np.nanmedian(times._side.own_errors)
+        return (
+            f"{subject} is unlike any mixture of the archetypes: its typical error is "
+            f"{number(latest['rmse'])}, against {number(usual)} at the model's median time."
+        )
+    if latest["flag"]:
+        low, high = (end.iloc[-1] for end in times.range)
+        ranges = listing(map("{:.2f} to {:.2f} on {}".format, low, high, map(quoted, titles)))
+        return f"{subject} has too few values to tell its mixture: {ranges}."
+    return f"{subject} has weights of {blend(titles, times.weights.iloc[-1])}."
 
 
 @dataclass
 class PlacedSection(Section):
     key = "placed"
     placed: Placed
-
-    def tables(self) -> list[Table]:
-        placed = self.placed
-        side = placed._side
-        statuses = placed.summary["status"]
-        counts = ", ".join(f"{count:,} {name}" for name, count in statuses.value_counts().items())
-        shown = pd.concat([placed.weights.set_axis(side.titles, axis=1), self._summary], axis=1)
-        # A long table is cut in the middle, so what has changed goes last.
-        order = (statuses != "known").to_numpy().argsort(kind="stable")
-        table = Table(
-            f"placed_{side.noun}s",
-            f"Each {side.noun} as a mixture of the {side.noun} archetypes ({counts})",
-            headed(shown.iloc[order], side.noun),
-            caption=self._latest() if side.is_timeline else "",
-            weights=[*side.titles, "weight", "observed"],
-        )
-        return [table]
-
-    @property
-    def _summary(self) -> pd.DataFrame:
-        """With the archetypes' titles."""
-        summary = self.placed.summary
-        leaders = summary["archetype"].cat.rename_categories(self.placed._side.titles)
-        return summary.assign(archetype=leaders)
-
-    def _latest(self) -> str:
-        latest = self._summary.iloc[-1]
-        subject = f"The latest time, {format_times(self.placed.summary.index)[-1]},"
-        if latest["flag"] == NO_VALUES:
-            return f"{subject} has no values."
-        if pd.isna(latest["archetype"]):
-            low, high = (end.iloc[-1] for end in self.placed.range)
-            ranges = listing(map("{} {:.0%} to {:.0%}".format, self.placed._side.titles, low, high))
-            return f"{subject} has too few values to tell its regime: {ranges}."
-        nearness = "mostly in" if latest["weight"] > MAJORITY else "a mixture, nearest to"
-        regime = f"the regime {quoted(latest['archetype'])}"
-        return f"{subject} is {nearness} {regime} ({latest['weight']:.0%})."
 
     def files(self) -> dict[str, pd.DataFrame]:
         placed = self.placed

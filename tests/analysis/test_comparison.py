@@ -12,7 +12,7 @@ from tests.helpers import fit, monthly, yields_file
 PANEL = monthly(biarch.datasets.planted(24, 60, 3, 3, 0.05).values + 10)
 
 
-def spells(*lengths):
+def regimes(*lengths):
     """Two kinds of month, which take turns."""
     rng = np.random.default_rng(0)
     kinds, sections = np.repeat(np.arange(len(lengths)) % 2, lengths), rng.standard_normal((20, 2))
@@ -58,10 +58,10 @@ def test_the_curve_that_moved_comes_first():
         ((24, 16), [("redated", "2001-01", "2002-12"), ("redated", "2003-01", "2004-04")]),
     ],
 )
-def test_spells_begin_end_and_are_redated(lengths, expected):
-    dates = biarch.compare(fit(spells(20, 20), (2, 2)), fit(spells(*lengths), (2, 2))).dates.query(
-        "what == 'spell'"
-    )
+def test_regimes_begin_end_and_are_redated(lengths, expected):
+    dates = biarch.compare(
+        fit(regimes(20, 20), (2, 2)), fit(regimes(*lengths), (2, 2))
+    ).dates.query("what == 'regime'")
     assert list(dates[["change", "start", "end"]].itertuples(index=False, name=None)) == expected
 
 
@@ -162,3 +162,16 @@ def test_a_model_that_forgot_its_filters_asks_for_them(tmp_path):
     )
     run = biarch_here("update", path, tmp_path / "panel.csv", "--json", "--drop=Total")
     assert json.loads(run.stdout)["curve_archetypes"] == list(old.curve_archetypes)
+
+
+def test_a_move_within_a_curves_range_is_not_named():
+    old = PANEL.copy()
+    old.loc["c5", old.columns[1:]] = np.nan
+    newer = old.copy()
+    newer.loc["c5", newer.columns[0]] += 0.5 * PANEL.iloc[:, 0].std()
+    newer.loc["c9"] = PANEL.loc[fit(PANEL, (3, 3)).result_.alpha.loc["c9"].idxmin()]
+    changes = biarch.compare(fit(old, (3, 3)), fit(newer, (3, 3)))
+    assert changes.curves.loc["c5", "moved"] > 0.05
+    [sentence] = [text for text in changes.summary if "moved most" in text]
+    assert "c9" in sentence
+    assert "c5" not in sentence

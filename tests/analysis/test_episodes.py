@@ -74,3 +74,21 @@ def test_a_crash_of_one_year_is_found(reference_data):
         index="iso", columns="year", values="growth"
     )
     assert ("2009", "2009") in spans(biarch.episodes(fit(growth, (3, 3))), "low")
+
+
+def test_a_summary_has_only_lows_and_highs_whatever_an_archetype_is_called():
+    panel = shocked((150, 8, -5))
+    panel.iloc[:, 60:75] += np.linspace(-4, 4, 15)[:, None]
+    pattern = biarch.analyse(panel, 2, 3).result.gamma.iloc[:, 65].idxmax()
+    for name, kind in ((pattern, pattern), ("low", "archetype low")):
+        analysis = biarch.analyse(panel, 2, 3, names={pattern: name}, n_resamples=0)
+        table = biarch.episodes(analysis)
+        assert spans(table, kind) == [("2006-01", "2007-03")]
+        assert spans(table, "low") == [("2013-07", "2014-02")]
+        assert [row["start"] for row in analysis.to_dict()["episodes"]] == ["2013-07"]
+        assert "unusually strong" not in biarch.render_report(analysis)
+
+
+def test_a_step_without_noise_has_a_strength_that_can_be_read():
+    panel = monthly(np.outer([1, 2, 3], np.repeat([0, 1, 0], [30, 10, 20])))
+    assert biarch.episodes(fit(panel, (2, 2))).query("kind == 'high'")["strength"].item() == 100

@@ -111,3 +111,12 @@ def test_ireland_resembles_greece_in_2011_and_not_before(reference_data):
     ireland = biarch.trajectories(result, window=12).alpha.loc[("IE", "EL")]
     assert ireland["2005-01":"2007-06"].max() < 0.4
     assert ireland["2011-01":"2011-12"].mean() > ireland["2020-01":"2020-12"].mean() + 0.15
+
+
+def test_no_extreme_comes_from_an_excluded_span():
+    panel = monthly(biarch.datasets.planted(15, 60, 3, 3, noise=0.05).values)
+    panel.iloc[:, 24:36] = panel.iloc[::-1, 24:36].to_numpy()
+    for exclude, expected in ((None, True), ("2003", False)):
+        moved = biarch.trajectories(fit(panel, (3, 3), exclude=exclude), window=5).moved
+        dates = pd.concat([moved["lowest_at"], moved["highest_at"]])
+        assert dates.between("2002-11", "2004-02").any() == expected

@@ -14,8 +14,8 @@ from tests.helpers import curves_file, fit, hide, monthly, persistent, walks, yi
 pytestmark = pytest.mark.filterwarnings("ignore::biarch.FitWarning")
 
 
-def chance(x):
-    return p_chance(prepare(x, Specification(as_is=True), may_drop=True))
+def chance(x, **options):
+    return p_chance(prepare(x, Specification(as_is=True, **options), may_drop=True))
 
 
 @pytest.mark.parametrize("size", [(3, 3), 3])
@@ -41,6 +41,8 @@ def test_persistent_noise_is_not_predicted(size, options):
         {"smoothing": "bspline:penalty=3"},
         {"transforms": ["standardise"]},
         {"transforms": ["share"]},
+        {"transforms": ["relative"]},
+        {"transforms": ["detrend"]},
     ],
 )
 def test_nothing_that_a_fold_fits_depends_on_its_corner(options):
@@ -114,12 +116,15 @@ def test_random_walks_get_a_verdict_and_no_dates(tmp_path):
     )
     page = (tmp_path / "out" / "report.html").read_text()
     assert (found["p_chance"] > 0.05, found["regimes"], found["episodes"]) == (True, [], [])
-    assert found["verdict"] in shown
-    assert "Chance could explain this panel" in page.split("<h2>Findings</h2>")[1].split("</p>")[0]
+    assert shown.startswith(found["verdict"])
+    assert found["grade"] == "nothing"
+    assert (
+        "Chance could explain this panel" in page.split("<h2>Findings</h2>")[1].split("<figure")[0]
+    )
     assert "mostly failed to come back" in shown
     assert not any(
         heading in text
-        for heading in ("Regimes", "Episodes", "spells, each")
+        for heading in ("Regimes", "Episodes", "Lows and highs", "falls into")
         for text in (shown, page)
     )
 
@@ -144,3 +149,27 @@ def test_intervals_cover_the_planted_weights(rho):
         widths.append((result.alpha_interval.high - result.alpha_interval.low).mean(axis=None))
     assert np.mean(covered, axis=0).min() > 0.8
     assert max(widths) < (0.4 if rho else 0.15)
+
+
+@pytest.mark.parametrize("size", [(2, 2), 2])
+def test_row_and_column_means_are_a_baseline(size):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 1)) + rng.normal(size=80) + 0.5 * rng.normal(size=(60, 80))
+    by_means = x.mean(axis=1, keepdims=True) + x.mean(axis=0) - x.mean()
+    centre = x.mean() if isinstance(size, tuple) else x.mean(axis=0)
+    share = 1 - np.square(x - by_means).sum() / np.square(x - centre).sum()
+    check = biarch.validate(fit(x, size))
+    assert check.explained_by_means == pytest.approx(share)
+    assert share - 0.03 < check.baselines.loc["row and column means", "held_out"] < share
+    assert check.verdict.startswith("Weak: row and column means")
+
+
+def test_one_slow_movement_that_most_curves_share_passes():
+    """As in the growth of populations, it lies at one frequency, among curves that wander."""
+    slowing = np.cos(np.linspace(0, np.pi, 60))
+    assert max(chance(walks(200, 60, seed) + 4 * slowing) for seed in range(5)) <= 0.02
+
+
+def test_unrelated_series_do_not_pass_once_their_mean_is_taken_off():
+    panels = (persistent(4, 80, 0.9, seed) for seed in range(40))
+    assert sum(chance(panel, transforms=("relative",)) <= 0.05 for panel in panels) <= 4

@@ -1,3 +1,6 @@
+import re
+from base64 import b64decode
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,5 +64,22 @@ def test_a_month_with_only_the_core_countries_is_not_mostly_anything(reference_d
     assert (truth <= result.gamma_range.high.iloc[:, -1]).all()
     biarch.save_model(fit(panel.iloc[:, :-1], (3, 3)), tmp_path / "m.biarch")
     panel.to_csv(tmp_path / "new.csv")
-    last = biarch_here("apply", tmp_path / "m.biarch", tmp_path / "new.csv").stdout.splitlines()[-1]
-    assert last.startswith("The latest time, 2025-04, has too few values to tell its regime")
+    shown = biarch_here("apply", tmp_path / "m.biarch", tmp_path / "new.csv").stdout
+    assert "The latest time, 2025-04, has too few values to tell its mixture" in shown
+
+
+def test_a_weight_has_one_range_wherever_it_is_given(tmp_path):
+    panel = monthly(biarch.datasets.planted(20, 40, 3, 3, noise=0.1).values)
+    panel.iloc[7, 1:] = np.nan
+    analysis = biarch.analyse(panel, 3, 3, n_resamples=4)
+    analysis.write(tmp_path)
+    low, high = analysis.result.alpha_interval
+    assert (high - low).loc["c7"].max() > 0.4
+    assert [path.name for path in tmp_path.glob("alpha_*")] == ["alpha_intervals.csv"]
+    written = pd.read_csv(tmp_path / "alpha_intervals.csv", index_col=0)
+    np.testing.assert_allclose(written.iloc[:, ::2], low, atol=1e-5)
+    np.testing.assert_allclose(written.iloc[:, 1::2], high, atol=1e-5)
+    np.testing.assert_allclose(biarch.apply(analysis, panel).curves.range, (low, high), atol=1e-5)
+    packed = re.search(r'"intervals":"([^"]*)"', (tmp_path / "report.html").read_text())[1]
+    in_page = np.frombuffer(b64decode(packed), "<f4").reshape(20, 3, 2)
+    np.testing.assert_allclose(in_page, np.stack([low, high], axis=-1), atol=1e-5)

@@ -80,7 +80,7 @@ def test_renaming_reaches_every_table_and_the_file(result, tmp_path):
     assert renamed.archetypes.loc["Core", "Crisis"] == result.archetypes.loc[curve, time]
     assert renamed.curve_titles[0] == "Core"
     assert renamed.time_titles[1] == "Crisis"
-    assert "Crisis" in set(biarch.regimes(renamed)["archetype"])
+    assert biarch.regimes(renamed)["mixture"].str.contains("“Crisis”").any()
     with pytest.raises(InputError, match="no archetype named 'nobody'"):
         result.rename({"nobody": "Core"})
     with pytest.raises(InputError, match="a name of its own"):

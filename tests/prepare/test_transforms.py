@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import biarch
 from biarch import InputError
 from biarch.prepare.course import prepare
 from biarch.specification.settings import Specification
-from tests.helpers import hide, monthly, walks
+from tests.helpers import fit, hide, monthly, walks
 
 PANEL = monthly(np.exp(hide(walks(5, 30), 0.05) / 10))
 
@@ -13,6 +14,12 @@ PANEL = monthly(np.exp(hide(walks(5, 30), 0.05) / 10))
 def transformed(panel, *steps):
     found = prepare(panel, Specification(as_is=True).with_options(transforms=steps)).panel
     return pd.DataFrame(found.values, found.curves, found.times)
+
+
+def less_line(curve):
+    months = np.arange(len(curve))
+    line = np.polyfit(months[curve.notna()], curve.dropna(), 1)
+    return curve - np.polyval(line, months)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +33,11 @@ def transformed(panel, *steps):
         (["asinh:2"], np.arcsinh(PANEL / 2)),
         (["share"], PANEL.div(PANEL.mean(axis=1), axis=0)),
         (["winsorise:10"], PANEL.clip(*PANEL.stack().quantile([0.1, 0.9]))),
+        (["relative"], PANEL - PANEL.mean()),
+        (["demean"], PANEL.sub(PANEL.mean(axis=1), axis=0)),
+        (["detrend"], PANEL.apply(less_line, axis=1)),
+        (["rebase:2001-02"], 100 * PANEL.div(PANEL["2001-02"], axis=0)),
+        (["rebase:2002"], 100 * PANEL.div(PANEL.iloc[:, 12:24].mean(axis=1), axis=0)),
         (["standardize"], ((PANEL.T - PANEL.T.mean()) / PANEL.T.std()).T),
     ],
 )
@@ -48,6 +60,9 @@ def test_a_skipped_month_does_not_shift_the_lag():
         (PANEL * 0 + 0.1, "standardise", "does not vary"),
         (-PANEL, "share", "mean above 0"),
         (PANEL, "winsorise:60", "not a transform"),
+        (PANEL, "rebase:1990", "needs a time that the data have"),
+        (PANEL, "rebase:soon", "not a time like this panel's"),
+        (PANEL.drop(columns="2001-02").reindex_like(PANEL), "rebase:2001-02", "at its base time"),
         (PANEL, "sqrt", "not a transform"),
     ],
 )
@@ -67,3 +82,44 @@ def test_a_difference_does_not_reach_across_absent_days_but_does_across_a_weeken
     assert transformed(
         PANEL.set_axis(pd.bdate_range("2024-01-03", periods=30), axis=1), "diff"
     ).shape == (5, 29)
+
+
+def test_logarithms_are_not_rebased():
+    with pytest.raises(InputError, match="Put rebase:2002 before log"):
+        transformed(PANEL, "log", "rebase:2002")
+
+
+@pytest.mark.parametrize("step", ["relative", "demean", "detrend", "rebase:2002"])
+def test_new_data_are_measured_against_the_fit(step, tmp_path):
+    panel = monthly(biarch.datasets.planted(12, 40, 3, 3, noise=0.02).values + 10)
+    model = fit(panel, (3, 3), transforms=[step])
+    biarch.save_model(model, tmp_path / "m")
+    stored = biarch.load_model(tmp_path / "m")
+    twin = biarch.apply(stored, panel.loc[["c7"]].set_axis(["twin"])).curves.weights
+    np.testing.assert_allclose(twin, model.alpha_[[7]], atol=1e-6)
+    last = biarch.apply(stored, panel.iloc[:, -1:]).times.weights
+    np.testing.assert_allclose(last.T, model.gamma_[:, -1:], atol=1e-6)
+
+
+def test_a_new_time_is_relative_to_the_models_own_curves():
+    panel = monthly(biarch.datasets.planted(12, 40, 3, 3, noise=0.02).values)
+    model = fit(panel, (3, 3), transforms=["relative"])
+    later = monthly(panel.to_numpy()[:, [5]] + 50, "2020-01")
+    later.loc["stranger"] = 1e4
+    np.testing.assert_allclose(
+        biarch.apply(model, later).times.weights.T, model.gamma_[:, [5]], atol=1e-6
+    )
+
+
+def test_after_log_the_results_are_in_the_datas_units(tmp_path):
+    panel = np.exp(monthly(walks(8, 30)))
+    logs = fit(np.log(panel), (2, 2)).result_
+    result = fit(panel, (2, 2), transforms=["log"]).result_
+    pd.testing.assert_frame_equal(result.observed(), panel)
+    pd.testing.assert_frame_equal(result.fitted(), np.exp(logs.fitted()))
+    assert result.explained == pytest.approx(logs.explained)
+    assert "on the log scale" in result.headline
+    biarch.save_model(result, tmp_path / "m")
+    stored = biarch.load_model(tmp_path / "m")
+    pd.testing.assert_frame_equal(stored.archetypes, np.exp(logs.archetypes))
+    pd.testing.assert_frame_equal(stored.archetype_curves, np.exp(logs.archetype_curves))

@@ -4,6 +4,7 @@ Steps, a smooth trend, and the two together compete. Each step, and the trend, m
 than noise of this size and memory could.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ FEW_TIMES = 20  # at which the charge is doubled, since few times tell little of
 # Swings are noise if they last under the cube root of m, the usual bandwidth for a long-run
 # variance, and under this share of the period.
 LONGEST_SWING = 1 / 25
-FAR = 4  # deviations from its neighbours' median, beyond which a lone time is pulled in
+FAR = 4  # deviations from its neighbours' median, beyond which a lone time is a spike
 
 # Steps are all that happens if they leave at most this many times the variance of the noise,
 ONLY_NOISE = 2
@@ -81,13 +82,14 @@ class _Description(NamedTuple):
         return bool(leaves_noise and are_sudden and (are_high or are_lasting))
 
 
-def find_breaks(points: np.ndarray, positions: np.ndarray, least_variance: float) -> Breaks:
+def find_breaks(given: np.ndarray, positions: np.ndarray, least_variance: float) -> Breaks:
     """For m points in rows. The variance of their noise is taken to be at least as given."""
-    n_times = len(points)
-    if n_times < 2 * SHORTEST or not np.ptp(points, axis=0).any():
+    n_times = len(given)
+    if n_times < 2 * SHORTEST or not np.ptp(given, axis=0).any():
         none = np.zeros(0, int)
         return Breaks(none, none, none, drifts=False, are_steps=False)
-    points, pulls = _pulled_in(points, least_variance)
+    points = _without_spikes(given, least_variance)
+    spikes = np.linalg.norm(given - points, axis=1)
     noise = max(_variance_of_blocks(points, 1), least_variance)
     long_run = max(_long_run_variance(points), least_variance)
     charge = CHARGE * np.log(n_times) * (1 + (FEW_TIMES / n_times) ** 2) * long_run
@@ -105,25 +107,33 @@ def find_breaks(points: np.ndarray, positions: np.ndarray, least_variance: float
 
     bounds = best.bounds
     ranges = [
-        start + _date_range(best.detrended[start:stop], at - start, pulls[start:stop], noise)
+        start + _date_range(best.detrended[start:stop], at - start, spikes[start:stop], noise)
         for start, at, stop in zip(bounds, bounds[1:], bounds[2:], strict=False)
     ]
     earliest, latest = np.array(ranges, int).reshape(-1, 2).T
     return Breaks(bounds[1:-1], earliest, latest, best.drifts, best.is_complete(noise))
 
 
-def _pulled_in(points: np.ndarray, least_variance: float) -> tuple[np.ndarray, np.ndarray]:
-    """With what is too brief to be a regime moved near to its neighbours, and how far each was."""
-    reach = SHORTEST - 1
-    medians = np.median(sliding_window_view(points, 2 * reach + 1, axis=0), axis=2)
-    medians = np.pad(medians, [(reach, reach), (0, 0)], mode="edge")
+def _without_spikes(points: np.ndarray, least_variance: float) -> np.ndarray:
+    """A far time that is too brief to be a regime is given the median of its neighbourhood."""
     # Not about their median, so that the ends of a steady trend stay where they are.
     usual = max(_robust_variance(np.diff(points, axis=0)) / 2, least_variance)
-    departures = points - medians
-    distances = np.linalg.norm(departures, axis=1)
-    pulls = np.maximum(distances - FAR * np.sqrt(usual), 0)
-    shares = np.divide(pulls, distances, out=np.zeros_like(pulls), where=pulls > 0)
-    return points - shares[:, None] * departures, pulls
+    # The furthest go first, since a crash beside a step makes its neighbours look far too.
+    for _ in range(SHORTEST):
+        medians = _over_neighbourhoods(np.median, points)
+        squares = np.square(points - medians).sum(axis=1, keepdims=True)
+        is_spike = (squares > FAR**2 * usual) & (squares >= _over_neighbourhoods(np.max, squares))
+        if not is_spike.any():
+            break
+        points = np.where(is_spike, medians, points)
+    return points
+
+
+def _over_neighbourhoods(statistic: Callable[..., np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Of the rows about each, among which the shortest regime would just be a majority."""
+    reach = SHORTEST - 1
+    inner = statistic(sliding_window_view(values, 2 * reach + 1, axis=0), axis=2)
+    return np.pad(inner, [(reach, reach), (0, 0)], mode="edge")
 
 
 def _robust_variance(deviations: np.ndarray) -> float:
@@ -178,7 +188,7 @@ def _with_trend(points: np.ndarray, positions: np.ndarray, bounds: np.ndarray) -
     return _Description(bounds, points - powers @ coefficients, drifts=True)
 
 
-def _date_range(points: np.ndarray, at: int, pulls: np.ndarray, noise: float) -> np.ndarray:
+def _date_range(points: np.ndarray, at: int, spikes: np.ndarray, noise: float) -> np.ndarray:
     """In two neighbouring regimes, the first and the last cut that fits about as well as `at`."""
     n_times = len(points)
     bounds = np.array([0, at, n_times])
@@ -192,7 +202,7 @@ def _date_range(points: np.ndarray, at: int, pulls: np.ndarray, noise: float) ->
     variance = max(errors.var() * max(inflation, 1), noise / points.shape[1])
 
     # A crash that is larger than the step does not tell on which side of it it lies.
-    evidence = np.where(pulls > size, 0, 2 * size * along)
+    evidence = np.where(spikes > size, 0, 2 * size * along)
     rss = np.cumsum(evidence)[:-1]  # of each cut from 1 on, but for a constant
     plausible = 1 + np.flatnonzero(rss - rss[at - 1] <= LIKELIHOOD_LIMIT * variance)
     return plausible[[0, -1]]

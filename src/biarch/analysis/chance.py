@@ -12,6 +12,7 @@ from scipy.fft import dct, idct
 
 from biarch.parallel.matrices import fetch
 from biarch.prepare.prepared import Indicator, Prepared
+from biarch.prepare.transforms import Relative
 
 SURROGATES = 199
 LEAST_P = 1 / (SURROGATES + 1)  # the panel itself is one of those that are compared
@@ -58,7 +59,10 @@ def _p_of_indicator(indicator: Indicator) -> float:
         return np.nan
     p_values = []
     for first in range(0, max(n_curves // MOST_CURVES, 1) * MOST_CURVES, MOST_CURVES):
-        scores = _scores(_with_surrogates(values[first : first + MOST_CURVES], rng))
+        panels = _with_surrogates(values[first : first + MOST_CURVES], rng)
+        if indicator.steps.of_kind(Relative):  # it ties even unrelated curves to each other
+            panels = panels - panels.mean(axis=1, keepdims=True)
+        scores = _scores(panels)
         own_score = scores[0]
         p_values.append(float((scores >= own_score - MARGIN).mean()))
         if p_values[0] <= LEAST_P:  # it is significant whatever the other groups give

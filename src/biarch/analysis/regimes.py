@@ -142,7 +142,7 @@ def regime_table(result: Result, found: Regimes) -> pd.DataFrame:
         {
             "start": result.times[starts],
             "end": result.times[stops - 1],
-            "archetype": pd.array([names[place] for place in found.archetype], dtype=object),
+            "archetype": [names[place] for place in found.archetype],
             "strength": found.weights.max(axis=1),
             "earliest": result.times[found.earliest],
             "latest": result.times[found.latest],

@@ -108,7 +108,7 @@ class Validation(Displayed):
         if np.isnan(self.explained_by_means):
             return Judgement("nothing", "the data do not vary")
         if self.by_chance:
-            return Judgement("nothing", "unrelated series could have given this fit")
+            return Judgement("nothing", "chance could explain this fit")
         if np.isnan(self.held_out + self.p_chance):
             return Judgement("weak", "the panel is too small to check the fit")
         if self.held_out < SUBSTANTIAL:
@@ -217,4 +217,5 @@ class ValidationSection(Section):
             "held_out": validation.held_out,
             "explained_by_means": validation.explained_by_means,
             "p_chance": validation.p_chance,
+            "evidence": validation._evidence,
         }

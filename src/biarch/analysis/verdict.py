@@ -62,7 +62,4 @@ class VerdictSection(Section):
         return [title for title, doubt in zip(titles, is_doubtful, strict=True) if doubt]
 
     def values(self) -> dict[str, Any]:
-        return {
-            "grade": self._judgement.grade,
-            "verdict": f"{self.headline()} {self.validation._evidence}",
-        }
+        return {"grade": self._judgement.grade, "verdict": self.headline()}

@@ -105,7 +105,9 @@ class Draft:
         if not self.settings.as_is:
             self._allow_for_extremes(weights, earlier)
         transforms = self.steps.of_kind(Transform)
-        if transforms and isinstance(transforms[-1], Log) and not self.steps.scale:
+        ends_in_log = bool(transforms) and isinstance(transforms[-1], Log)
+        was_undone = earlier is None or bool(earlier.of_kind(LogScale))
+        if ends_in_log and was_undone and not self.steps.scale:
             self.steps = self.steps.then(LogScale())
             self.notes.append(notes.LOG_SCALE)
 

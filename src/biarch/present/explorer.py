@@ -9,6 +9,7 @@ import numpy as np
 
 from biarch.findings.wording import number, shorten
 from biarch.model.arrays import MOSTLY
+from biarch.model.ranges import Interval
 from biarch.model.result import Result
 from biarch.panel.times import format_times
 from biarch.plot import curve_colours, time_colours
@@ -41,7 +42,7 @@ class _Kept(NamedTuple):
 
 
 def explorer_data(
-    result: Result, full_names: Mapping[str, str], units: Mapping[str, str]
+    result: Result, intervals: Interval, full_names: Mapping[str, str], units: Mapping[str, str]
 ) -> dict[str, Any]:
     """As many curves and times as there is room for, with the namesakes and the worst-fitted."""
     worst = worst_rows(result, WORST_KEPT)
@@ -62,7 +63,7 @@ def explorer_data(
         "fullNames": [shorten(full_names.get(label, ""), LONGEST_LABEL) for label in labels],
         "alpha": _packed(arrays.alpha[rows]),
         "open": np.flatnonzero(undetermined).tolist(),
-        "intervals": _packed(np.stack([end.iloc[rows] for end in result.alpha_interval], axis=-1)),
+        "intervals": _packed(np.stack([end.iloc[rows] for end in intervals], axis=-1)),
         "errors": _packed(arrays.curve_rmse[rows]),
         "errorTexts": list(map(number, arrays.curve_rmse[rows])),
         "observedShares": _packed(arrays.curve_observed[rows]),

@@ -40,7 +40,7 @@ def render_page(account: Account, about: About) -> str:
         sections={section.key: section for section in account.sections},
         notes=list(dict.fromkeys([*about.notes, *result.notes, *group_notes])),
         figures=draw_figures(drawn, account, units),
-        data=explorer_data(drawn, account.full_names, units),
+        data=explorer_data(drawn, result.alpha_interval, account.full_names, units),
         colours={"curve": curve_colours(result.k), "time": time_colours(result.c or 0)},
         version=version("biarch"),
     )

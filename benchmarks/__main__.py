@@ -15,6 +15,7 @@ SUITES = [
     "messy",
     "evidence",
     "rivals",
+    "regimes",
 ]
 
 if __name__ == "__main__":

@@ -41,6 +41,18 @@ def coverage(truth: biarch.datasets.Planted) -> list[float]:
     ]
 
 
+def power() -> None:
+    header("random walks that share one slow swing of", "pass as real")
+    for size in (0.25, 0.5):
+        passed = 0
+        for shape in SHAPES * 10:
+            walks = noise(shape, 1)
+            swing = np.sqrt(shape[1]) * np.cos(np.linspace(0, np.pi, shape[1]))
+            check = biarch.validate(estimator(2, 2, effort=0.1).fit(walks + size * swing))
+            passed += not check.by_chance
+        row(f"{size} times a walk's deviation over the period", f"{passed} of {10 * len(SHAPES)}")
+
+
 def run() -> None:
     header("planted, with noise of", "planted pair chosen", "α covered", "γ covered")
     for size, rho in [(0.02, 0), (0.2, 0), (0.5, 0), (0.4, 0.9)]:
@@ -75,3 +87,4 @@ def run() -> None:
             f"{max(shares):z.0%}",
             f"{passed} of {len(panels)}",
         )
+    power()

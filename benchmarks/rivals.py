@@ -36,6 +36,7 @@ def prediction() -> None:
     header(
         "held-out share at (3,3)",
         "biarchetypes",
+        "row and column means",
         "principal components",
         "k-means",
         "hard biclustering",

@@ -16,15 +16,17 @@ from biarch.prepare.transforms import Relative
 
 SURROGATES = 199
 LEAST_P = 1 / (SURROGATES + 1)  # the panel itself is one of those that are compared
-# With more curves at once, the slight dependence that is left among the coefficients would begin
-# to pass for structure.
-MOST_CURVES = 40
-MOST_GROUPS = 4  # of so many curves are tested, since one may miss those that move together
-MARGIN = 0.3  # standard deviations, which allow for that dependence
+# So many curves settle most panels, and are quick. They can miss a few that move together.
+FIRST_CURVES = 40
+MOST_CURVES = 160
+# Standard deviations, for each FIRST_CURVES. They allow for the slight dependence that is left
+# among the coefficients, which adds up over the curves.
+MARGIN = 0.3
 LEAST_CURVES = 2
 LEAST_TIMES = 5  # beside the mean, they give the frequencies of the narrowest band
 
 # These bound the work.
+MOST_CELLS = 12_000  # in a second test, with more curves
 MOST_CELLS_READ = 400_000  # in looking for the curves with the fewest gaps
 MOST_GAPPY_TIMES = 2000  # for which the surrogates get the gaps, at two more transforms each
 MOST_FREQUENCIES = 256
@@ -39,42 +41,45 @@ _LEAST_NORM = 1e-300
 
 def p_chance(prepared: Prepared) -> float:
     """The p-value, or NaN where too few curves or times vary."""
-    return _combined([_p_of_indicator(each) for each in prepared.indicators.values()])
-
-
-def _combined(p_values: list[float]) -> float:
-    """By Simes' rule."""
-    ascending = np.sort([p for p in p_values if not np.isnan(p)])
-    if not len(ascending):
+    p_values = np.sort([_p_of_indicator(each) for each in prepared.indicators.values()])
+    p_values = p_values[~np.isnan(p_values)]
+    if not len(p_values):
         return np.nan
-    ranks = np.arange(1, len(ascending) + 1)
-    return float((ascending * len(ascending) / ranks).min())
+    # Simes' rule combines the indicators.
+    ranks = np.arange(1, len(p_values) + 1)
+    return float((p_values * len(p_values) / ranks).min())
 
 
 def _p_of_indicator(indicator: Indicator) -> float:
     rng = np.random.default_rng(0)
     values = _fullest_curves(indicator, rng)
     n_curves, n_times = values.shape
-    if n_curves < LEAST_CURVES or n_times < LEAST_TIMES:
+    # Taking off their mean ties even unrelated curves together, and leaves one fewer that is free.
+    is_relative = bool(indicator.steps.of_kind(Relative))
+    if n_curves - is_relative < LEAST_CURVES or n_times < LEAST_TIMES:
         return np.nan
-    p_values = []
-    for first in range(0, max(n_curves // MOST_CURVES, 1) * MOST_CURVES, MOST_CURVES):
-        panels = _with_surrogates(values[first : first + MOST_CURVES], rng)
-        if indicator.steps.of_kind(Relative):  # it ties even unrelated curves to each other
+
+    def p_among(count: int) -> float:
+        panels = _with_surrogates(values[:count], rng)
+        if is_relative:
             panels = panels - panels.mean(axis=1, keepdims=True)
         scores = _scores(panels)
         own_score = scores[0]
-        p_values.append(float((scores >= own_score - MARGIN).mean()))
-        if p_values[0] <= LEAST_P:  # it is significant whatever the other groups give
-            break
-    return _combined(p_values)
+        margin = MARGIN * max(count / FIRST_CURVES, 1)
+        return float((scores >= own_score - margin).mean())
+
+    p_value = p_among(FIRST_CURVES)
+    affordable = min(n_curves, MOST_CELLS // n_times)
+    if p_value <= LEAST_P or affordable <= FIRST_CURVES:
+        return p_value
+    return p_among(affordable)
 
 
 def _fullest_curves(indicator: Indicator, rng: np.random.Generator) -> np.ndarray:
     """Those with the fewest gaps, of the curves that vary, at the times that count."""
     data = indicator.data
     counted = np.flatnonzero(data.row_weights)
-    n_read = min(len(counted), max(MOST_CURVES, MOST_CELLS_READ // data.shape[1]))
+    n_read = min(len(counted), max(FIRST_CURVES, MOST_CELLS_READ // data.shape[1]))
     rows = np.sort(rng.choice(counted, n_read, replace=False))
     values = fetch(indicator.panel.values, rows, data.column_weights > 0)
 
@@ -85,7 +90,7 @@ def _fullest_curves(indicator: Indicator, rng: np.random.Generator) -> np.ndarra
     # Ties are broken at random, so that no curve is chosen for its values.
     n_gaps = np.isnan(values).sum(axis=1)
     fullest_first = np.lexsort((rng.random(len(values)), n_gaps))
-    return values[fullest_first[: MOST_GROUPS * MOST_CURVES]]
+    return values[fullest_first[:MOST_CURVES]]
 
 
 def _with_surrogates(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

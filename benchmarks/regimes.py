@@ -1,4 +1,4 @@
-"""Regimes beside ruptures, a change-point library: on planted changes, real panels, and for time."""
+"""Regimes beside ruptures, a change-point library: planted changes, real panels, and time."""
 
 import warnings
 from collections.abc import Callable

@@ -146,7 +146,8 @@ def residuals(result: Result, ax: Axes | None = None, *, most: int = MOST_RESIDU
     large_error = float(np.nanquantile(np.abs(errors), _COLOURED_QUANTILE))
     reach = max(large_error, _ROUNDING * np.abs(fit).max()) or 1.0
     image = draw_through_time(ax, Timeline(result), errors, Normalize(-reach, reach), _DIVERGING)
-    colour_bar(ax, image, "Observed − fitted", clipped=bool(np.nanmax(np.abs(errors)) > reach))
+    is_clipped = bool(np.nanmax(np.abs(errors)) > reach)
+    colour_bar(ax, image, f"Observed − fitted{result._on_scale}", clipped=is_clipped)
 
     if not name_rows(ax, result.curves[rows[order]]):
         count = f"{len(rows):,}"

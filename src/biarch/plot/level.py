@@ -54,8 +54,8 @@ def episodes(result: Result, ax: Axes | None = None, *, spans: Spans = ()) -> Ax
     for kind in kinds:
         _shade_episodes(ax, timeline, table[table["kind"] == kind], _LEVEL_COLOURS[kind])
 
-    ax.set_ylabel("Mean of the fitted curves")
     scale_like(result, ax)
+    ax.set_ylabel(f"Mean of the fitted curves{result._on_scale}")
     # Even on the asinh or the log scale, a mean seldom spans powers of ten.
     ax.yaxis.set_major_locator(round_ticks())
     timeline.shade(ax, spans)

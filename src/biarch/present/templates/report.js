@@ -14,7 +14,7 @@ function described({ panel: place, curve, time }, inFull) {
   const cell = (j) => j * panel.times.length + time;
   const value = (j) => modelText(panel.archetypes[cell(j)]) + (panel.filled[cell(j)] ? "*" : "");
   lines.push(["The archetypes then", data.curveArchetypes.map((name, j) => `“${name}” ${value(j)}`).join(", ")]);
-  if (inFull && !openCurves.has(curve)) lines.push(["Their 90% range for noise and gaps", curveRanges(curve)]);
+  if (inFull && !openCurves.has(curve)) lines.push([`90% ranges of the weights of ${data.curves[curve]}`, curveRanges(curve)]);
   return lines.map(([term, text]) => {
     const paragraph = element("p", ` ${text}`);
     paragraph.prepend(element("b", `${term}:`));

@@ -36,7 +36,8 @@ def followed(file, *fixed):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        (SIZES * (2 + CYCLE + 0.1 * WOBBLE), [["share"]]),
+        (SIZES * (2 + CYCLE + 0.1 * WOBBLE), [["share"], ["log"]]),
+        (np.linspace(1, 6, 30)[:, None] * (2 + CYCLE + 0.1 * WOBBLE), [["share"]]),
         (np.exp(3 * CYCLE + 0.2 * WOBBLE), [["log"]]),
         (SIZES * np.exp(2 * TREND + 0.05 * WOBBLE), [["log", "relative"], ["log", "diff"]]),
         (20 + 10 * TREND + 0.5 * WOBBLE, [["relative"], ["pct"]]),

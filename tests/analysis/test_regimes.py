@@ -145,9 +145,10 @@ DAY = moving_with(np.exp(-np.square((HOURS - 13) / 4)), noise=0.02)
     [
         pd.DataFrame(DAY, columns=[f"{hour:02}:00" for hour in HOURS]),
         pd.DataFrame(DAY, pd.date_range("2020-01-01", periods=12)),
+        pd.DataFrame(DAY, np.arange(1990, 2002)),
         pd.DataFrame(DAY, columns=3 * HOURS + 15),
     ],
-    ids=["clock times", "days", "ages"],
+    ids=["clock times", "days", "years", "ages"],
 )
 def test_a_profile_is_not_restated_as_regimes(panel):
     found = biarch.analyse(panel, 2, 2, n_resamples=0).to_dict()

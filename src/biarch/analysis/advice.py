@@ -80,10 +80,13 @@ def _advice(part: Result) -> Advice | None:
         return None
     is_steady = _steadiness(part) > STEADY
     if not part.transforms:  # or else the user has chosen a scale
+        skew = _of_skew(part)
         # A steady change is in proportion, which a share leaves in and a logarithm straightens.
-        for advise in (_of_skew, _of_sizes) if is_steady else (_of_sizes, _of_skew):
-            if advice := advise(part):
-                return advice
+        sizes = None if skew and is_steady else _of_sizes(part)
+        if sizes and skew:
+            return sizes._replace(purposes=sizes.purposes | skew.purposes)
+        if sizes or skew:
+            return sizes or skew
     return _of_trend(part) if is_steady else None
 
 
@@ -114,10 +117,9 @@ def _of_skew(part: Result) -> Advice | None:
     is_mended = abs(_skewness(np.log(values))) < skewness / 2
     if skewness < SKEWED or not is_mended or _has_cell(part, np.less_equal):
         return None
-    means = part._moments.curve_means
     return Advice(
-        "the values are positive and skewed, so the largest decide the fit "
-        f"(the curves' means run from {number(np.nanmin(means))} to {number(np.nanmax(means))})",
+        "the values are positive and skewed, "
+        f"with nine in ten between about {number(low)} and {number(high)}",
         {"log": "to compare them in proportion"},
     )
 
@@ -140,8 +142,8 @@ def _of_sizes(part: Result) -> Advice | None:
     if correlation < PROPORTIONAL or _has_cell(part, np.less):
         return None
     return Advice(
-        "the curves differ in size, so the largest decide the fit (their means run from "
-        f"{number(np.nanmin(moments.curve_means))} to {number(np.nanmax(moments.curve_means))})",
+        "the curves differ in size, with means from "
+        f"{number(np.nanmin(moments.curve_means))} to {number(np.nanmax(moments.curve_means))}",
         {"share": "to compare their shapes"},
     )
 

@@ -11,7 +11,7 @@ from biarch.analysis.validation import Validation
 from biarch.model.result import Result
 from biarch.panel.matching import is_numbering
 
-YEARS = (1500, 2200)  # whole numbers between these are years, and not ages, days or wavelengths
+YEARS = (1500, 2200)  # numbers between these are years, and not ages, days or wavelengths
 
 
 class Dates(NamedTuple):
@@ -27,7 +27,7 @@ class Dates(NamedTuple):
         regimes = find_regimes(result)
         if not runs_through_history(result):
             # A step in a numbered series is an event. A gradual change is the curves' own shape.
-            is_numbered = result.times.dtype.kind in "iuf" and as_dates(result.curves) is None
+            is_numbered = _is_numbered(result)
             has_steps = regimes.are_steps and len(regimes.bounds) > 2 and not regimes.drifts
             return cls(regimes if is_numbered and has_steps else None, None)
         if regimes.drifts:  # its lows and highs would only be its two ends
@@ -44,9 +44,19 @@ def runs_through_history(result: Result) -> bool:
     times = result.times
     if isinstance(times, pd.PeriodIndex | pd.DatetimeIndex):
         return True
-    if times.dtype.kind not in "iuf" or as_dates(result.curves) is not None:
+    if not _is_numbered(result):
         return False
     # The columns of an array could be anything. A lag takes the first of their numbers.
     lag = max(fit.steps.lag for fit in result._fits.values())
     is_array = is_numbering(times) or (lag > 0 and times.equals(pd.RangeIndex(len(times)) + lag))
-    return is_array or bool(YEARS[0] <= times[0] and times[-1] <= YEARS[1])
+    return is_array or _are_years(times)
+
+
+def _is_numbered(result: Result) -> bool:
+    """Whether the columns are numbers that could count history, as the curves are not dates."""
+    curves = result.curves
+    return result.times.dtype.kind in "iuf" and as_dates(curves) is None and not _are_years(curves)
+
+
+def _are_years(labels: pd.Index) -> bool:
+    return labels.dtype.kind in "iuf" and bool(YEARS[0] <= labels.min() <= labels.max() <= YEARS[1])

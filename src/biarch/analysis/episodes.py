@@ -21,7 +21,7 @@ CHARGE = 1 / 6  # times ln(m), for each start and each end
 MOST_STRENGTH = 100  # more says only that ordinary times hardly vary
 LEAST_WEIGHT_SPREAD = 0.1  # a weight that is nearly always 0 is not unusual at 0.02
 ROUNDING = 1e-9  # of the values: the level of an exact fit is flat but for this
-TINY = 1e-300  # keeps a panel of zeros from being divided by 0
+TINY = 1e-150  # the spread of a panel of zeros, by which new values can still be divided
 LEVELS = ("low", "high")
 DATES = ("start", "end", "peak")
 

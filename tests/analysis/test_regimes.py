@@ -79,6 +79,11 @@ def test_a_steady_trend_is_a_drift_without_a_date(trend, noise):
     assert "The panel drifts, with no change that has a date" in repr(analysis)
 
 
+def test_a_rise_and_a_fall_are_no_drift():
+    panel = monthly(moving_with(3 - 3 * np.linspace(-1, 1, 100) ** 2))
+    assert biarch.analyse(panel, 2, 2, n_resamples=0).to_dict()["drifts"] is False
+
+
 def test_a_step_on_a_trend_is_the_only_change():
     assert changes(moving_with(np.linspace(0, 5, 150) + np.repeat([0, 2], [90, 60]))) == [90]
 
@@ -153,6 +158,11 @@ DAY = moving_with(np.exp(-np.square((HOURS - 13) / 4)), noise=0.02)
 def test_a_profile_is_not_restated_as_regimes(panel):
     found = biarch.analyse(panel, 2, 2, n_resamples=0).to_dict()
     assert (found["p_chance"] < 0.05, found["regimes"], found["episodes"]) == (True, [], [])
+
+
+def test_numbers_that_are_headed_as_years_are_history():
+    panel = pd.DataFrame(DAY, columns=pd.Index(HOURS + 63, name="Year"))
+    assert biarch.analyse(panel, 2, 2).dates.regimes is not None
 
 
 def test_a_step_in_numbered_times_is_reported():

@@ -37,9 +37,10 @@ SPARED_SHARE = 0.01
 FURTHEST = 2
 MOST_TIMES = 0.9
 
-TREND_DEGREE = 2  # it can bend, as growth does, but cannot swing
+TREND_DEGREE = 2  # it can bend, as growth does
+STRAIGHT = 0.75  # of a drift is a straight line. With less, it is a rise and a fall.
 BACKFITS = 2  # in which the trend and the steps on it are fitted in turn
-# The 95% point of the likelihood ratio for a date (Hansen, 2000). The means and the variance are
+# The 95% point of the likelihood ratio for a date, −2 ln(1 − √0.95). The means and the variance are
 # estimates too, so that leaves a margin over 90%.
 LIKELIHOOD_LIMIT = 7.35
 LEAST_INDEPENDENT_TIMES = 8  # what two regimes are worth, however long their errors persist
@@ -98,12 +99,13 @@ def find_breaks(given: np.ndarray, positions: np.ndarray, least_variance: float)
     stepped = _steps_on_trend(points, positions, charge)
     if stepped.is_complete(noise):  # or else its steps only patch a trend of another shape
         trends.append(stepped)
+    drifts = [trend for trend in trends if _is_steady(points - trend.detrended, positions)]
     level = _Description(partition(points, charge), points, drifts=False)
     if not level.is_complete(noise):
         variation = _robust_variation(points)
         level = level._replace(bounds=partition(points, max(charge, LEAST_SHARE * variation)))
         charge = max(charge, SPARED_SHARE * variation)
-    best = min(level, *trends, key=lambda description: description.cost(charge))
+    best = min([level, *drifts], key=lambda description: description.cost(charge))
 
     bounds = best.bounds
     ranges = [
@@ -186,6 +188,13 @@ def _with_trend(points: np.ndarray, positions: np.ndarray, bounds: np.ndarray) -
     powers = scaled[:, None] ** np.arange(1, TREND_DEGREE + 1)
     coefficients, *_ = np.linalg.lstsq(less_means(powers, bounds), less_means(points, bounds))
     return _Description(bounds, points - powers @ coefficients, drifts=True)
+
+
+def _is_steady(trend: np.ndarray, positions: np.ndarray) -> bool:
+    times = positions - positions.mean()
+    centred = trend - trend.mean(axis=0)
+    along_a_line = np.square(times @ centred).sum() / (times @ times)
+    return bool(along_a_line >= STRAIGHT * np.square(centred).sum())
 
 
 def _date_range(points: np.ndarray, at: int, spikes: np.ndarray, noise: float) -> np.ndarray:

@@ -12,6 +12,7 @@ from biarch.model.result import Result
 from biarch.panel.matching import is_numbering
 
 YEARS = (1500, 2200)  # numbers between these are years, and not ages, days or wavelengths
+HEADINGS = ("year", "date", "period")  # under which any numbers count history
 
 
 class Dates(NamedTuple):
@@ -49,7 +50,7 @@ def runs_through_history(result: Result) -> bool:
     # The columns of an array could be anything. A lag takes the first of their numbers.
     lag = max(fit.steps.lag for fit in result._fits.values())
     is_array = is_numbering(times) or (lag > 0 and times.equals(pd.RangeIndex(len(times)) + lag))
-    return is_array or _are_years(times)
+    return is_array or _are_years(times) or str(times.name).lower() in HEADINGS
 
 
 def _is_numbered(result: Result) -> bool:

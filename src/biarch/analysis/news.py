@@ -132,16 +132,18 @@ class _Episode(NamedTuple):
     kind: str
     level: float  # at that peak
     median: float
+    on_scale: str
 
     def sentence(self, indicator: str, sequence: _Sequence) -> str:
         texts = sequence.texts
         whose = f" of {quoted(indicator)}" if indicator else ""
         ending = "goes on" if self.stop == len(texts) else f"ended in {texts[self.stop - 1]}"
+        averaging = f", averaged{self.on_scale.removeprefix(',')}" if self.on_scale else ""
         decimals = decimals_for([self.level, self.median])
         return (
             f"A {self.kind}{whose} began in {texts[self.first]}, and {ending}: the average curve "
             f"stood at {number(self.level, decimals)} in {texts[self.peak]}, against a median of "
-            f"{number(self.median, decimals)} in the model's history."
+            f"{number(self.median, decimals)} in the model's history{averaging}."
         )
 
 
@@ -161,7 +163,7 @@ def _new_episodes(matched: Matched, sequence: _Sequence) -> Iterator[_Episode]:
                 continue
             peak = first + int(np.nanargmax(sign * of_new_times[first:stop]))
             level = levels[sequence.in_table[peak]]
-            yield _Episode(first, stop, peak, kind, undo(level), undo(usual.median))
+            yield _Episode(first, stop, peak, kind, undo(level), undo(usual.median), part._on_scale)
 
 
 def _level_chunk(weights: np.ndarray, times: np.ndarray, *_: Any) -> Tally:

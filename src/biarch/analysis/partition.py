@@ -42,7 +42,7 @@ def _gains(sums: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def _best_among(candidates: np.ndarray, sums: np.ndarray, charge: float) -> np.ndarray:
-    """Exact, by dynamic programming (Jackson et al., 2005)."""
+    """Exact, by dynamic programming."""
     sums = sums[candidates]
     best = np.zeros(len(candidates))  # the total of the best partition that ends at each
     previous = np.zeros(len(candidates), int)

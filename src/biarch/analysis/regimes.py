@@ -180,7 +180,7 @@ class RegimesSection(Section):
             drift = table["description"].iloc[0]
             return [f"The panel drifts, with no change that has a date{drift and ': '}{drift}."]
         if len(table) == 1:
-            return ["There is no lasting change of regime."]
+            return ["No change of regime stands out from the fitted panel's ordinary swings."]
         opening = "On top of a drift, the" if self.found.drifts else "The"
         division = f"{opening} period falls into {len(table):,} regimes"
         if not is_short(len(table)):

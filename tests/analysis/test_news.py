@@ -59,3 +59,17 @@ def test_an_array_is_followed_by_position():
     model = fit(PANEL.to_numpy()[:, :120], (2, 2))
     news = biarch.apply(model, with_latest(-5).to_numpy()).news
     assert news["episode"].to_dict() == {120: "", 121: "", 122: "", 123: "low begins"}
+
+
+def test_one_value_begins_no_low():
+    panel = with_latest(-5)
+    panel.iloc[1:, -1] = np.nan
+    applied = biarch.apply(MODEL, panel)
+    assert applied.news["episode"].iloc[-1] == ""
+    assert "too few values to tell its mixture" in repr(applied)
+
+
+def test_a_drift_has_no_lows_or_highs_to_begin():
+    panel = PANEL / 20 + np.arange(124)
+    shown = repr(biarch.apply(fit(panel.iloc[:, :120], (2, 2)), panel))
+    assert "no low or high is judged" in shown

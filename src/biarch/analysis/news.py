@@ -58,11 +58,14 @@ class _Sequence(NamedTuple):
         return np.where(self.in_model == ABSENT, of_table[self.in_table], of_model[self.in_model])
 
 
-def find_news(result: Result, new: NewData, gamma: np.ndarray) -> News:
-    """`gamma` has a row for each of the table's times, of NaN where it cannot be told."""
+def find_news(result: Result, new: NewData, gamma: np.ndarray, too_gappy: np.ndarray) -> News:
+    """`gamma` has a row for each of the table's times, of NaN where it cannot be told.
+
+    A time that is `too_gappy` for that has no level either.
+    """
     sequence = _Sequence.of(result, new, is_new=new.time_places == ABSENT)
     steps = np.flatnonzero(sequence.in_model == ABSENT)[-MOST_TIMES:]
-    states, sentences = _episodes(result, new, sequence)
+    states, sentences = _episodes(result, new, sequence, too_gappy)
     rows = [(*_move(result, new, gamma, sequence, step), states[step]) for step in steps]
     columns = ["before", "moved", "towards", "drivers", "episode"]
     return News(pd.DataFrame(rows, new.panel.times[sequence.in_table[steps]], columns), sentences)
@@ -107,21 +110,24 @@ def _drivers(matched: Matched, columns: list[int], change: np.ndarray) -> str:
     return ", ".join(f"{subject} {before} to {after}" for subject, (before, after) in each)
 
 
-def _episodes(result: Result, new: NewData, sequence: _Sequence) -> tuple[list[str], list[str]]:
+def _episodes(
+    result: Result, new: NewData, sequence: _Sequence, too_gappy: np.ndarray
+) -> tuple[list[str], list[str]]:
     """The state at each step of the sequence, and the sentences."""
+    if Dates.of(result, validation=None).episodes is None:
+        reason = "The model's times keep no usual level, so no low or high is judged against them."
+        return [""] * len(sequence.texts), [reason]
     states: list[list[str]] = [[] for _ in sequence.texts]
     sentences = []
-    is_judged = Dates.of(result, validation=None).episodes is not None
-    if is_judged:
-        for name, matched in zip(result.named_parts, new.parts, strict=True):
-            found = sorted(_new_episodes(matched, sequence))
-            for episode in found:
-                for step in range(episode.first, episode.stop):
-                    state = f"{episode.kind} begins" if step == episode.first else episode.kind
-                    states[step].append(under_name(name, state))
-            sentences += [episode.sentence(name, sequence) for episode in found[-MOST_EPISODES:]]
-        if not sentences:
-            sentences.append("Against the model's own history, no new time is in a low or a high.")
+    for name, matched in zip(result.named_parts, new.parts, strict=True):
+        found = sorted(_new_episodes(matched, sequence, too_gappy))
+        for episode in found:
+            for step in range(episode.first, episode.stop):
+                state = f"{episode.kind} begins" if step == episode.first else episode.kind
+                states[step].append(under_name(name, state))
+        sentences += [episode.sentence(name, sequence) for episode in found[-MOST_EPISODES:]]
+    if not sentences:
+        sentences.append("Against the model's own history, no new time is in a low or a high.")
     return ["; ".join(state) for state in states], sentences
 
 
@@ -147,12 +153,14 @@ class _Episode(NamedTuple):
         )
 
 
-def _new_episodes(matched: Matched, sequence: _Sequence) -> Iterator[_Episode]:
+def _new_episodes(
+    matched: Matched, sequence: _Sequence, too_gappy: np.ndarray
+) -> Iterator[_Episode]:
     """Those that reach a new time. Its level is its own, since a fitted one cannot set a record."""
     part = matched.part
     weights = part.arrays.sample_weights
     [levels] = Rows(matched.whole_times()).reduce(partial(_level_chunk, weights)).per_row
-    levels[matched.time_gaps.in_columns == len(weights)] = np.nan
+    levels[too_gappy | (matched.time_gaps.in_columns == len(weights))] = np.nan
     usual = usual_level(part)
     scores = sequence.joined(level_scores(part), usual.scores(levels))
     of_new_times = np.where(sequence.in_model == ABSENT, scores, np.nan)

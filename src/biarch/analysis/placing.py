@@ -168,8 +168,9 @@ def _news(result: Result, new: NewData, times: Placed) -> News | None:
     has_new_times = (times.summary["status"] == "new").any()
     if not (times._side.is_timeline and new.panel.positions is not None and has_new_times):
         return None
-    is_flagged = (times.summary["flag"] != "").to_numpy()
-    return find_news(result, new, np.where(is_flagged[:, None], np.nan, times.weights))
+    flags = times.summary["flag"].to_numpy()
+    gamma = np.where(flags[:, None] == "", times.weights, np.nan)
+    return find_news(result, new, gamma, too_gappy=np.isin(flags, [NO_VALUES, TOO_FEW, OPEN]))
 
 
 def _flagged(placed: Placed | None) -> Iterator[str]:

@@ -101,7 +101,7 @@ def _possible_keys(table: pd.DataFrame) -> list[_Keys]:
             candidates += [_Keys(curve, time) for time in times if time != curve]
     # Whatever their names, two columns that fill most of a grid, once each, are keys.
     for curve, time in permutations(repeating, 2):
-        grid_share = len(table) / n_distinct[[curve, time]].prod()
+        grid_share = len(table) / max(n_distinct[[curve, time]].prod(), 1)
         if LEAST_GRID_SHARE <= grid_share <= 1:
             candidates.append(_Keys(curve, time))
     return sorted(candidates, key=lambda keys: not _is_time(table[keys.time]))

@@ -126,7 +126,8 @@ def _likenesses(result: Result, weights: np.ndarray, typical_square: float) -> n
     leaders = weights.argmax(axis=1)
     sections = result.time_profiles
     sections = sections - sections.mean(axis=0)  # so that a large level costs no precision
-    gram = (sections * np.tile(_curve_weights(result), len(result.parts))) @ sections.T
+    by_indicator = sections.reshape(len(sections), -1, len(result.curves))
+    gram = (by_indicator * _curve_weights(result)).reshape(sections.shape) @ sections.T
     offsets = weights - np.eye(len(gram))[leaders]
     squares = np.einsum("ij,jl,il->i", offsets, gram, offsets)
     is_like = (weights.max(axis=1) >= LEAST_WEIGHT) & (squares <= typical_square)

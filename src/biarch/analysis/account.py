@@ -17,7 +17,8 @@ from biarch.analysis.trajectories import Trajectories, TrajectoriesSection
 from biarch.analysis.validation import Validation, ValidationSection
 from biarch.analysis.verdict import VerdictSection
 from biarch.findings.section import Section, Table
-from biarch.model.fit_sections import Overview, Remarks, Screening, WorstCurve, archetype_sections
+from biarch.model.fit_sections import Overview, Screening, WorstCurve, archetype_sections
+from biarch.model.remarks import Remarks
 from biarch.model.result import Result
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from biarch.analysis.partition import SHORTEST, less_means, partition, stretch_means
+from biarch.model.ranges import LEAST_INDEPENDENT_CELLS, cells_worth_one
 from biarch.prepare.factors import persistence_of
 
 DEVIATION_IN_MADS = 1.4826  # in normal data
@@ -43,7 +44,6 @@ BACKFITS = 2  # in which the trend and the steps on it are fitted in turn
 # The 95% point of the likelihood ratio for a date, −2 ln(1 − √0.95). The means and the variance are
 # estimates too, so that leaves a margin over 90%.
 LIKELIHOOD_LIMIT = 7.35
-LEAST_INDEPENDENT_TIMES = 8  # what two regimes are worth, however long their errors persist
 
 
 class Breaks(NamedTuple):
@@ -206,9 +206,8 @@ def _date_range(points: np.ndarray, at: int, spikes: np.ndarray, noise: float) -
     # Each time's place along the step, from its middle.
     along = (points - (before + after) / 2) @ (after - before) / size
     errors = less_means(along[:, None], bounds).T
-    persistence = persistence_of(errors)
-    inflation = min((1 + persistence) / (1 - persistence), n_times / LEAST_INDEPENDENT_TIMES)
-    variance = max(errors.var() * max(inflation, 1), noise / points.shape[1])
+    inflation = cells_worth_one(persistence_of(errors), most=n_times / LEAST_INDEPENDENT_CELLS)
+    variance = max(errors.var() * inflation, noise / points.shape[1])
 
     # A crash that is larger than the step does not tell on which side of it it lies.
     evidence = np.where(spikes > size, 0, 2 * size * along)

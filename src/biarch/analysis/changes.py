@@ -52,9 +52,7 @@ class Comparison(Displayed):
     curve_labels: Labels
     time_labels: Labels
     archetypes: pd.DataFrame  # `side`, `old`, `new` and `moved`
-    curves: (
-        pd.DataFrame
-    )  # largest first: what `moved`, `from` and `to` where, and if `beyond_range`
+    curves: pd.DataFrame  # largest first: `moved`, `from`, `to` and `beyond_range`
     dates: pd.DataFrame  # `what`, `kind`, `change`, `start`, `end`, `old_start` and `old_end`
     explained: tuple[float, float]
     on_one_scale: bool  # or else the two shares are of different things

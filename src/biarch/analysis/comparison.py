@@ -54,7 +54,7 @@ def compare(old: Fit, new: Fit) -> Comparison:
     parts = [(old.named_parts[name], new.named_parts[name]) for name in shared]
 
     values = [
-        times.cut(*(_in_units(part, part.arrays.archetype_curves) for part in (before, after)))
+        times.cut(_drawn_curves(before), _drawn_curves(after))
         for before, after in parts
         if before.times.equals(old.times) and after.times.equals(new.times)
     ]
@@ -62,9 +62,7 @@ def compare(old: Fit, new: Fit) -> Comparison:
     pairs = _paired("curve", old.curve_archetypes, new.curve_archetypes, weights, values)
     moves = _moves(pairs, old, new, curves)
     if old.arrays.gamma is not None and new.arrays.gamma is not None:
-        values = [
-            curves.cut(*(_in_units(part, part.time_profiles) for part in pair)) for pair in parts
-        ]
+        values = [curves.cut(*map(_cross_sections, pair)) for pair in parts]
         weights = times.cut(old.arrays.gamma, new.arrays.gamma)
         time_pairs = _paired("time", old.time_archetypes, new.time_archetypes, weights, values)
         pairs = pd.concat([pairs, time_pairs], ignore_index=True)
@@ -110,6 +108,14 @@ def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], bool]]:
     return {name: (part.transforms, part.tamed) for name, part in result.named_parts.items()}
 
 
+def _drawn_curves(part: Result) -> np.ndarray:
+    return _in_units(part, part.arrays.archetype_curves)
+
+
+def _cross_sections(part: Result) -> np.ndarray:
+    return _in_units(part, part.time_profiles)
+
+
 def _in_units(part: Result, values: np.ndarray) -> np.ndarray:
     """Off the asinh scale, which each fit learns for itself. Logarithms stay as they are."""
     return part._first.steps.without(LogScale).undo(values)
@@ -150,16 +156,10 @@ def _usual_square(archetypes: np.ndarray) -> float:
 
 
 def _moves(pairs: pd.DataFrame, old: Result, new: Result, curves: _Common) -> pd.DataFrame:
-    def paired(table: pd.DataFrame, which: str) -> np.ndarray:
-        rows = table.iloc[getattr(curves, which)]
-        return rows.reindex(columns=pairs[which], fill_value=0).to_numpy()
-
-    def widths(result: Result, which: str) -> np.ndarray:
-        low, high = result.alpha_interval
-        return paired(high - low, which)
-
-    change = paired(new.alpha, "new") - paired(old.alpha, "old")
-    uncertainty = np.maximum(widths(old, "old"), widths(new, "new"))
+    before, old_widths = _weights_and_widths(old, curves.old, pairs["old"])
+    after, new_widths = _weights_and_widths(new, curves.new, pairs["new"])
+    change = after - before
+    uncertainty = np.maximum(old_widths, new_widths)
     columns = {
         "moved": np.abs(change).sum(axis=1) / 2,  # what one archetype loses, another gains
         "from": pairs["old"].to_numpy()[change.argmin(axis=1)],
@@ -168,6 +168,13 @@ def _moves(pairs: pd.DataFrame, old: Result, new: Result, curves: _Common) -> pd
     }
     table = pd.DataFrame(columns, new.curves[curves.new])
     return table.sort_values("moved", ascending=False, kind="stable")
+
+
+def _weights_and_widths(result: Result, rows: np.ndarray, names: pd.Series) -> list[np.ndarray]:
+    """Alpha and the widths of its intervals, with 0 for an archetype that this fit lacks."""
+    low, high = result.alpha_interval
+    tables = (result.alpha, high - low)
+    return [table.iloc[rows].reindex(columns=names, fill_value=0).to_numpy() for table in tables]
 
 
 def _revised(old: Result, new: Result) -> tuple[pd.Index | None, pd.Index | None]:

@@ -29,7 +29,7 @@ class Dates(NamedTuple):
         if not runs_through_history(result):
             # A step in a numbered series is an event. A gradual change is the curves' own shape.
             is_numbered = _is_numbered(result)
-            has_steps = regimes.are_steps and len(regimes.bounds) > 2 and not regimes.drifts
+            has_steps = regimes.are_steps and regimes.has_changes and not regimes.drifts
             return cls(regimes if is_numbered and has_steps else None, None)
         if regimes.drifts:  # its lows and highs would only be its two ends
             return cls(regimes, None)
@@ -37,7 +37,7 @@ class Dates(NamedTuple):
 
     @property
     def has_changes(self) -> bool:
-        return self.regimes is not None and len(self.regimes.bounds) > 2
+        return self.regimes is not None and self.regimes.has_changes
 
 
 def runs_through_history(result: Result) -> bool:

@@ -11,7 +11,7 @@ from biarch.analysis.news import News, find_news
 from biarch.errors import InputError, listing
 from biarch.findings.section import Section, Table, with_labels
 from biarch.findings.summary import Block, Displayed, in_brief
-from biarch.findings.wording import LEAST_WEIGHT, blend, count, number, quoted, series
+from biarch.findings.wording import LEAST_SHOWN, blend, count, number, quoted, series
 from biarch.model.estimates import leading_weights
 from biarch.model.fit_sections import headed
 from biarch.model.misfit import measure
@@ -335,7 +335,7 @@ def _counted(status: str, side: _Side, labels: list[str]) -> str:
 def _move_text(moved: float, towards: str) -> str:
     if np.isnan(moved):
         return ""
-    return "the same" if moved < LEAST_WEIGHT else f"{moved:.2f} towards {quoted(towards)}"
+    return "the same" if moved < LEAST_SHOWN else f"{moved:.2f} towards {quoted(towards)}"
 
 
 def _of_latest(times: Placed) -> str:

@@ -1,6 +1,7 @@
 """The stretches between real changes in the fitted panel."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,10 @@ class Regimes(NamedTuple):
     archetype: np.ndarray  # the one that it is like
     drifts: bool
     are_steps: bool
+
+    @property
+    def has_changes(self) -> bool:
+        return len(self.weights) > 1
 
 
 def regimes(result: Fit) -> pd.DataFrame:
@@ -137,18 +142,21 @@ def _likenesses(result: Result, weights: np.ndarray, typical_square: float) -> n
 def regime_table(result: Result, found: Regimes) -> pd.DataFrame:
     starts = found.bounds[:-1]
     stops = found.bounds[1:]
-    describe = described_drift if found.drifts and len(starts) == 1 else described
-    names = [*result.time_archetypes, None]
+    describe = described_drift if found.drifts and not found.has_changes else described
+    name_of = {NO_ARCHETYPE: None, **dict(enumerate(result.time_archetypes))}
+    archetypes = [name_of[place] for place in found.archetype]
+    mixtures = [blend(result.time_titles, weights) for weights in found.weights]
+    descriptions = [describe(result, *ends) for ends in pairwise(found.bounds)]
     return pd.DataFrame(
         {
             "start": result.times[starts],
             "end": result.times[stops - 1],
-            "archetype": [names[place] for place in found.archetype],
+            "archetype": archetypes,
             "strength": found.weights.max(axis=1),
             "earliest": result.times[found.earliest],
             "latest": result.times[found.latest],
-            "mixture": [blend(result.time_titles, weights) for weights in found.weights],
-            "description": [describe(result, *ends) for ends in zip(starts, stops, strict=True)],
+            "mixture": mixtures,
+            "description": descriptions,
         }
     )
 
@@ -178,8 +186,9 @@ class RegimesSection(Section):
             return []
         table = dated_in_words(result, self._table, *DATES)
         if len(table) == 1 and self.found.drifts:
-            drift = table["description"].iloc[0]
-            return [f"The panel drifts, with no change that has a date{drift and ': '}{drift}."]
+            finding = "The panel drifts, with no change that has a date"
+            description = table["description"].iloc[0]
+            return [f"{finding}: {description}." if description else f"{finding}."]
         if len(table) == 1:
             return ["No change of regime stands out from the fitted panel's ordinary swings."]
         opening = "On top of a drift, the" if self.found.drifts else "The"

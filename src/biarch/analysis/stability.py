@@ -11,7 +11,7 @@ from biarch.analysis.refits import MOST_ITEMS, Factors, Refit, Sample, run_here,
 from biarch.errors import InputError
 from biarch.findings.section import Section, Swatch, Table
 from biarch.findings.summary import Block, Displayed
-from biarch.findings.wording import count, quoted, series
+from biarch.findings.wording import count, floored_percent, quoted, series
 from biarch.model.fit_sections import FILLED_KEY, headed
 from biarch.model.prose import value_texts
 from biarch.model.ranges import Interval, low_and_high
@@ -29,7 +29,6 @@ USUAL_RESAMPLES = 200
 FEWEST_RESAMPLES = 20
 ROUND_NUMBER = 10
 AFFORDABLE_WORK = 2e7  # in the rough units of `affordable_resamples`
-ROUNDING = 1e-9  # so that 29 of 100 is not rounded down to 28%
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,10 +99,12 @@ class Stability(Displayed):
         if least == 1:
             return f"{trial}, {every} came back every time."
         if least >= STABLE:
-            return f"{trial}, {every} came back at least {_percent(least)} of the time."
+            return f"{trial}, {every} came back at least {floored_percent(least)} of the time."
         fragile = free[free < STABLE].sort_values()
         subject = "one archetype" if len(fragile) == 1 else "some archetypes"
-        shares = series(f"{quoted(title)} in {_percent(share)}" for title, share in fragile.items())
+        shares = series(
+            f"{quoted(title)} in {floored_percent(share)}" for title, share in fragile.items()
+        )
         return (
             f"{trial}, {subject} mostly failed to come back, and should be read with care. "
             f"Found again: {shares}."
@@ -114,7 +115,7 @@ class Stability(Displayed):
         heading = "found again in"
         shown = pd.DataFrame(index=pd.Index(self._titles, name="archetype"))
         shown["kind"] = recurrence["side"].to_numpy()
-        shown[heading] = recurrence["recurrence"].map(_percent).to_numpy()
+        shown[heading] = recurrence["recurrence"].map(floored_percent).to_numpy()
         shown.loc[self._is_anchor, heading] = "anchor"
         places = recurrence.groupby("side").cumcount()
         swatches = list(map(Swatch, recurrence["side"], places))
@@ -122,11 +123,6 @@ class Stability(Displayed):
 
     def _blocks(self) -> list[Block]:
         return [self._verdict(), self._table()]
-
-
-def _percent(share: float) -> str:
-    """Rounded down, so that under half never reads as 50%, nor nearly all as 100%."""
-    return f"{np.floor(100 * share + ROUNDING):.0f}%"
 
 
 def stability(

@@ -9,7 +9,7 @@ from biarch.analysis.stability import Stability
 from biarch.analysis.validation import Judgement, Validation
 from biarch.findings.section import Section
 from biarch.findings.wording import quoted, series
-from biarch.model.fit_sections import doubtful_titles
+from biarch.model.remarks import doubtful_titles
 from biarch.model.result import Result
 
 MOST = 0.5  # of the names: if more are in doubt, so are the weights on them

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biarch.model.ranges import DEVIATIONS
+from biarch.model.ranges import DEVIATIONS, cells_worth_one
 from biarch.model.result import Result
 from biarch.parallel.matrices import ALL, fetch, places_of
 from biarch.prepare.factors import persistence_of
@@ -163,8 +163,7 @@ class Windows:
         typical = float(np.median(np.nanmean(residuals**2, axis=1)))
         least = _LEAST_NOISE_SHARE * self.curves.var(axis=0).mean()
         persistence = persistence_of(residuals)
-        # As for the mean of an AR(1) series. But a window is always worth at least one cell.
-        inflation = min((1 + persistence) / (1 - persistence), self.length)
+        inflation = cells_worth_one(persistence, most=self.length)  # a window is worth at least one
         return Noise(max(typical, least, _LEAST_NOISE), inflation)
 
     def _summed(self, values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ LONGEST_IN_FIGURE = 34  # characters
 LONGEST_IN_SENTENCE = 60
 MOST_NAMED = 6  # items in one sentence
 SHOWN_DIGITS = 3
-LEAST_WEIGHT = 0.005  # a smaller one would be shown as 0.00
+LEAST_SHOWN = 0.005  # a smaller weight would be shown as 0.00
 # Values that differ by under a tenth of their size get a further digit, so that they look unlike.
 SPREAD_FACTOR = 10
 ROUNDING = 1e-9  # a smaller relative spread is no difference
@@ -57,6 +57,11 @@ def number(value: float, decimals: int | None = None) -> str:
     return text.replace("-", "−")
 
 
+def floored_percent(share: float) -> str:
+    """So that under half never reads as 50%, nor nearly all as 100%. 29 of 100 is still 29%."""
+    return f"{math.floor(100 * share + ROUNDING)}%"
+
+
 def plural(noun: str, amount: int) -> str:
     return noun if amount == 1 else f"{noun}s"
 
@@ -92,7 +97,7 @@ def span(start: str, end: str) -> str:
 def blend(titles: Iterable[str], weights: Iterable[float]) -> str:
     """As in "0.62 on A, 0.38 on B", with the largest first and without those that round to 0."""
     parts = sorted(zip(titles, weights, strict=True), key=lambda part: -part[1])
-    shown = [(title, weight) for title, weight in parts if weight >= LEAST_WEIGHT]
+    shown = [(title, weight) for title, weight in parts if weight >= LEAST_SHOWN]
     return ", ".join(f"{weight:.2f} on {quoted(title)}" for title, weight in shown)
 
 

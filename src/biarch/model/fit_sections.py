@@ -1,9 +1,9 @@
 """The sections that a fit yields by itself, before any further analysis."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import ceil, floor
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from biarch.errors import listing
 from biarch.findings.section import Section, Swatch, Table, number_texts, with_texts
-from biarch.findings.wording import count, plural, quoted, series, size_text
+from biarch.findings.wording import count, size_text
 from biarch.model import prose
 from biarch.model.descriptions import DESCRIPTION_KEY, described_archetypes
 from biarch.model.estimates import FILLED_MARK, Estimates
@@ -21,9 +21,6 @@ from biarch.panel.times import format_times
 FILLED_KEY = f"{FILLED_MARK} rests mostly on filled gaps"
 LEAST_FILLED_SHOWN = 0.005  # a smaller share would be shown as 0%
 MOST_TIMES_SHOWN = 8  # columns that fit a terminal
-MOST_UNDETERMINED_NAMED = 5
-LEAST_OWN_WEIGHT = 0.5 - 1e-6  # of its ingredients on an archetype: half, but for rounding
-FEW_CURVES = ("no curve", "only one curve", "only two curves")
 WHOLE_SUMS = 1e5, 1e15  # between these, six digits would need an exponent that a comma spares
 # The completed panel has a column for each curve, and a spreadsheet has room for 16,384.
 MOST_COMPLETED_CURVES = 10_000
@@ -196,7 +193,7 @@ class TimeArchetypes(Section):
     result: Estimates
 
     def prose(self) -> list[str]:
-        return list(prose.extreme_times(self.result))
+        return list(prose.extreme_times(self.result, self._observed))
 
     def tables(self) -> list[Table]:
         result = self.result
@@ -230,12 +227,17 @@ class TimeArchetypes(Section):
         return {"time_descriptions": self._descriptions}
 
     @cached_property
+    def _observed(self) -> list[tuple[str, str]]:
+        return described_archetypes(self.result)
+
+    @property
     def _descriptions(self) -> list[str]:
         """Each says of which time it is, unless the title does."""
-        each = zip(self.result.time_titles, described_archetypes(self.result), strict=True)
-        return [
-            f"in {time}: {text}" if text and time != title else text for title, (time, text) in each
-        ]
+        descriptions = []
+        for title, (time, text) in zip(self.result.time_titles, self._observed, strict=True):
+            needs_its_time = bool(text) and time != title
+            descriptions.append(f"in {time}: {text}" if needs_its_time else text)
+        return descriptions
 
 
 def _archetype_table(
@@ -319,96 +321,6 @@ class WorstCurve(Section):
 
     def prose(self) -> list[str]:
         return list(prose.worst_curve(self.result))
-
-
-@dataclass
-class Remarks(Section):
-    """Names that mislead, a rival fit, archetypes that serve few, and undetermined weights."""
-
-    key = "remarks"
-    result: Estimates
-
-    def sentences(self) -> list[str]:
-        result = self.result
-        sentences = [*self._of_misleading_names(), *self._of_rival()]
-        led = zip(map(quoted, result.curve_titles), result.archetype_summary["leads"], strict=True)
-        few = [f"{title} leads {FEW_CURVES[n]}" for title, n in led if n < len(FEW_CURVES)]
-        if few and result.k > 1:
-            sentences.append(f"Of the curve archetypes, {listing(few)}.")
-        for noun, labels in self._undetermined().items():
-            if not labels:
-                continue
-            which = f"the {noun}" if len(labels) == 1 else f"{count(len(labels), noun)}:"
-            sentences.append(
-                f"Gaps leave it open which archetype leads in {which} "
-                f"{listing(labels, MOST_UNDETERMINED_NAMED)}."
-            )
-        return sentences
-
-    def _of_misleading_names(self) -> Iterator[str]:
-        result = self.result
-        of_curves, of_times = np.split(_own_weights(result), [result.k])
-        sides = [("curve", result.curve_titles, of_curves), ("time", result.time_titles, of_times)]
-        for noun, titles, own_weights in sides:
-            misleading = np.flatnonzero(own_weights < LEAST_OWN_WEIGHT)
-            if not len(misleading) or result.tss <= 0:
-                continue
-            named = series(quoted(titles[place]) for place in misleading)
-            # Rounded down, so that under half never reads as 50%.
-            shares = series(f"{floor(100 * own_weights[place])}%" for place in misleading)
-            each = "this archetype" if len(misleading) == 1 else "each archetype"
-            yield (
-                f"The {plural('name', len(misleading))} {named} cannot be trusted: the {noun}s "
-                f"from which {each} is built put only {shares} of their weight on it."
-            )
-
-    def _of_rival(self) -> Iterator[str]:
-        result = self.result
-        rival = result._rival
-        if rival is None or result.tss <= 0:
-            return
-        own = result.curve_titles + result.time_titles
-        pairs = zip(rival.curve_titles + rival.time_titles, own, strict=True)
-        swaps = series(f"{quoted(new)} in place of {quoted(old)}" for new, old in pairs if new)
-        yield (
-            f"Another fit is about as good ({1 - rival.rss / result.tss:.1%} explained, against "
-            f"{result.explained:.1%}), so the data do not settle every name: it has {swaps}."
-        )
-
-    def prose(self) -> list[str]:
-        return list(self.result.cautions)
-
-    def values(self) -> dict[str, Any]:
-        undetermined = self._undetermined()
-        return {
-            "open_curves": undetermined["curve"],
-            "open_times": undetermined["time"],
-            "notes": [*self.result.notes, *self.sentences()],
-        }
-
-    def _undetermined(self) -> dict[str, list[str]]:
-        result = self.result
-        return {
-            "curve": format_times(result.curves[result.open_curves]),
-            "time": format_times(result.times[result.open_times]),
-        }
-
-
-def _own_weights(result: Estimates) -> np.ndarray:
-    """What each archetype's ingredients put on it: those of the curves, and then of the times."""
-    arrays = result.arrays
-    of_curves = np.einsum("ji,ij->j", arrays.beta, arrays.alpha)
-    if arrays.theta is None or arrays.gamma is None:
-        return of_curves
-    return np.append(of_curves, np.einsum("ji,ij->j", arrays.gamma, arrays.theta))
-
-
-def doubtful_titles(result: Estimates) -> np.ndarray:
-    """For each archetype, in that order, whether its name misleads or a rival fit lacks it."""
-    misleads = _own_weights(result) < LEAST_OWN_WEIGHT
-    if result._rival is None:
-        return misleads
-    return misleads | (np.array(result._rival.curve_titles + result._rival.time_titles) != "")
 
 
 def headed(table: pd.DataFrame, heading: str) -> pd.DataFrame:

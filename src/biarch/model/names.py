@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import text_of
+from biarch.findings.wording import LEAST_SHOWN
 from biarch.panel.labelled import Panel
 from biarch.panel.times import format_times
 from biarch.solver.data import Solution
@@ -25,9 +26,8 @@ AS_TYPE = "like "
 TIE_DECIMALS = 6
 TIE = 1e-6
 
-# A recipe shows two decimals.
-LEAST_SHOWN = 0.005  # less would read as 0.00
-LEAST_REST = 0.01
+
+LEAST_REST = 0.01  # a recipe shows two decimals
 
 # What a name may have beyond its label: a day's clock time, and the number of a repeat.
 _SUFFIX = re.compile(r"( 00:00:00\S*)?( \(\d+\))?$")

@@ -17,7 +17,6 @@ from biarch.findings.wording import (
     series,
     shorten,
 )
-from biarch.model.descriptions import described_archetypes
 from biarch.model.estimates import MOST_INDICATORS, Estimates, first_few
 from biarch.panel.times import format_times
 
@@ -135,12 +134,13 @@ def _followers(result: Estimates) -> Iterator[str]:
     yield f"Of the curves, {series(shares)}."
 
 
-def extreme_times(result: Estimates) -> Iterator[str]:
+def extreme_times(result: Estimates, observed: list[tuple[str, str]]) -> Iterator[str]:
+    """`observed` has a time and its description for each archetype."""
     if result.c == 1 or result.tss <= 0:
         return
     yield f"The extreme {column_noun(result)}s are {series(map(quoted, result.time_titles))}."
     if len(result.parts) == 1:  # the descriptions of several indicators are too long for a sentence
-        for time, description in described_archetypes(result)[:MOST_NAMED]:
+        for time, description in observed[:MOST_NAMED]:
             if description:
                 yield f"Observed in {time}: {description}."
     for name, part in first_few(result.named_parts).items():

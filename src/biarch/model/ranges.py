@@ -114,6 +114,11 @@ def with_noise(
     return np.sqrt(margin**2 + DEVIATIONS**2 * np.outer(scales, variances))
 
 
+def cells_worth_one(persistence: float, most: float) -> float:
+    """How many neighbouring cells tell as much of a mean as one independent cell, under AR(1)."""
+    return min((1 + persistence) / (1 - persistence), max(most, 1))
+
+
 def _information(
     profiles: np.ndarray, weights: np.ndarray, error: float, persistence: float
 ) -> _Information | None:
@@ -131,9 +136,7 @@ def _information(
     constant_first = np.column_stack([np.ones(n_archetypes), directions[:, ::-1]])
     axes = np.linalg.qr(constant_first).Q[:, 1 : MOST_AXES + 1]
 
-    # The variance of the mean of an AR(1) process is this many times that of independent errors.
-    inflation = (1 + persistence) / (1 - persistence)
-    run_length = min(inflation, max(n_cells / LEAST_INDEPENDENT_CELLS, 1))
+    run_length = cells_worth_one(persistence, most=n_cells / LEAST_INDEPENDENT_CELLS)
     variance = max(error * run_length, LEAST_ERROR * largest_spread)
     signal = (centred.T @ axes) / np.sqrt(variance)
     # Before any value is seen, an item could be any one of k archetypes, which gives each

@@ -12,7 +12,6 @@ from biarch.model.estimates import Estimates
 from biarch.model.fit_sections import (
     CurveArchetypes,
     Overview,
-    Remarks,
     Screening,
     TimeArchetypes,
     archetype_sections,
@@ -20,6 +19,7 @@ from biarch.model.fit_sections import (
 )
 from biarch.model.names import AS_TYPE
 from biarch.model.plain_tables import plain
+from biarch.model.remarks import Remarks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,15 +13,17 @@ UNLIKE = 0.1  # a fit in which no weight differs by this much tells the same sto
 
 def first_unlike(prepared: Prepared, found: Measured) -> Rival | None:
     """Of the fit's rivals, the best that has both another name and other weights."""
+    if not found.rivals:
+        return None
     own = found.solution
     panel = prepared.panel
+    own_curves, own_times = names.of_solution(own, panel)
     for rival in found.rivals:
         if rival.n_doubtful > found.n_doubtful:  # it would have been moved off its filled cells
             continue
         other = rival.solution
         curve_order = assignment(own.alpha @ other.alpha.T)
         time_order = assignment(own.gamma @ other.gamma.T)
-        own_curves, own_times = names.of_solution(own, panel)
         curves, times = names.of_solution(other, panel)
         curve_titles = names.titles(curves, other.beta, panel.curves, names.curve_texts)
         time_titles = names.titles(times, other.theta, panel.times, names.time_texts)

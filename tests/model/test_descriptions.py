@@ -88,3 +88,14 @@ def test_a_time_archetype_names_the_curve_whose_story_it_is():
     found = biarch.analyse(panel, 3, 3, as_is=True, n_resamples=0).to_dict()
     place = found["time_archetypes"].index("2002-09")
     assert "“c3” 14.2" in found["time_descriptions"][place]
+
+
+def test_the_lowest_and_highest_mean_are_given_of_one_curve_and_say_what_was_excluded():
+    panel = monthly(np.arange(24.0)[None])
+    sentence = "mean of the observed values is lowest in 2001-01 (0) and highest in"
+    whole, cut = (
+        biarch.render_report(biarch.analyse(panel, 1, 2, exclude=span).result)
+        for span in (None, "2002")
+    )
+    assert f"The {sentence} 2002-12 (23.0)" in whole
+    assert f"Outside the excluded times, the {sentence} 2001-12 (11.0)" in cut

@@ -194,3 +194,11 @@ def test_a_large_panel_is_only_sampled(monkeypatch):
     for function in FIGURES:
         draw(function, result)
     assert 0 < sum(rows_read) < 500
+
+
+@pytest.mark.parametrize("decades", [0.02, 0.5, 1.1, 3, 9, 20])
+def test_a_log_axis_has_a_few_ticks_whatever_its_span(decades):
+    values = 100 * 10 ** (decades * (np.linspace(0, 1, 12)[:, None] + walks(12, 30) / 150))
+    ax = plot.archetypes(biarch.BiarchetypeAnalysis((2, 2), transforms=["log"]).fit(values))
+    low, high = ax.get_ylim()
+    assert 3 <= sum(low <= tick <= high for tick in ax.get_yticks()) <= 12

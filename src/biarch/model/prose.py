@@ -154,10 +154,12 @@ def _trough_and_peak(part: Estimates, whose: str) -> Iterator[str]:
     means = part._moments.time_means
     low = np.nanargmin(means)
     high = np.nanargmax(means)
-    if means[high] - means[low] > ROUNDING * part._moments.spread:
+    spread = np.nan_to_num(part._moments.spread)  # a single curve has none
+    if means[high] - means[low] > ROUNDING * spread:
         times = format_times(part.times)
+        opening = "Outside the excluded times, the" if part.settings.exclude else "The"
         yield (
-            f"The mean of the observed values{whose} is lowest in {times[low]} "
+            f"{opening} mean of the observed values{whose} is lowest in {times[low]} "
             f"({number(means[low])}) and highest in {times[high]} ({number(means[high])})."
         )
 

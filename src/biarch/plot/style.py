@@ -9,7 +9,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import (
+    FixedLocator,
+    Locator,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    StrMethodFormatter,
+)
 from matplotlib.transforms import ScaledTranslation
 
 from biarch.findings.wording import shorten
@@ -24,6 +31,7 @@ _THIN = 0.6  # the width of the frame, the ticks and the grid, which should not 
 _TICK_LENGTH = 3
 _ROUND_STEPS = (1, 2, 5, 10)
 _MOST_INTERVALS = 5  # between the ticks of an axis
+_MOST_DIVIDED_DECADES = 3  # with more, ticks at 2 and 5 would crowd a log axis
 _HIGHEST_POWER = 100  # of ten with a tick. Those outside the limits are not drawn.
 
 _LANE_MARGIN = 0.06  # under the lowest lane, so that a line at its foot is not cut
@@ -170,8 +178,14 @@ def scale_like(result: Result, ax: Axes) -> None:
         ax.yaxis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
     else:
         ax.set_yscale("log")
-        # matplotlib thins these to powers of ten on a long axis, and spaces them evenly on a short.
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.yaxis.set_major_locator(_log_ticks(*ax.dataLim.intervaly))
         ax.yaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
     ax.set_ylabel(f"On the {scale.name} scale")
+
+
+def _log_ticks(low: float, high: float) -> Locator:
+    decades = np.log10(high / low)
+    if decades < 1:
+        return round_ticks(most=6)
+    return LogLocator(subs=(1, 2, 5) if decades <= _MOST_DIVIDED_DECADES else (1,))

@@ -15,9 +15,10 @@ import pandas as pd
 
 import biarch
 from benchmarks.common import duration, estimator, header, row, run_command, seconds, timed
+from biarch.panel.labelled import as_panel
 from biarch.parallel.threads import using_threads
 from biarch.prepare.asinh_scale import share_of_the_few
-from biarch.prepare.screening import Screen
+from biarch.prepare.screening import screened
 
 SHAPES = {"small": (40, 240), "tall": (100_000, 365), "wide": (365, 100_000)}
 SIZE = 5
@@ -42,7 +43,7 @@ def screening(values: np.ndarray) -> None:
     """What `analyse` adds to the fit of an ordinary panel."""
     weights = np.ones(len(values))
     with using_threads(None):
-        _, any_far_out = Screen.of(values, weights, robust=False).scan(values, weights)
+        any_far_out = screened(as_panel(values), weights).any_far_out
         share_of_the_few(values, weights, any_far_out)
 
 

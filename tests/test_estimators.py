@@ -19,11 +19,12 @@ from tests.helpers import factors, fit, fitted, hide, monthly, walks
 X = walks(18, 30, seed=1)
 SIZES = [(3, 3), 3]
 CANNOT_APPLY = {
-    "check_sample_weight_equivalence_on_dense_data": (
+    f"check_sample_weight_equivalence_on_{form}_data": (
         "It asks two random searches on pure noise to agree to 1e-7, whereas a minimum's factors "
         "are only determined to the square root of the tolerance. "
         "test_a_weight_is_a_repeated_row checks the property."
     )
+    for form in ("dense", "sparse")
 }
 
 

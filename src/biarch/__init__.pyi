@@ -15,6 +15,7 @@ from .analysis.stability import Stability as Stability
 from .analysis.stability import stability as stability
 from .analysis.trajectories import Trajectories as Trajectories
 from .analysis.trajectories import trajectories as trajectories
+from .analysis.unusual import unusual as unusual
 from .analysis.validation import Validation as Validation
 from .analysis.validation import validate as validate
 from .errors import FitWarning as FitWarning

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
@@ -16,8 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from biarch.errors import FitWarning, InputError
 from biarch.model.fit import fit
 from biarch.model.result import Fit, Result, as_result
-from biarch.model.same_layout import explained_share, in_given_order, new_curves, new_times
-from biarch.panel.containers import is_labelled
+from biarch.model.same_layout import (
+    explained_share,
+    fair_errors,
+    in_given_order,
+    new_curves,
+    new_times,
+)
+from biarch.panel.containers import is_labelled, is_sparse_matrix
 from biarch.panel.indicators import CUBE, PanelLike
 from biarch.parallel.matrices import is_dask
 from biarch.parallel.threads import using_threads
@@ -109,7 +114,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.alpha_ = arrays.alpha.copy()
         self.beta_ = arrays.beta.copy()
         if arrays.theta is None or arrays.gamma is None:
-            self.archetypes_ = self._values(cores, self._columns)
+            self.archetypes_ = self._at_each_time(cores)
         else:
             self.archetypes_ = self._values(cores, np.arange(len(arrays.gamma)))
             self.theta_ = arrays.theta[self._columns]
@@ -177,7 +182,15 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         alpha = check_array(X)
         if alpha.shape[1] != self.result_.k:
             raise InputError(f"Alpha must have {self.result_.k} columns, not {alpha.shape[1]}.")
-        return self._values([alpha @ part.profiles for part in self.result_.parts], self._columns)
+        return self._at_each_time([alpha @ part.profiles for part in self.result_.parts])
+
+    def _at_each_time(self, matrices: list[np.ndarray]) -> Any:
+        """In the input's order, and in each column's own units."""
+        scales = [fit.column_scale for fit in self.result_._fits.values()]
+        each = zip(scales, matrices, strict=True)
+        return self._values(
+            [scale.undo(own) if scale else own for scale, own in each], self._columns
+        )
 
     def _values(self, matrices: list[np.ndarray], columns: np.ndarray) -> Any:
         """Indicators make a third dimension or, on grids of their own, a dict."""
@@ -215,6 +228,26 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         with using_threads(self.n_jobs):
             return explained_share(new_curves(self.result_, self._checked(X, reset=False)), weights)
 
+    def score_samples(self, X: PanelLike) -> np.ndarray:
+        """How ordinary each curve is: minus its error, as a multiple of the fit's median curve's.
+
+        A curve from which an archetype was built is judged by a fit without it, as in `unusual`.
+
+        Parameters
+        ----------
+        X : table, array, or dict of them
+            Curves in rows and times in columns, with NaN in the gaps.
+
+        Returns
+        -------
+        ndarray
+            The lower, the more unusual.
+        """
+        check_is_fitted(self)
+        with using_threads(self.n_jobs):
+            new = new_curves(self.result_, self._checked(X, reset=False))
+            return -fair_errors(new) / self.result_._usual_error
+
     def set_output(self, *, transform: str | None = None) -> Self:
         self._output = transform or self._output
         return super().set_output(transform=transform)
@@ -232,8 +265,10 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks for arrays. All else gets ours, which name a row and a column."""
-        is_dict = isinstance(X, Mapping) and not issparse(X)  # one sparse format is a dict
-        has_indicators = is_dict or getattr(X, "ndim", None) == CUBE
+        if is_sparse_matrix(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return X
+        has_indicators = isinstance(X, Mapping) or getattr(X, "ndim", None) == CUBE
         if has_indicators or is_labelled(X) or is_dask(X) or np.ma.isMaskedArray(X):
             return X
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0
@@ -250,6 +285,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
 
@@ -295,6 +331,7 @@ class ArchetypeAnalysis(_Archetypes):
         faithfulness: float = 0,
         anchors: Labels = None,
         transforms: Transforms = None,
+        scale: str | None = None,
         smoothing: Smoothing = None,
         grid: Grid = None,
         indicator_weights: Mapping[str, float] | None = None,
@@ -353,6 +390,7 @@ class BiarchetypeAnalysis(_Archetypes):
         time_anchors: Labels = None,
         archetypoids: str | None = None,
         transforms: Transforms = None,
+        scale: str | None = None,
         smoothing: Smoothing = None,
         grid: Grid = None,
         indicator_weights: Mapping[str, float] | None = None,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import biarch
-from biarch.analysis.chance import p_chance
 from biarch.analysis.folds import make_folds
+from biarch.analysis.validation import p_chance
 from biarch.prepare.course import prepare
 from biarch.specification.settings import Specification
 from tests.cli.running import biarch_here

@@ -157,7 +157,7 @@ def test_the_library_gives_the_commands_answer_and_files():
     analysis.write("ours")
     assert json.loads(json.dumps(analysis.to_dict())) == found
     assert found["set_aside"] == [
-        {"curve": "c3", "time": "2001-08", "value": -9999, "reason": "gross, isolated value"}
+        {"curve": "c3", "time": "2001-08", "value": -9999, "reason": "missing-value code"}
     ]
     for path in Path("theirs").glob("*.csv"):
         assert Path("ours", path.name).read_bytes() == path.read_bytes()

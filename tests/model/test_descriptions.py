@@ -94,7 +94,7 @@ def test_the_lowest_and_highest_mean_are_given_of_one_curve_and_say_what_was_exc
     panel = monthly(np.arange(24.0)[None])
     sentence = "mean of the observed values is lowest in 2001-01 (0) and highest in"
     whole, cut = (
-        biarch.render_report(biarch.analyse(panel, 1, 2, exclude=span).result)
+        biarch.render_report(biarch.BiarchetypeAnalysis((1, 2), exclude=span).fit(panel))
         for span in (None, "2002")
     )
     assert f"The {sentence} 2002-12 (23.0)" in whole

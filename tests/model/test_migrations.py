@@ -63,7 +63,10 @@ def test_version_2_opens_whole_and_applies_as_it_did(name, tmp_path):
 def test_version_2_is_updated_as_it_was_fitted(name):
     old = biarch.load_model(VERSION_2 / f"{name}.biarch")
     same = biarch.update(old, first_times(panels_of(name))).result
-    pd.testing.assert_frame_equal(same.archetypes, old.archetypes, check_names=False)
+    if name == "standardised":  # whose code of a gap had gone into its curve's deviation
+        np.testing.assert_allclose(same.observed().std(axis=1), 1)
+    else:
+        pd.testing.assert_frame_equal(same.archetypes, old.archetypes, check_names=False)
     np.testing.assert_array_equal(same.arrays.sample_weights, old.arrays.sample_weights)
     newer = biarch.update(old, panels_of(name)).result
     assert len(newer.times) == len(old.times) + 4

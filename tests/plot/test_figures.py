@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib import dates
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -202,3 +202,16 @@ def test_a_log_axis_has_a_few_ticks_whatever_its_span(decades):
     ax = plot.archetypes(biarch.BiarchetypeAnalysis((2, 2), transforms=["log"]).fit(values))
     low, high = ax.get_ylim()
     assert 3 <= sum(low <= tick <= high for tick in ax.get_yticks()) <= 12
+
+
+def test_a_calendar_has_each_day_at_its_week_and_weekday():
+    days = pd.date_range("2023-12-25", "2024-01-21")  # from a Monday
+    values = np.outer(days.day_of_week >= 5, np.arange(6.0))
+    result = biarch.ArchetypeAnalysis(2).fit(pd.DataFrame(values, days).drop(days[9]))
+    pixels = plot.calendar(result, Figure().add_subplot()).images[0].get_array()
+    weekday, weekend = to_rgba_array(plot.curve_colours(2))
+    expected = np.zeros(pixels.shape)
+    expected[:5, 52] = expected[8:13, :3] = weekday
+    expected[5:7, 52] = expected[13:15, :3] = weekend
+    expected[8 + 2, 0] = 0
+    np.testing.assert_allclose(pixels, expected, atol=1e-6)

@@ -11,7 +11,7 @@ READINGS = monthly(1500 + 200 * biarch.datasets.planted(30, 48, 3, 3).values)
 
 @pytest.mark.parametrize("code", [-9999, 99999, 1e20])
 @pytest.mark.parametrize("columns", [[0], [20], [20, 21]])
-def test_a_gross_cell_is_a_gap_and_is_listed(code, columns):
+def test_a_code_is_a_gap_and_is_listed(code, columns):
     faulty, blank = READINGS.copy(), READINGS.copy()
     faulty.iloc[4, columns], blank.iloc[4, columns] = code, np.nan
     result = biarch.analyse(faulty, 3, 3).result
@@ -19,7 +19,7 @@ def test_a_gross_cell_is_a_gap_and_is_listed(code, columns):
     assert result.set_aside.drop(columns="reason").to_numpy().tolist() == [
         ["c4", time, code] for time in faulty.columns[columns]
     ]
-    assert f"c4 at {faulty.columns[columns[0]]} ({code:g})" in result.notes[0]
+    assert f"c4 at {faulty.columns[columns[0]]} ({code:.8g})" in result.notes[0]
     np.testing.assert_allclose(biarch.apply(result, faulty).curves.weights, result.alpha, atol=1e-6)
 
 
@@ -107,7 +107,8 @@ def test_a_faulty_curve_is_set_aside_and_still_placed(fault):
     )
     model = fit(panel, (3, 3), robust=True)
     assert list(model.result_.set_aside.query("time.isna()")["curve"]) == [panel.index[3]]
-    assert model.rss_ == pytest.approx(fit(panel.drop(panel.index[3]), (3, 3)).rss_, rel=0.02)
+    without = fit(panel.drop(panel.index[3]), (3, 3), robust=True)
+    assert model.rss_ == pytest.approx(without.rss_, rel=0.02)
     assert model.alpha_[3].sum() == pytest.approx(1)
 
 
@@ -124,3 +125,185 @@ def test_curves_below_a_least_coverage_are_dropped_and_named():
     result = biarch.analyse(panel, 2, 2, min_coverage=0.5).result
     assert list(panel.index.difference(result.curves)) == ["c2"]
     assert "Dropped curves with values at under 50% of the times: c2." in result.notes
+
+
+def with_cells(panel, value, share, seed=0):
+    return panel.mask(np.random.default_rng(seed).random(panel.shape) < share, value)
+
+
+RETURNS = monthly(np.random.default_rng(0).standard_t(4, (30, 200)).round(2) * 6)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.05, 0.6])
+@pytest.mark.parametrize("code", [-99.99, -999, -9999, 99999, -32768, 1e20, 9.96921e36])
+def test_a_code_is_set_aside_however_many_cells_hold_it(code, share):
+    panel = with_cells(RETURNS, code, share)
+    result = biarch.analyse(panel, 2, 2).result
+    pd.testing.assert_frame_equal(result.observed(), panel.mask(panel == code))
+    assert set(result.set_aside["reason"]) == {"missing-value code"}
+
+
+def test_two_codes_in_single_precision_are_both_found():
+    panel = with_cells(with_cells(READINGS, -99.9, 0.1), 99999, 0.1, seed=1).astype("f4")
+    result = biarch.analyse(panel, 2, 2).result
+    assert len(result.set_aside) == ((panel < 0) | (panel > 9e4)).sum(axis=None)
+
+
+def test_a_curve_of_nothing_but_codes_is_dropped_and_the_others_keep_their_names():
+    panel = READINGS.copy()
+    panel.iloc[2] = panel.iloc[7, 3] = -999
+    result = biarch.analyse(panel, 2, 2).result
+    assert "Dropped curves with no value: c2." in result.notes
+    assert list(result.set_aside["curve"]) == ["c7"]
+
+
+@pytest.mark.parametrize("transforms", [["standardise"], ["diff"], ["log", "diff:12"], ["share"]])
+@pytest.mark.parametrize("column", [0, 20])
+def test_screening_comes_before_the_transforms(transforms, column, tmp_path):
+    faulty, blank = READINGS.copy(), READINGS.copy()
+    faulty.iloc[4, column], blank.iloc[4, column] = -9999, np.nan
+    ours, clean = (biarch.analyse(each, 3, 3, transforms=transforms) for each in (faulty, blank))
+    pd.testing.assert_frame_equal(ours.result.observed(), clean.result.observed())
+    assert ours.validation.held_out == pytest.approx(clean.validation.held_out, abs=0.005)
+    biarch.save_model(ours, tmp_path / "model")
+    [cell] = biarch.load_model(tmp_path / "model").set_aside.itertuples()
+    assert (cell.curve, cell.time, cell.value) == ("c4", faulty.columns[column], -9999)
+
+
+def real_extremes():
+    rng = np.random.default_rng(0)
+    peaks = 100 + rng.normal(size=(12, 60))
+    peaks[:3, 11::12] += 400
+    collapse = rng.normal(size=(30, 100))
+    collapse[:4, 70] = [-60, -85, -99, -40]
+    hyperinflation = 5 + rng.normal(size=(20, 50))
+    hyperinflation[3, 20:23] = [4e4, 1e11, 3e6]
+    return {
+        "a yearly peak": peaks,
+        "a collapse": collapse,
+        "a hyperinflation": hyperinflation,
+        "rain": rng.gamma(0.1, 30, (20, 365)).round(1),
+        "prices": rng.choice([499, 599, 699, 799, 899, 999], (30, 40)),
+        "counts": rng.poisson(90, (40, 50)),
+        "a top code": rng.lognormal(10.5, 0.6, (50, 40)).round().clip(max=99999),
+    }
+
+
+@pytest.mark.parametrize("name", real_extremes())
+def test_real_extremes_are_kept(name):
+    assert biarch.analyse(real_extremes()[name], 2, 2).result.set_aside.empty
+
+
+def test_a_lone_value_is_set_aside_only_if_absurd_and_is_else_named():
+    panel = READINGS.copy()
+    panel.iloc[4, 20] = 1.5e7
+    panel.iloc[9, 30] = -4e8
+    reasons = biarch.analyse(panel, 2, 2).result.set_aside["reason"]
+    assert list(reasons) == ["gross, isolated value"] * 2
+    panel = READINGS.copy()
+    panel.iloc[4, 20] = 4000
+    result = biarch.analyse(panel, 2, 2).result
+    assert result.set_aside.empty
+    assert (
+        f"c4 at 2002-09 (4000, where the next is {READINGS.max(axis=None):.6g})" in result.notes[0]
+    )
+
+
+def test_a_table_is_judged_column_by_column():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(18, 90, 300),
+            "income": rng.integers(500, 9000, 300),
+            **{f"item {place}": rng.integers(1, 6, 300) for place in range(20)},
+        }
+    )
+    table.loc[:9, ["age", "income"]] = 999
+    result = biarch.analyse(table, 2, 2).result
+    assert result.set_aside["time"].tolist() == ["age"] * 10
+    placed = biarch.apply(result, table.iloc[:3, ::-1]).curves.summary
+    assert placed["status"].tolist() == ["known"] * 3
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_a_model_knows_its_own_times_one_at_a_time(robust, tmp_path):
+    panel = with_cells(monthly(hyperinflations().to_numpy()[:, :20]), -9999, 0.02)
+    panel.iloc[30, 5] += 70
+    biarch.save_model(biarch.analyse(panel, 3, 3, robust=robust), tmp_path / "model")
+    model = biarch.load_model(tmp_path / "model")
+    for time in panel.columns:
+        assert biarch.apply(model, panel[[time]]).times.summary["status"].item() == "known"
+
+
+def test_a_code_that_the_fit_never_saw_is_set_aside_in_new_data():
+    new = READINGS.iloc[:, -1:].copy()
+    new.iloc[:20] = -999
+    applied = biarch.apply(biarch.analyse(READINGS.iloc[:, :-1], 2, 2), new)
+    assert applied.times.summary["observed"].item() == pytest.approx(1 / 3)
+
+
+def test_the_returns_have_their_codes_set_aside(reference_data):
+    result = biarch.analyse(reference_data / "panels" / "industry_returns.csv", 2, 2).result
+    assert result.set_aside["value"].value_counts().to_dict() == {-99.99: 2868}
+
+
+def test_populations_are_fitted_as_logarithms_and_mix_geometrically(tmp_path):
+    rng = np.random.default_rng(0)
+    sizes = np.append(rng.lognormal(15, 1.5, 199), 1.3e9)
+    panel = monthly(sizes[:, None] * np.exp(np.outer(rng.normal(0.01, 0.01, 200), range(40))))
+    analysis = biarch.analyse(panel, 3, 0)
+    result = analysis.result
+    assert "the mixing is geometric" in result.screening[0]
+    assert "log" not in " ".join(analysis.to_dict()["advice"])
+    geometric = np.exp(result.alpha @ np.log(result.archetype_curves))
+    np.testing.assert_allclose(result.fitted(), geometric)
+    assert result.rss == pytest.approx(fit(np.log(panel), 3).rss_)
+    biarch.save_model(result, tmp_path / "model")
+    np.testing.assert_allclose(
+        biarch.apply(biarch.load_model(tmp_path / "model"), panel).curves.weights,
+        result.alpha,
+        atol=1e-6,
+    )
+    assert biarch.update(result, panel).result.rss == pytest.approx(result.rss)
+    panel.iloc[5, 5] = 0
+    assert "asinh" in biarch.update(result, panel).result.headline
+
+
+@pytest.mark.parametrize("night", [1e-16, 1e-9])
+def test_nights_of_next_to_nothing_are_no_far_value(night):
+    rng = np.random.default_rng(0)
+    sun = np.maximum(np.sin(np.linspace(-np.pi, 2 * np.pi, 48)), 0) ** 2
+    values = np.outer(rng.uniform(1, 5, 60), sun) + night * rng.integers(0, 3, (60, 48))
+    result = biarch.analyse(values, 2, 2).result
+    assert result.explained > 0.999
+    assert not result.tamed
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.3, 3, 50])
+def test_robust_leaves_counts_alone(rate):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rate * np.outer(rng.gamma(5, 0.2, 60), rng.gamma(5, 0.2, 100)))
+    assert len(fit(counts, (2, 2), robust=True).result_.set_aside) <= 1
+
+
+@pytest.mark.parametrize("size", [3, 15])
+def test_robust_finds_the_faults_of_a_smooth_surface_in_new_curves_too(size):
+    rng = np.random.default_rng(0)
+    rows, columns = np.linspace(0, 1, 80), np.linspace(0, 1, 120)
+    clean = np.outer(rows, np.sin(6 * columns)) + np.outer(rows**2, np.cos(3 * columns))
+    clean += 0.002 * rng.standard_normal(clean.shape)
+    faults = (rng.random(clean.shape) < 0.03) * rng.choice([-size, size], clean.shape)
+    faulty = clean + faults * clean.std()
+    model = fit(faulty, (3, 3), robust=True)
+    assert ((fitted(model) - clean) ** 2).sum() < 1.05 * fit(clean, (3, 3)).rss_
+    np.testing.assert_allclose(model.transform(faulty[40:41]), model.alpha_[40:41], atol=1e-6)
+
+
+def test_robust_judges_new_times_and_the_cells_of_a_table():
+    new = READINGS.copy()
+    new.iloc[4, -3] += 3000
+    applied = biarch.apply(biarch.analyse(READINGS.iloc[:, :-6], 3, 3, robust=True), new)
+    assert "1 cell was set aside as a gap, lying far from a fit" in applied.notes[0]
+    table = new.set_axis([f"x{place}" for place in range(48)], axis=1) * np.geomspace(1, 1e4, 48)
+    found = biarch.analyse(table, 3, 3, robust=True).result.set_aside
+    assert found[["curve", "time"]].to_numpy().tolist() == [["c4", "x45"]]

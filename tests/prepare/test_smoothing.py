@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import make_smoothing_spline
 
+import biarch
 from biarch import InputError
 from biarch.prepare import smoothing
 from tests.helpers import curves_file, fit, fitted, hide, matched_error
@@ -114,3 +115,34 @@ def test_functional_analysis_agrees_with_a_fine_grid(reference_data, kind):
     fine = smoother.low + (smoother.high - smoother.low) * (np.arange(3000) + 0.5) / 3000
     other = fit(smoother.evaluate(model.result_.completed().to_numpy(), times, fine, 0), 4)
     assert matched_error(other.alpha_.T, model.alpha_.T) < 0.005
+
+
+@pytest.mark.parametrize("kind", smoothing.KINDS)
+def test_values_that_are_never_negative_stay_so(kind):
+    rng = np.random.default_rng(0)
+    sun = np.maximum(np.sin(2 * np.pi * AT - 1), 0) * rng.gamma(9, 1, (20, len(AT)))
+    result = fit(sun, 2, grid=AT, smoothing=kind).result_
+    assert result.completed().min(axis=None) == 0
+    assert result.evaluate(AT[:-1] + 0.004).min(axis=None) == 0
+    assert fit(sun - 1, 2, grid=AT, smoothing=kind).result_.completed().min(axis=None) < -1
+
+
+@pytest.mark.parametrize("asked", ["fourier", "fourier:size=9"])
+def test_the_ends_of_a_trend_are_not_bent_to_meet(asked, tmp_path):
+    clean, values = (each + 10 * AT for each in noisy(0.1))
+    result = fit(values, 3, grid=AT, smoothing=asked).result_
+    assert np.abs(result.completed().to_numpy() - clean)[:, [0, -1]].max() < 0.3
+    assert "do not end where they begin" in result.notes[0]
+    assert "do not end" not in fit(noisy(0.1)[1], 3, smoothing=asked).result_.notes[0]
+    biarch.save_model(result, tmp_path / "model")
+    slopes = biarch.load_model(tmp_path / "model").evaluate(AT, derivative=1)
+    np.testing.assert_allclose(slopes.mean(axis=1), 10, atol=0.5)
+
+
+def test_a_rough_mean_curve_does_not_count_against_smooth_archetypes():
+    rng = np.random.default_rng(0)
+    values = noisy()[1] + 3 * rng.standard_normal(len(AT))
+    one, three = (fit(values, k, smoothing="bspline") for k in (1, 3))
+    assert one.explained_ == pytest.approx(0, abs=1e-6)
+    assert three.explained_ > 0
+    assert three.score(values) == pytest.approx(three.explained_)

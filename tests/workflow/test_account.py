@@ -74,7 +74,8 @@ def test_the_files_are_just_those_that_were_checked_before_the_work(chosen, upda
     for analysis, more in ((chosen, []), (updated, OF_UPDATE)):
         analysis.write(tmp_path)
         written = {path.name for path in tmp_path.glob("[a-z]*")}
-        assert written == {*files_of_fit(analysis.result.settings), *more}
+        of_a_table = {"columns.csv"}
+        assert written == {*files_of_fit(analysis.result.settings), *more} - of_a_table
 
 
 def test_a_table_for_a_paper_has_the_name_and_the_numbers_of_its_file(chosen, tmp_path):

@@ -26,6 +26,7 @@ ASKED = {
     "archetypoids": "curves",
     "robust": True,
     "transforms": {"level": ["log"]},
+    "scale": "none",
     "smoothing": {"square": "bspline:size=12"},
     "grid": {"level": np.arange(34) ** 1.5, "square": np.arange(34) ** 1.5},
     "exclude": [(8, 12), "1"],

@@ -14,6 +14,7 @@ from biarch.analysis.groups import Groups, GroupsSection
 from biarch.analysis.regimes import RegimesSection
 from biarch.analysis.stability import Stability, StabilitySection
 from biarch.analysis.trajectories import Trajectories, TrajectoriesSection
+from biarch.analysis.unusual import UnusualSection
 from biarch.analysis.validation import Validation, ValidationSection
 from biarch.analysis.verdict import VerdictSection
 from biarch.findings.section import Section, Table
@@ -59,6 +60,7 @@ class Account:
             RegimesSection(result, self.dates.regimes),
             EpisodesSection(result, self.dates.episodes),
             WorstCurve(result),
+            UnusualSection(result, self.n_jobs) if result._has_data else None,
             self.choice and ChoiceSection(self.choice, result),
             self.stability and StabilitySection(self.stability, result),
             Remarks(result),

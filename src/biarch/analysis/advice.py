@@ -14,9 +14,10 @@ from biarch.findings.section import Section
 from biarch.findings.wording import number, quoted
 from biarch.model.result import Result
 from biarch.parallel.blocks import first_cell
+from biarch.parallel.lazy import cellwise
 from biarch.parallel.matrices import sample_of
 from biarch.prepare.asinh_scale import SAMPLED_CELLS
-from biarch.prepare.steps import LogScale
+from biarch.prepare.log_scale import AskedLogScale, LogScale
 
 # Sizes are compared between these quantiles, so that no few cells or curves decide.
 TAILS = (0.05, 0.95)
@@ -79,7 +80,8 @@ def _advice(part: Result) -> Advice | None:
     if part.tss <= 0 or part.arrays.positions is None:
         return None
     is_steady = _steadiness(part) > STEADY
-    if not part.transforms:  # or else the user has chosen a scale
+    has_scale = part.transforms or part._first.steps.of_kind(LogScale)
+    if not has_scale:
         skew = _of_skew(part)
         # A steady change is in proportion, which a share leaves in and a logarithm straightens.
         sizes = None if skew and is_steady else _of_sizes(part)
@@ -99,14 +101,19 @@ def _steadiness(part: Result) -> float:
     return abs(_correlation(mean_level(part)[counted], arrays.positions[counted]))
 
 
+def _as_given(part: Result) -> Any:
+    """The values of a fit without transforms, less what was set aside."""
+    return cellwise(part._first.steps.undo, part._data("Advice").panel.values)
+
+
 def _has_cell(part: Result, compared: np.ufunc) -> bool:
     """Whether any value, as it was given, compares so with 0."""
-    values = part._data("Advice").given.values
+    values = _as_given(part)
     return first_cell(values, lambda chunk: compared(chunk, 0)) is not None
 
 
 def _of_skew(part: Result) -> Advice | None:
-    sample = sample_of(part._data("Advice").given.values, part.arrays.sample_weights, SAMPLED_CELLS)
+    sample = sample_of(_as_given(part), part.arrays.sample_weights, SAMPLED_CELLS)
     values = sample[~np.isnan(sample)]
     if not (len(values) and values.min() > 0):
         return None
@@ -158,7 +165,7 @@ def _of_trend(part: Result) -> Advice | None:
     if not (len(part.curves) > 1 and level.var() > COMMON * moving and find_regimes(part).drifts):
         return None
     purposes = {"relative": "to see who gains on the others"}
-    if part._first.steps.of_kind(LogScale):
+    if part._first.steps.of_kind(AskedLogScale):
         purposes["diff"] = "for growth rates"
     elif not part.transforms and not _has_cell(part, np.less_equal):
         purposes["pct"] = "for growth rates"

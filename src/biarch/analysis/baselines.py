@@ -43,10 +43,10 @@ def _rss_of_means(indicator: Indicator) -> float:
 
 
 def principal_components(fold: Fold, rank: int, two_sided: bool) -> np.ndarray:
-    """About the grand mean or, in the place of plain archetypes, about the mean curve."""
+    """About the grand mean or, for plain archetypes and for tables, about the mean curve."""
     row_roots = np.sqrt(fold.train.row_weights)
     column_roots = np.sqrt(fold.train.column_weights)
-    centre = fold.train.centre(per_column=not two_sided)
+    centre = fold.train.centre(per_column=not fold.has_one_mean(two_sided))
     weighted = row_roots[:, None] * (fold.train.values - centre) * column_roots
     left, singular_values, right = np.linalg.svd(weighted, full_matrices=False)
     is_real = singular_values > LEAST_SINGULAR_VALUE * singular_values[0]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from biarch.parallel.matrices import fetch
-from biarch.prepare.prepared import Indicator, Prepared
+from biarch.prepare.prepared import Indicator
 from biarch.prepare.transforms import Relative
 
 SURROGATES = 199
@@ -39,18 +39,8 @@ _LEAST_DEVIATION = 1e-9
 _LEAST_NORM = 1e-300
 
 
-def p_chance(prepared: Prepared) -> float:
-    """The p-value, or NaN where too few curves or times vary."""
-    p_values = np.sort([_p_of_indicator(each) for each in prepared.indicators.values()])
-    p_values = p_values[~np.isnan(p_values)]
-    if not len(p_values):
-        return np.nan
-    # Simes' rule combines the indicators.
-    ranks = np.arange(1, len(p_values) + 1)
-    return float((p_values * len(p_values) / ranks).min())
-
-
-def _p_of_indicator(indicator: Indicator) -> float:
+def p_of_curves(indicator: Indicator) -> float:
+    """NaN where too few curves or times vary."""
     rng = np.random.default_rng(0)
     values = _fullest_curves(indicator, rng)
     n_curves, n_times = values.shape

@@ -11,6 +11,7 @@ from biarch.findings.section import Section, with_labels
 from biarch.findings.summary import Block, Displayed
 from biarch.findings.wording import count, plural, quoted
 from biarch.model.fit_sections import headed
+from biarch.panel.nouns import Nouns
 from biarch.panel.times import format_times
 
 NOTABLE = 0.05  # of a weight, or of the distance between archetypes
@@ -58,6 +59,7 @@ class Comparison(Displayed):
     on_one_scale: bool  # or else the two shares are of different things
     _old_titles: Titles
     _new_titles: Titles
+    _nouns: Nouns
     remarks: tuple[str, ...] = ()
 
     @property
@@ -83,16 +85,16 @@ class Comparison(Displayed):
         )
 
     def _labels(self) -> Iterator[tuple[str, str, list[str] | None]]:
-        """The change, the noun, and the labels as text."""
+        """The change, the side, and the labels as text."""
         for noun, labels in (("time", self.time_labels), ("curve", self.curve_labels)):
             for change, some in labels._asdict().items():
                 yield change, noun, None if some is None else format_times(some)
 
     def _of_data(self) -> Iterator[str]:
-        for change, noun, texts in self._labels():
+        for change, side, texts in self._labels():
             if not texts:
                 continue
-            subject = f"{change} {plural(noun, len(texts))}"
+            subject = f"{change} {plural(getattr(self._nouns, side), len(texts))}"
             if len(texts) > MOST_NAMED:
                 subject = f"{len(texts):,} {subject}"
             yield f"{subject.capitalize()}: {listing(texts, MOST_NAMED)}."
@@ -105,10 +107,11 @@ class Comparison(Displayed):
 
     def _of_archetypes(self) -> Iterator[str]:
         for side, old, new, moved, same_name in self._pairs.itertuples(index=False):
+            noun = getattr(self._nouns, side)
             if pd.isna(old):
-                yield f"The {side} archetype {new} is new."
+                yield f"The {noun} archetype {new} is new."
             elif pd.isna(new):
-                yield f"The {side} archetype {old} is gone."
+                yield f"The {noun} archetype {old} is gone."
             else:
                 clauses = []
                 if not same_name:
@@ -117,11 +120,12 @@ class Comparison(Displayed):
                     clauses.append(f"moved by {moved:.0%} of {USUAL_DISTANCE}")
                 if clauses:
                     subject = new if same_name else old
-                    yield f"The {side} archetype {subject} {', and '.join(clauses)}."
+                    yield f"The {noun} archetype {subject} {', and '.join(clauses)}."
         if (self.archetypes["moved"] < NOTABLE).all():
             yield f"No archetype moved by as much as {NOTABLE:.0%} of {USUAL_DISTANCE}."
 
     def _of_curves(self) -> Iterator[str]:
+        noun = self._nouns.curve
         is_notable = self.curves["moved"] >= NOTABLE
         movers = self.curves[is_notable & self.curves["beyond_range"]].head(MOST_NAMED)
         moves = [
@@ -133,9 +137,9 @@ class Comparison(Displayed):
         if moves:
             yield f"The weights moved most for {listing(moves)}."
         elif is_notable.any():
-            yield "No curve's weights moved by more than their range for noise and gaps."
+            yield f"No {noun}'s weights moved by more than their range for noise and gaps."
         elif len(self.curves):
-            yield f"No curve's weights moved by as much as {NOTABLE}."
+            yield f"No {noun}'s weights moved by as much as {NOTABLE}."
 
     def _of_dates(self) -> Iterator[str]:
         for row in self.dates.tail(MOST_DATED).to_dict("records"):

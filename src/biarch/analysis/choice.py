@@ -16,6 +16,7 @@ from biarch.findings.summary import Block, Displayed
 from biarch.findings.wording import size_text
 from biarch.model.result import Result
 from biarch.panel.indicators import PanelLike
+from biarch.parallel.matrices import SparseMatrix
 from biarch.parallel.threads import using_threads
 from biarch.prepare.course import prepare
 from biarch.prepare.prepared import Prepared
@@ -108,7 +109,9 @@ def choose(prepared: Prepared) -> Choice:
             f"{len(ks.counts)} x {len(cs.counts)} sizes are beyond the limit of {MOST_SIZES}. "
             "Try a coarser range."
         )
-    held_out = HeldOut(make_folds(prepared), like=prepared.size(ks.counts[-1], cs.counts[-1]))
+    # A sample of a sparse matrix has too few entries in a row to predict the others by.
+    folds = [] if isinstance(prepared.data.values, SparseMatrix) else make_folds(prepared)
+    held_out = HeldOut(folds, like=prepared.size(ks.counts[-1], cs.counts[-1]))
     ranking = rank(held_out, ks, cs) if held_out.total > 0 else None
     surface = Surface(prepared, ks.counts, cs.counts)
     i, j = surface.elbow()
@@ -147,14 +150,15 @@ def _public(pair: Pair) -> tuple[int, int | None]:
 def _reason(result: Result, held_out: float, ranking: Ranking, reach: Pair, elbow: Pair) -> str:
     chosen = f"Chose {size_text(*ranking.best)}, which explains {result.explained:.1%}"
     if np.isnan(held_out):
-        return f"{chosen}, at the elbow of the RSS. The panel has too little in it to hold any out."
+        cause = "The data are too few, or too sparse, to choose by held-out cells."
+        return f"{chosen}, at the elbow of the RSS. {cause}"
     if ranking.better:
         why = (
             f"No size on offer is large enough: {size_text(*ranking.better)} predicts those "
             "clearly better."
         )
     elif reach == ranking.best:
-        why = "Every smaller size is clearly beaten on those, and the panel allows none larger."
+        why = "Every smaller size is clearly beaten on those, and the data allow none larger."
     else:
         why = (
             "It is the smallest size that is not clearly beaten on those by the next few, "

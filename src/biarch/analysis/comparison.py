@@ -13,7 +13,8 @@ from biarch.model.continuing import pairing
 from biarch.model.new_data import NewData
 from biarch.model.result import Fit, Result, as_result
 from biarch.panel.matching import places_in, times_like
-from biarch.prepare.steps import LogScale
+from biarch.prepare.column_scale import ColumnScale
+from biarch.prepare.log_scale import AskedLogScale
 
 OldAndNew = tuple[np.ndarray, np.ndarray]  # each with a row for each archetype
 
@@ -78,6 +79,7 @@ def compare(old: Fit, new: Fit) -> Comparison:
         on_one_scale=_scales(old) == _scales(new),
         _old_titles=_titles(old),
         _new_titles=_titles(new),
+        _nouns=new._nouns,
     )
 
 
@@ -104,8 +106,12 @@ def _titles(result: Result) -> Titles:
     return {(side, name): titles[name] for side, titles in sides.items() for name in titles}
 
 
-def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], bool]]:
-    return {name: (part.transforms, part.tamed) for name, part in result.named_parts.items()}
+def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], str]]:
+    """The transforms of each indicator, and any scale that was chosen after them."""
+    return {
+        name: (part.transforms, part._on_scale if part.tamed or part._first.column_scale else "")
+        for name, part in result.named_parts.items()
+    }
 
 
 def _drawn_curves(part: Result) -> np.ndarray:
@@ -117,8 +123,8 @@ def _cross_sections(part: Result) -> np.ndarray:
 
 
 def _in_units(part: Result, values: np.ndarray) -> np.ndarray:
-    """Off the asinh scale, which each fit learns for itself. Logarithms stay as they are."""
-    return part._first.steps.without(LogScale).undo(values)
+    """Off a scale that a few cells called for. Standard scores and asked logarithms stay."""
+    return part._first.steps.without(AskedLogScale).without(ColumnScale).undo(values)
 
 
 def _paired(

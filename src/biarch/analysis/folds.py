@@ -1,5 +1,7 @@
 """Folds for validation. Each hides a corner: a quarter of the curves, in stretches of time.
 
+The columns of a table are hidden at random, in a way that does not depend on their order.
+
 An anchor is part of the model's specification, so it is never hidden.
 """
 
@@ -11,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from biarch.model.misfit import measure
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import places_in
 from biarch.parallel.lazy import selected
@@ -20,9 +23,11 @@ from biarch.prepare.factors import persistence_of
 from biarch.prepare.filling import Smoothing
 from biarch.prepare.gaps import Gaps
 from biarch.prepare.prepared import Indicator, Prepared
-from biarch.prepare.steps import Context, Holdout
+from biarch.prepare.screening import Screen
+from biarch.prepare.steps import Context, Holdout, Steps
 from biarch.solver.data import Data, positions_among
 from biarch.solver.sampling import draw_luck, priority_sample
+from biarch.solver.shrink import canonical_order
 
 FOLDS = 4
 NO_FOLD = -1
@@ -30,6 +35,7 @@ NO_FOLD = -1
 STRETCHES = 2
 MOST_ITEMS = 400  # curves, and times: more are sampled
 MOST_LEVEL_TIMES = 2000  # from which a curve's level is taken
+TIE_DECIMALS = 9  # standardised columns vary alike but for rounding
 LEAST_CURVES = 3
 LEAST_TIMES = 4
 
@@ -53,6 +59,7 @@ class Fold(NamedTuple):
     ahead: Data  # the kept curves at the held times
     corner: np.ndarray  # as observed
     by_means: np.ndarray  # the corner, as the means of its curves and of its times predict it
+    is_table: bool
 
     @property
     def times(self) -> Data:
@@ -64,9 +71,13 @@ class Fold(NamedTuple):
         squares = np.nan_to_num((self.corner - predicted) ** 2)
         return float(self.curves.row_weights @ squares @ self.ahead.column_weights)
 
+    def has_one_mean(self, two_sided: bool) -> bool:
+        """The columns of a table have levels of their own, which it is no feat to predict."""
+        return two_sided and not self.is_table
+
     def mean(self, two_sided: bool) -> np.ndarray:
         """What is predicted without a model: the grand mean, which is 0 here, or the mean curve."""
-        if two_sided:
+        if self.has_one_mean(two_sided):
             return np.zeros(self.ahead.shape[1])
         return self.ahead.centre(per_column=True)
 
@@ -80,9 +91,15 @@ def make_folds(prepared: Prepared) -> list[Fold]:
         return []
     anchors = prepared.anchors
     rows, counts = _sample(weights, anchors.rows, seed=0)
-    samples = [_Sample(each, rows, weights[rows] * counts, anchors) for each in indicators]
+    orders = [_column_order(indicators[0], anchors)] * len(indicators)
+    if not prepared.settings.two_sided:  # each indicator has columns of its own
+        orders[1:] = (_column_order(each, anchors) for each in indicators[1:])
+    samples = [
+        _Sample(each, rows, weights[rows] * counts, anchors, order)
+        for each, order in zip(indicators, orders, strict=True)
+    ]
     n_folds = min(FOLDS, len(rows))
-    curve_folds = _ranks_by_level(prepared.given, rows) % n_folds
+    curve_folds = _ranks_by_level(prepared, rows, orders[0]) % n_folds
     curve_folds[list(samples[0].anchors.rows)] = NO_FOLD
     folds = []
     for shifted, number in product((False, True), range(n_folds)):
@@ -103,10 +120,34 @@ def _sample(
     return priority_sample(weights, MOST_ITEMS, luck, certain=anchors)
 
 
-def _ranks_by_level(given: Panel, rows: np.ndarray) -> np.ndarray:
+def _column_order(indicator: Indicator, anchors: Anchors) -> np.ndarray:
+    """Of a wide table only those that vary most: the others, such as rare words, show little."""
+    data = indicator.data
+    n_rows, n_columns = data.shape
+    if indicator.panel.positions is not None:
+        return np.arange(n_columns)
+    order = np.random.default_rng(0).permutation(canonical_order(data))
+    if n_columns <= MOST_ITEMS:
+        return order
+    weights = data.row_weights, data.column_weights
+    squares = measure(
+        data.values, np.ones((1, n_rows)), np.zeros((1, n_columns)), *weights
+    ).columns.squares
+    sizes = (squares / (squares.max() or 1)).round(TIE_DECIMALS)
+    sizes[list(anchors.columns)] = np.inf
+    return order[np.sort(np.argsort(-sizes[order], kind="stable")[:MOST_ITEMS])]
+
+
+def _ranks_by_level(prepared: Prepared, rows: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Curves are dealt out by level, so that each fold holds out some of every kind."""
-    step = len(given.times) // MOST_LEVEL_TIMES + 1
-    values = fetch(given.values, rows, slice(None, None, step))
+    first = next(iter(prepared.indicators.values()))
+    if first.panel.positions is None:  # the order in which its columns came must not tip a tie
+        values = fetch(first.panel.values, rows, order)
+    else:
+        step = len(first.given.times) // MOST_LEVEL_TIMES + 1
+        given = _in_memory(first.given, rows, np.arange(0, len(first.given.times), step))
+        values = Steps(tuple(first.steps.of_kind(Screen))).apply(given, Context()).values
+        values = fetch(values, ALL)
     counts = np.count_nonzero(~np.isnan(values), axis=1)
     levels = np.nansum(values, axis=1) / np.maximum(counts, 1)
     return np.argsort(np.argsort(levels, kind="stable"))
@@ -118,9 +159,14 @@ def _side_by_side(parts: list[Fold], blocks: int) -> Fold:
         column_weights = np.hstack([data.column_weights for data in datas])
         return replace(datas[0], values=values, column_weights=column_weights, blocks=blocks)
 
-    train, curves, ahead, corners, by_means = zip(*parts, strict=True)
+    train, curves, ahead, corners, by_means, are_tables = zip(*parts, strict=True)
     return Fold(
-        joined(train), joined(curves), joined(ahead), np.hstack(corners), np.hstack(by_means)
+        joined(train),
+        joined(curves),
+        joined(ahead),
+        np.hstack(corners),
+        np.hstack(by_means),
+        all(are_tables),
     )
 
 
@@ -128,10 +174,18 @@ class _Sample:
     """Some curves of one indicator, at all of its times that have weight or at a sample of them."""
 
     def __init__(
-        self, indicator: Indicator, rows: np.ndarray, weights: np.ndarray, anchors: Anchors
+        self,
+        indicator: Indicator,
+        rows: np.ndarray,
+        weights: np.ndarray,
+        anchors: Anchors,
+        order: np.ndarray,
     ) -> None:
         all_time_weights = indicator.data.column_weights
-        self.columns, counts = _sample(all_time_weights, anchors.columns, seed=1)
+        places, counts = _sample(
+            all_time_weights[order], positions_among(order, anchors.columns), seed=1
+        )
+        self.columns = order[places]
         self.anchors = _among(rows, self.columns, anchors)
         self.indicator = indicator
         self.rows = rows
@@ -189,11 +243,14 @@ class _Sample:
             ahead=ahead,
             corner=observed[np.ix_(held, hidden)],
             by_means=levels[:, None] + ahead.centre(per_column=True),
+            is_table=self.observed.positions is None,
         )
 
     def _hidden_times(self, hidden: np.ndarray) -> pd.Index:
         """A time that was not sampled is hidden with the next one that was."""
         times = self.indicator.panel.times
+        if self.observed.positions is None:
+            return times[self.columns[hidden]]
         next_sampled = np.searchsorted(self.columns, np.arange(len(times)))
         return times[hidden[next_sampled.clip(max=len(hidden) - 1)]]
 

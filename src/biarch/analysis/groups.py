@@ -172,7 +172,7 @@ class GroupsSection(Section):
     def tables(self) -> list[Table]:
         groups = self.groups
         titles = groups.result.curve_titles
-        means = self._means.set_axis([*titles, "curves"], axis=1)
+        means = self._means.set_axis([*titles, f"{groups.result._nouns.curve}s"], axis=1)
         return [
             Table(
                 "groups_alpha",

@@ -39,6 +39,7 @@ FITTED_BADLY = "fitted badly"
 class _Side(NamedTuple):
     """What a model knows of its curves, or of its times."""
 
+    key: str  # "curve" or "time", in the names of files and in the JSON
     noun: str
     names: tuple[str, ...]
     titles: tuple[str, ...]
@@ -77,7 +78,7 @@ class Placed(Displayed):
         counts = summary["status"].iloc[rows].value_counts()
         counted = ", ".join(f"{total:,} {status}" for status, total in counts.items())
         return Table(
-            f"placed_{side.noun}s",
+            f"placed_{side.key}s",
             f"Each {side.noun} as a mixture of the {side.noun} archetypes ({counted})",
             headed(shown, side.noun),
             weights=[*side.titles, "weight", "observed"],
@@ -156,9 +157,10 @@ def apply(result: Fit, table: PanelLike, *, n_jobs: int | None = None) -> Applie
             news = _news(result, new, times)
     if curves is None and times is None:
         span = format_times(result.times)
-        taken = f"new curves at its times ({span[0]} to {span[-1]})"
+        curve, time = result._nouns
+        taken = f"new {curve}s at its {time}s ({span[0]} to {span[-1]})"
         if result.c:
-            taken += f", or new times for its curves ({listing(result.curves, MOST_NAMED)})"
+            taken += f", or new {time}s for its {curve}s ({listing(result.curves, MOST_NAMED)})"
         raise InputError(f"Nothing here can be placed. The model takes {taken}.")
     notes = (*new.notes, *_flagged(curves), *_flagged(times))
     return Applied(curves, times, notes, result, news)
@@ -189,7 +191,8 @@ def _flagged(placed: Placed | None) -> Iterator[str]:
 
 def _placed_curves(result: Result, new: NewData) -> Placed:
     side = _Side(
-        noun="curve",
+        key="curve",
+        noun=result._nouns.curve,
         names=result.curve_archetypes,
         titles=result.curve_titles,
         is_timeline=False,
@@ -205,7 +208,8 @@ def _placed_curves(result: Result, new: NewData) -> Placed:
 
 def _placed_times(result: Result, new: NewData) -> Placed:
     side = _Side(
-        noun="time",
+        key="time",
+        noun=result._nouns.time,
         names=result.time_archetypes,
         titles=result.time_titles,
         is_timeline=result.arrays.positions is not None,
@@ -364,13 +368,13 @@ class PlacedSection(Section):
 
     def files(self) -> dict[str, pd.DataFrame]:
         placed = self.placed
-        noun = placed._side.noun
+        noun = placed._side.key
         table = pd.concat([placed.weights, placed.summary, low_and_high(*placed.range)], axis=1)
         return {f"placed_{noun}s": headed(table, noun)}
 
     def values(self) -> dict[str, Any]:
         placed = self.placed
-        noun = placed._side.noun
+        noun = placed._side.key
         rows = with_labels(placed.summary, noun)
         has_values = rows["flag"] != NO_VALUES
         lists = {"weights": placed.weights, "low": placed.range.low, "high": placed.range.high}

@@ -1,62 +1,29 @@
 """Refitting a model to resamples of its curves, or of blocks of its times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from biarch.model.arrays import Arrays
 from biarch.model.continuing import assignment
+from biarch.model.sample import Sample
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
-from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
-from biarch.solver.sampling import draw_luck, importance_of, priority_sample
+from biarch.solver.data import Data, Solution, by_block, cross_sections
 from biarch.solver.search import Budget
-from biarch.solver.solve import Solver
-from biarch.solver.starts import inherited
-from biarch.solver.tuning import SEARCH_ROWS
+from biarch.solver.shrink import canonical_order
+from biarch.solver.sparse_solve import solver_for
 
-MOST_ITEMS = 2 * SEARCH_ROWS  # curves, and times, that are refitted: as many as are searched whole
 # A refit starts afresh. From the fit's own archetypes, even arbitrary ones would come back.
 BUDGET = Budget(starts=6, patience=0, finalists=2, tol=1e-5)
 FROM_THE_FIT = BUDGET._replace(starts=0)
-CERTAIN = 1e6  # an importance at which an archetype's ingredient is always in the sample
 # An archetype recurs within these shares of its distance from the hull of the others.
 FITTED_REACH = 0.3  # as it is fitted: among three on a circle, a third of all places are as near
 DRAWN_REACH = 0.5  # and as it is drawn, with the noise of its ingredients
-
-
-class Side(NamedTuple):
-    """The curves or the times that are refitted, and the fit's weights on them."""
-
-    items: np.ndarray
-    counts: np.ndarray  # how many each stands for
-    built: np.ndarray  # beta, or theta transposed
-    mixed: np.ndarray  # alpha transposed, or gamma
-
-    @classmethod
-    def of(
-        cls,
-        weights: np.ndarray,
-        built: np.ndarray,
-        mixed: np.ndarray,
-        rmse: np.ndarray,
-        rng: np.random.Generator,
-    ) -> "Side":
-        """All of them or, if they are many, a weighted sample that keeps the extremes."""
-        items = np.arange(len(weights))
-        counts = np.ones(len(weights))
-        if len(weights) > MOST_ITEMS:
-            importance = importance_of(weights, mixed, np.nan_to_num(rmse) ** 2)
-            importance = importance + CERTAIN * built.sum(axis=0)
-            items, counts = priority_sample(importance, MOST_ITEMS, draw_luck(len(weights), rng))
-        mixed = mixed[:, items]
-        # Very many archetypes can have more ingredients than the sample has room for.
-        return cls(items, counts, inherited(built[:, items], mixed, weights[items] > 0), mixed)
 
 
 class Factors(NamedTuple):
@@ -80,42 +47,10 @@ class Refit(NamedTuple):
         return [by_block(core, gamma), cross_sections(alpha, core, len(gamma))]
 
 
-@dataclass(frozen=True)
-class Sample:
-    """What is resampled, in memory."""
-
-    data: Data
-    size: Size
-    curves: Side
-    times: Side
-    n_times: int  # of the whole panel
-
-    @classmethod
-    def of(cls, arrays: Arrays, data: Data, size: Size, rng: np.random.Generator) -> "Sample":
-        n_times = len(data.time_weights)
-        theta = gamma = np.zeros((0, n_times))
-        if arrays.theta is not None and arrays.gamma is not None:
-            theta = arrays.theta.T
-            gamma = arrays.gamma
-        curves = Side.of(data.row_weights, arrays.beta, arrays.alpha.T, arrays.curve_rmse, rng)
-        times = Side.of(data.time_weights, theta, gamma, arrays.time_rmse, rng)
-        # The longer side is cut first, to copy the least.
-        if n_times > data.shape[0]:
-            data = data.transposed().subset(times.items, times.counts).transposed()
-            data = data.subset(curves.items, curves.counts)
-        else:
-            data = data.subset(curves.items, curves.counts)
-            data = data.transposed().subset(times.items, times.counts).transposed()
-        return cls(data, size, curves, times, n_times)
-
-    def drawn(self, beta: np.ndarray, theta: np.ndarray) -> list[np.ndarray]:
-        if not len(theta):
-            return [self.data.mixed(beta)]
-        return [self.data.mixed(beta), self.data.transposed().mixed(theta)]
-
+class Resampler(Sample):
     def own_fit(self, like: Refit, rng: np.random.Generator) -> Refit:
         """What the fit's archetypes descend to, where this is only a sample of the panel."""
-        solver = Solver(self.data, self.size, rng)
+        solver = solver_for(self.data, self.size, rng)
         seed = solver.seed(self.curves.built, self.times.built)
         minimum = solver.minimise(self.size, rng, FROM_THE_FIT, [seed])
         return self._in_order(solver.solution(minimum.found), like)
@@ -126,7 +61,7 @@ class Sample:
         data = draw(rng)
         while not (data.row_weights.any() and data.column_weights.any()):
             data = draw(rng)  # a draw can hit only items of weight 0
-        solver = Solver(data, self.size, rng)
+        solver = solver_for(data, self.size, rng)
         found = solver.minimise(self.size, rng, BUDGET).found
         return self._in_order(solver.solution(solver.untied(self.size, found, BUDGET)), like)
 
@@ -137,12 +72,14 @@ class Sample:
         return replace(self.data, row_weights=self.data.row_weights * (drawn / counts))
 
     def _draw_times(self, rng: np.random.Generator) -> Data:
-        """The circular block bootstrap, with blocks as long as there are blocks."""
+        """The circular block bootstrap, with as many blocks as times in each. Columns go singly."""
         n_times = self.n_times
-        length = round(np.sqrt(n_times))
+        length = round(np.sqrt(n_times)) if self.are_times else 1
         starts = rng.integers(n_times, size=(ceil(n_times / length), 1))
         drawn = (starts + np.arange(length)).ravel()[:n_times] % n_times
         counts = np.bincount(drawn, minlength=n_times)[self.times.items]
+        if not self.are_times:  # so that the same columns are drawn, in whatever order they came
+            counts[canonical_order(self.data)] = counts.copy()
         counts = _with_anchors(counts, self.data.anchor_columns)
         weights = np.tile(self.data.time_weights * counts, self.data.blocks)
         return replace(self.data, column_weights=weights)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biarch.analysis.refits import MOST_ITEMS, Factors, Refit, Sample, run_here, run_on_dask
+from biarch.analysis.refits import Factors, Refit, Resampler, run_here, run_on_dask
 from biarch.errors import InputError
 from biarch.findings.section import Section, Swatch, Table
 from biarch.findings.summary import Block, Displayed
@@ -16,7 +16,9 @@ from biarch.model.fit_sections import FILLED_KEY, headed
 from biarch.model.prose import value_texts
 from biarch.model.ranges import Interval, low_and_high
 from biarch.model.result import Fit, Result, as_result
+from biarch.model.sample import MOST_ITEMS
 from biarch.panel.indicators import under_name
+from biarch.panel.nouns import OF_CURVES, Nouns
 from biarch.parallel.matrices import ALL, is_dask
 from biarch.parallel.threads import using_threads
 from biarch.specification.checks import MOST_RESAMPLES
@@ -53,6 +55,7 @@ class Stability(Displayed):
     archetypes: Interval
     _titles: tuple[str, ...]  # of the curve archetypes, and then of the time archetypes
     _is_anchor: np.ndarray
+    _nouns: Nouns
 
     @property
     def fragile(self) -> pd.Series:
@@ -65,14 +68,21 @@ class Stability(Displayed):
         return self._recurrence["recurrence"].to_numpy() < STABLE
 
     @property
+    def _resampled(self) -> str:
+        return self._nouns.curve if self.resample == "curves" else self._nouns.time
+
+    @property
     def meaning(self) -> str:
-        drawn = "curves" if self.resample == "curves" else "blocks of time"
-        item = "curve" if self.resample == "curves" else "episode"
+        item = self._resampled
+        drawn = f"{item}s"
+        if item == OF_CURVES.time:
+            item = "episode"
+            drawn = "blocks of time"
         return (
             f"The model was fitted afresh to {self.n_resamples} resamples of the {drawn}. Each "
             f"interval holds the middle {self.level:.0%} of the refits, and an archetype recurs "
             "when a refit builds one whose values are close to its own. They show how much the "
-            f"answer depends on which {drawn} are in the panel. They are not confidence intervals: "
+            f"answer depends on which {drawn} are in the data. They are not confidence intervals: "
             "they take the numbers of archetypes as given, ignore measurement error, and can only "
             "miss extremes, never add new ones. A third of the resamples leave out any one "
             f"{item}, so an archetype that rests on one {item}, with no other like it, recurs only "
@@ -90,7 +100,7 @@ class Stability(Displayed):
         return headed(pd.concat(tables), "archetype")
 
     def _verdict(self) -> str:
-        trial = f"In {count(self.n_resamples, 'refit')} on resampled {self.resample}"
+        trial = f"In {count(self.n_resamples, 'refit')} on resampled {self._resampled}s"
         free = self._recurrence["recurrence"].set_axis(self._titles)[~self._is_anchor]
         if free.empty:
             return f"{trial}, only the weights could move, since every archetype is an anchor."
@@ -114,7 +124,7 @@ class Stability(Displayed):
         recurrence = self._recurrence
         heading = "found again in"
         shown = pd.DataFrame(index=pd.Index(self._titles, name="archetype"))
-        shown["kind"] = recurrence["side"].to_numpy()
+        shown["kind"] = recurrence["side"].map(self._nouns._asdict()).to_numpy()
         shown[heading] = recurrence["recurrence"].map(floored_percent).to_numpy()
         shown.loc[self._is_anchor, heading] = "anchor"
         places = recurrence.groupby("side").cumcount()
@@ -172,7 +182,7 @@ def stability(
     with using_threads(n_jobs):
         prepared = result._data("Stability")
         size = prepared.size(result.k, result.c or 0)
-        sample = Sample.of(result.arrays, prepared.data, size, rng)
+        sample = Resampler.of(result.arrays, prepared.data, size, rng)
         columns_of_z = ALL if result.c else sample.times.items
         core = result.arrays.archetypes[:, columns_of_z]
         factors = Factors(sample.curves.mixed, core, sample.times.mixed)
@@ -210,6 +220,7 @@ def stability(
         archetypes=_interval(values, curve_names, result.archetypes.columns[columns_of_z]),
         _titles=result.curve_titles + result.time_titles,
         _is_anchor=result._is_anchor,
+        _nouns=result._nouns,
     )
 
 
@@ -222,10 +233,11 @@ def _in_units(result: Result, values: np.ndarray, columns_of_z: Any) -> np.ndarr
     fits = list(result._fits.values())
     widths = [fit.arrays.archetypes.shape[1] for fit in fits]
     owners = np.repeat(range(len(fits)), widths)[columns_of_z]
+    within = np.concatenate([np.arange(width) for width in widths])[columns_of_z]
     in_units = np.empty(values.shape)
     for place, fit in enumerate(fits):
         own = owners == place
-        in_units[..., own] = fit.steps.undo(fit.standing.undo(values[..., own]))
+        in_units[..., own] = fit.core_in_units(fit.standing.undo(values[..., own]), within[own])
     return in_units
 
 
@@ -273,11 +285,12 @@ class StabilitySection(Section):
                 name = under_name(indicator, result.curve_titles[i])
                 rows.append((name, result.time_titles[j], values[i, j], lows[i, j], highs[i, j]))
                 swatches.append(Swatch("curve", i))
+        sides = f"{result._nouns.curve} archetype", f"at the {result._nouns.time} archetype"
         numbers = ["value", "low", "high"]
         return Table(
             "archetypes_intervals",
             f"The values of the archetypes (Z), with {self.stability.level:.0%} intervals",
-            pd.DataFrame(rows, columns=["curve archetype", "at the time archetype", *numbers]),
+            pd.DataFrame(rows, columns=[*sides, *numbers]),
             caption=FILLED_KEY if (result.archetypes_marks != "").any() else "",
             numbers=numbers,
             swatches=swatches,

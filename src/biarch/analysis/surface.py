@@ -12,13 +12,16 @@ from biarch.model.result import Result
 from biarch.parallel.threads import run_all
 from biarch.prepare.prepared import Prepared
 from biarch.progress import progress
+from biarch.solver.problem import Fits
 from biarch.solver.search import Budget
-from biarch.solver.solve import Minimum, Solver
+from biarch.solver.solve import Minimum
+from biarch.solver.sparse_solve import solver_for
 
 # The price of an archetype, as a share of the TSS: always at least NEGLIGIBLE, and LEAST_GAIN
 # where the RSS does not flatten among the sizes on offer.
 NEGLIGIBLE = 0.0003
 LEAST_GAIN = 0.005
+OF_THE_EXPLAINED = 0.05  # but no more than this, where no size explains much, as of word counts
 NOISE_MARGIN = 1.5  # times what an archetype would take from pure noise
 # A size that starts from its neighbours needs less search than a fit on its own.
 BUDGET = Budget(starts=4, patience=16, returns=8, horizon=60, finalists=4, tol=1e-6)
@@ -38,10 +41,10 @@ class Surface:
         self.rss = np.zeros((len(ks), len(cs)))
         places = list(product(range(len(ks)), range(len(cs))))
         self.sizes = {(i, j): prepared.size(ks[i], cs[j]) for i, j in places}
-        self.found: dict[Place, Minimum] = {}
+        self.seeds: dict[Place, Fits] = {}
         self._rng = np.random.default_rng(prepared.settings.random_state)
         largest = self.sizes[places[-1]]
-        self.solver = Solver(prepared.data, largest, self._rng, prepared.settings.effort)
+        self.solver = solver_for(prepared.data, largest, self._rng, prepared.settings.effort)
         self._generators = dict(zip(places, self._rng.spawn(len(places)), strict=True))
         with progress("Fitting every size", len(places)) as self._advance:
             # The sizes on one diagonal do not start from each other, so they can share the threads.
@@ -52,14 +55,15 @@ class Surface:
         i, j = place
         neighbours = [near for near in ((i - 1, j), (i, j - 1), (i - 1, j - 1)) if min(near) >= 0]
         budget = self._budget if neighbours else None
-        seeds = [self.found[near].seed for near in neighbours]
-        self.found[place] = self.solver.minimise(
-            self.sizes[place], self._generators[place], budget, seeds
-        )
+        seeds = [self.seeds[near] for near in neighbours]
+        minimum = self.solver.minimise(self.sizes[place], self._generators[place], budget, seeds)
+        self.seeds[place] = minimum.seed
+        if not neighbours:
+            self._smallest = minimum
         if self.prepared.is_filled:  # the solver's RSS is then not that of the observed cells
-            self.rss[place] = self._measured(place).misfit.rss
+            self.rss[place] = self._measured(minimum).misfit.rss
         else:
-            self.rss[place] = self.found[place].found.rss
+            self.rss[place] = minimum.found.rss
         self._advance()
 
     @property
@@ -68,8 +72,8 @@ class Surface:
             return STREAMED_BUDGET
         return FAITHFUL_BUDGET if self.solver.faithfulness else BUDGET
 
-    def _measured(self, place: Place) -> Measured:
-        return Measured.of(self.prepared, self.solver.solution(self.found[place].found))
+    def _measured(self, minimum: Minimum) -> Measured:
+        return Measured.of(self.prepared, self.solver.solution(minimum.found))
 
     def best_fit(self, place: Place) -> Result:
         """A full search at one size."""
@@ -77,7 +81,7 @@ class Surface:
         if size.faithfulness:  # the very same as if the size had been given, so no name can differ
             self.solver.release()
             return fit(self.prepared, size)
-        known = [self.found[place].seed]
+        known = [self.seeds[place]]
         return label(self.prepared, searched(self.prepared, size, self.solver, self._rng, known))
 
     def falling(self) -> np.ndarray:
@@ -88,7 +92,7 @@ class Surface:
         """Where the RSS, plus a price for each archetype, is least."""
         prepared = self.prepared
         two_sided = prepared.settings.two_sided
-        misfit = self._measured((0, 0)).misfit
+        misfit = self._measured(self._smallest).misfit
         tss = misfit.tss(misfit.centre(two_sided, prepared.data.blocks))
         # What one more dimension takes from pure noise: the edge of the Marchenko-Pastur law.
         n, m = prepared.data.shape
@@ -97,7 +101,8 @@ class Surface:
         price = max(NOISE_MARGIN * by_luck / archetypes_in_a_dimension, NEGLIGIBLE * tss)
         cheapest = self._cheapest(price)
         if self._is_at_the_edge(cheapest):
-            return self._cheapest(max(price, LEAST_GAIN * tss))
+            least_gain = min(LEAST_GAIN * tss, OF_THE_EXPLAINED * (tss - self.rss.min()))
+            return self._cheapest(max(price, least_gain))
         return cheapest
 
     def _cheapest(self, price: float) -> Place:

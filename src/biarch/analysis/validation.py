@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from biarch.analysis.baselines import hard_clusters, principal_components, rss_of_means
-from biarch.analysis.chance import p_chance
-from biarch.analysis.folds import Fold, make_folds
+from biarch.analysis.chance import p_of_curves
+from biarch.analysis.folds import MOST_ITEMS, Fold, make_folds
 from biarch.analysis.held_out import HeldOut, held_out_variation
+from biarch.analysis.permutation import p_of_table
 from biarch.findings.section import Section, Table
 from biarch.findings.summary import Block, Displayed
 from biarch.model.result import Fit, as_result
 from biarch.parallel.threads import using_threads
+from biarch.prepare.prepared import Prepared
 from biarch.progress import progress
 from biarch.solver.data import Size
 
@@ -43,11 +45,12 @@ class Validation(Displayed):
     Attributes
     ----------
     explained, held_out : float
-        The share explained in sample, and in held-out cells.
+        The share explained in sample, and in held-out cells. For a table, the latter is of the
+        variation about the columns' means.
     explained_by_means : float
         The share that row and column means alone explain, in sample.
     p_chance : float
-        How often unrelated series would move together as much.
+        How often unrelated series would move together as much, or shuffled columns go together.
     """
 
     explained: float
@@ -56,6 +59,7 @@ class Validation(Displayed):
     p_chance: float
     _folds: list[Fold]
     _size: Size
+    _is_table: bool
 
     @property
     def by_chance(self) -> bool:
@@ -100,6 +104,10 @@ class Validation(Displayed):
         return f"{self._judgement}. {self._evidence}"
 
     @property
+    def _subject(self) -> str:
+        return "table" if self._is_table else "panel"
+
+    @property
     def _evidence(self) -> str:
         return " ".join([self._of_means(), self._of_held_out(), self._of_chance()]).strip()
 
@@ -110,7 +118,7 @@ class Validation(Displayed):
         if self.by_chance:
             return Judgement("nothing", "chance could explain this fit")
         if np.isnan(self.held_out + self.p_chance):
-            return Judgement("weak", "the panel is too small to check the fit")
+            return Judgement("weak", f"the {self._subject} is too small to check the fit")
         if self.held_out < SUBSTANTIAL:
             little = "next to none" if self.held_out < SLIGHT else "little"
             return Judgement(
@@ -127,11 +135,16 @@ class Validation(Displayed):
 
     def _of_held_out(self) -> str:
         if np.isnan(self.held_out):
-            return "The panel is too small to hold any of it out."
+            return f"The {self._subject} is too small to hold any of it out."
         model, means = (
             f"{share:.1%}" if share > 0 else "none"
             for share in (self.held_out, self._held_out_by_means)
         )
+        if self._is_table:
+            return (
+                f"In rows and columns that it never saw, the model explains {model} of the "
+                f"variation about the columns' means, and the rows' means {means}."
+            )
         return (
             f"In curves and times that it never saw, the model explains {model} of the variation, "
             f"and those means {means}."
@@ -140,6 +153,12 @@ class Validation(Displayed):
     def _of_chance(self) -> str:
         if np.isnan(self.p_chance):
             return "It is too small to test against chance."
+        if self._is_table:
+            how = "no more" if self.by_chance else "more"
+            return (
+                f"The columns go together {how} than they do when each is shuffled "
+                f"(p = {self.p_chance:.3f})."
+            )
         if self.by_chance:
             return (
                 "Chance could explain this panel: its curves move together no more than unrelated "
@@ -183,7 +202,25 @@ def validate(result: Fit, *, n_jobs: int | None = None) -> Validation:
         folds = make_folds(prepared)
         held_out = HeldOut(folds, size).share(size.k, size.c)
         by_means = 1 - rss_of_means(prepared) / result.tss if result.tss > 0 else np.nan
-        return Validation(result.explained, held_out, by_means, p_chance(prepared), folds, size)
+        p_value = p_chance(prepared)
+        return Validation(
+            result.explained, held_out, by_means, p_value, folds, size, result._is_table
+        )
+
+
+def p_chance(prepared: Prepared) -> float:
+    """Of all the indicators, by Simes' rule. NaN where too little varies."""
+    p_values = np.sort(
+        [
+            p_of_table(each) if each.panel.positions is None else p_of_curves(each)
+            for each in prepared.indicators.values()
+        ]
+    )
+    p_values = p_values[~np.isnan(p_values)]
+    if not len(p_values):
+        return np.nan
+    ranks = np.arange(1, len(p_values) + 1)
+    return float((p_values * len(p_values) / ranks).min())
 
 
 @dataclass
@@ -206,6 +243,12 @@ class ValidationSection(Section):
             "The model was refitted with a quarter of the curves and stretches of time left out, "
             "and then predicted those curves in those stretches. Other models had the same task."
         )
+        if self.validation._is_table:
+            method = (
+                "The model was refitted with a quarter of the rows and of the columns left out, "
+                "and then predicted the cells where those meet. Other models had the same task. "
+                f"Of a wider table, the {MOST_ITEMS} columns that vary most are used."
+            )
         return [method, Table("validation", "", shown, numbers=[heading])]
 
     def files(self) -> dict[str, pd.DataFrame]:

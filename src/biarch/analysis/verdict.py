@@ -26,7 +26,8 @@ class VerdictSection(Section):
     def headline(self) -> str:
         judgement = self._judgement
         if judgement.grade == "nothing":
-            return f"{judgement}, so quote no name, weight or date as a finding."
+            what = "name or weight" if self.result._is_table else "name, weight or date"
+            return f"{judgement}, so quote no {what} as a finding."
         if judgement.grade == "weak":
             dates = ", though you may quote the dates" if self._has_dates() else ""
             return f"{judgement}, so take the names and weights only as a sketch{dates}."

@@ -23,7 +23,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 File = Annotated[
     str,
     typer.Argument(
-        metavar="FILE", help="A table of curves, a .npy or Zarr array, or eurostat:CODE."
+        metavar="FILE",
+        help="A table of curves, a .npy, .npz, .mtx or Zarr array, or eurostat:CODE.",
     ),
 ]
 
@@ -73,11 +74,15 @@ def fit(
     only: o.Only = None,
     drop: o.Drop = None,
     where: o.Where = None,
+    fold: o.Fold = None,
+    frequency: o.Frequency = None,
     transforms: o.Transforms = None,
     smoothing: o.Smooth = None,
     weights: o.Weights = None,
     indicator_weights: o.IndicatorWeights = None,
     even_grid: o.EvenGrid = False,
+    not_times: o.NotTimes = False,
+    scale: o.Scale = None,
     as_is: o.AsIs = False,
     robust: o.Robust = False,
     min_coverage: o.MinCoverage = 0,
@@ -132,6 +137,8 @@ def apply(
     only: o.Only = None,
     drop: o.Drop = None,
     where: o.Where = None,
+    fold: o.Fold = None,
+    frequency: o.Frequency = None,
     out: o.Out = None,
     json: o.Json = False,
     layout: o.Layout = None,
@@ -166,6 +173,8 @@ def update(
     only: o.Only = None,
     drop: o.Drop = None,
     where: o.Where = None,
+    fold: o.Fold = None,
+    frequency: o.Frequency = None,
     value: o.Value = None,
     indicator: o.Indicator = None,
     sheet: o.Sheet = None,

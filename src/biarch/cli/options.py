@@ -117,10 +117,24 @@ EvenGrid = Annotated[
     bool, _data("--even-grid", help="Weigh all times alike, however they are spaced.")
 ]
 AsIs = Annotated[
-    bool, _data("--as-is", help="Neither set gross cells aside nor use the asinh scale.")
+    bool, _data("--as-is", help="Fit the numbers as they are: no screening, and no scale.")
+]
+NotTimes = Annotated[
+    bool, _data("--not-times", help="The columns are features, even if they are numbered.")
+]
+Scale = Annotated[
+    Text,
+    _data(metavar="columns|none", help="Standardise each column (default: if their units differ)."),
+]
+Fold = Annotated[
+    Text, _data(metavar="day|week|year", help="Cut a long series into a curve for each of these.")
+]
+Frequency = Annotated[
+    Text, _data(metavar="F", help="Average to a coarser period: h, D, W, M, Q or Y.")
 ]
 Robust = Annotated[
-    bool, _data("--robust", help="Also set aside lesser faulty cells, and whole faulty curves.")
+    bool,
+    _data("--robust", help="Also set aside cells far from a resistant fit, and faulty curves."),
 ]
 MinCoverage = Annotated[
     float,

@@ -13,11 +13,12 @@ from biarch.io.overrides import Overrides
 from biarch.output import check_folder
 
 SECONDS_TO_CONNECT = 10
+SELECTION = ("where", "only", "drop", "start", "end", "fold", "frequency")
 # A number, or a range. More digits than these would be no mistake of size, but some other.
 _SIZES = re.compile(r"(?P<low>\d{1,6})(-(?P<high>\d{1,6}))?")
 # The last suffix, and before it that of a text which was compressed. A year is no suffix.
 _SUFFIXES = re.compile(
-    r"(\.(csv|tsv|txt|dat|json|parquet|dta|xlsx))?\.[a-z][a-z0-9]*$", re.IGNORECASE
+    r"(\.(csv|tsv|txt|dat|json|parquet|dta|xlsx|mtx))?\.[a-z][a-z0-9]*$", re.IGNORECASE
 )
 
 
@@ -32,7 +33,7 @@ def _given(arguments: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]
 
 
 def reader_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    given = _given(arguments, ["where", "only", "drop", "start", "end", *Overrides.__annotations__])
+    given = _given(arguments, [*SELECTION, *Overrides.__annotations__])
     if "where" in given:
         where = defaultdict(list)
         for name, value in _pairs("--where", "NAME=VALUE", given["where"]):
@@ -54,6 +55,8 @@ def analysis_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
         given["indicator_weights"] = _indicator_weights(given["indicator_weights"])
     if arguments.get("even_grid"):
         given["grid"] = "even"
+    if arguments.get("not_times"):
+        given["grid"] = "none"
     return given
 
 

@@ -66,6 +66,8 @@ def read_panel(
     drop: Names | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
+    frequency: str | None = None,
+    fold: str | None = None,
     value: str | None = None,
     indicator: None = None,
     **overrides: Unpack[OtherOverrides],
@@ -82,6 +84,8 @@ def read_panel(
     drop: Names | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
+    frequency: str | None = None,
+    fold: str | None = None,
     value: Names | None = None,
     indicator: str,
     **overrides: Unpack[OtherOverrides],
@@ -98,6 +102,8 @@ def read_panel(
     drop: Names | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
+    frequency: str | None = None,
+    fold: str | None = None,
     **overrides: Unpack[Overrides],
 ) -> pd.DataFrame | dict[str, pd.DataFrame]: ...
 
@@ -110,6 +116,8 @@ def read_panel(
     drop: Names | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
+    frequency: str | None = None,
+    fold: str | None = None,
     **overrides: Unpack[Overrides],
 ) -> pd.DataFrame | dict[str, pd.DataFrame]:
     """Read a table of curves: curves in rows, times ascending in columns, NaN in the gaps.
@@ -134,6 +142,10 @@ def read_panel(
         The first time, which may be coarser than the data.
     end : str, optional
         The last time.
+    frequency : {"h", "D", "W", "M", "Q", "Y"}, optional
+        Average the values over each hour, day, week, month, quarter or year.
+    fold : {"day", "week", "year"}, optional
+        Then cut each series into a curve for each of these.
     **overrides : str
         `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`,
         `dayfirst`, `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
@@ -149,7 +161,9 @@ def read_panel(
     (17, 237)
     """
     options = Options.of(overrides, where)
-    selection = Selection(only=only, drop=drop, start=start, end=end)
+    selection = Selection(
+        only=only, drop=drop, start=start, end=end, frequency=frequency, fold=fold
+    )
     fetched = _fetch(source)
     # Not through `load_panel`, whose hash would cost another pass over the bytes.
     assembled = assemble(fetched.content, options, selection, fetched.warnings)
@@ -166,6 +180,8 @@ def load_panel(
     drop: Names | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
+    frequency: str | None = None,
+    fold: str | None = None,
     **overrides: Unpack[Overrides],
 ) -> LoadedPanel:
     """Like `read_panel`, with a summary, notes and the provenance in place of warnings.
@@ -184,6 +200,10 @@ def load_panel(
         The first time, which may be coarser than the data.
     end : str, optional
         The last time.
+    frequency : {"h", "D", "W", "M", "Q", "Y"}, optional
+        Average the values over each hour, day, week, month, quarter or year.
+    fold : {"day", "week", "year"}, optional
+        Then cut each series into a curve for each of these.
     **overrides : str
         `layout`, `header`, `time`, `value`, `indicator`, `label`, `sep`, `decimal`, `missing`,
         `dayfirst`, `encoding`, `sheet`, `table` and `time_format`, each of which replaces a guess.
@@ -199,7 +219,9 @@ def load_panel(
     (17, 237)
     """
     options = Options.of(overrides, where)
-    selection = Selection(only=only, drop=drop, start=start, end=end)
+    selection = Selection(
+        only=only, drop=drop, start=start, end=end, frequency=frequency, fold=fold
+    )
     fetched = _fetch(source)
     assembled = assemble(fetched.content, options, selection, fetched.warnings)
     return LoadedPanel(

@@ -77,11 +77,12 @@ def of_archetypes(
 ) -> Iterator[str]:
     """Those that are redundant or idle, and those that rest on filled gaps."""
     values = prepared.panel.values
-    yield from _unused("curve", curve_titles, arrays.alpha.T, values, is_exact)
-    yield from _on_gaps("curve", curve_titles, arrays.filled.mean(axis=1))
+    nouns = prepared.panel.nouns
+    yield from _unused(nouns.curve, curve_titles, arrays.alpha.T, values, is_exact)
+    yield from _on_gaps(nouns.curve, curve_titles, arrays.filled.mean(axis=1))
     if arrays.gamma is not None and arrays.time_archetype_completed is not None:
-        yield from _unused("time", time_titles, arrays.gamma, values.T, is_exact)
-        yield from _on_gaps("time", time_titles, arrays.time_archetype_completed)
+        yield from _unused(nouns.time, time_titles, arrays.gamma, values.T, is_exact)
+        yield from _on_gaps(nouns.time, time_titles, arrays.time_archetype_completed)
 
 
 def _unused(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
+from biarch.parallel.matrices import SparseMatrix
 
 # Of a double's 52 bits of fraction, 24 are kept: seven digits, which survive a trip through text.
 DROPPED_BITS = np.uint64(28)
@@ -26,19 +27,33 @@ class Checksums(NamedTuple):
     @classmethod
     def of(cls, values: Any) -> "Checksums":
         oriented, flipped = by_longer_side(values)
-        tally = Rows(oriented).reduce(partial(_chunk, _keys(0, oriented.shape[1])))
+        keys = _keys(0, oriented.shape[1])
+        if isinstance(oriented, SparseMatrix):  # a 0 has no bits
+            bits = oriented.by_row.copy()
+            bits.data = _bits(bits.data)
+            tally = _tally(bits, keys, first=0)
+        else:
+            tally = Rows(oriented).reduce(partial(_chunk, keys))
         of_rows = (tally.per_row[0] >> SPARE_BITS).astype(float)
         of_columns = (tally.sums[0] >> SPARE_BITS).astype(float)
         return cls(of_columns, of_rows) if flipped else cls(of_rows, of_columns)
 
 
 def _chunk(keys: np.ndarray, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
+    return _tally(_bits(chunk), keys, first)
+
+
+def _tally(bits: Any, keys: np.ndarray, first: int) -> Tally:
+    return Tally((_keys(first, bits.shape[0]) @ bits,), (bits @ keys,))
+
+
+def _bits(chunk: np.ndarray) -> np.ndarray:
     # NaN has many patterns of bits, and so has zero until 0 is added to it.
     canonical = np.where(np.isnan(chunk), np.inf, chunk) + np.float64(0)
     bits = canonical.view(np.uint64)
     bits += HALF_OF_DROPPED
     bits >>= DROPPED_BITS
-    return Tally((_keys(first, len(chunk)) @ bits,), (bits @ keys,))
+    return bits
 
 
 def _keys(first: int, count: int) -> np.ndarray:

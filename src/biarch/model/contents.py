@@ -14,6 +14,7 @@ MAY_HOLD_NAN = {
     "curve_checksums",
     "time_checksums",
     "set_aside",
+    "column_sums",
 }
 
 

@@ -21,7 +21,7 @@ DESCRIPTION_KEY = (
 
 
 def described(result: Estimates, start: int, stop: int) -> str:
-    """Of these columns. It is empty for a result that has no data."""
+    """Of these columns. It is empty for a result that has no data, and for a table."""
     return _by_indicator(result, partial(_against_the_whole, columns=slice(start, stop)))
 
 
@@ -40,7 +40,7 @@ def described_archetypes(result: Estimates) -> list[tuple[str, str]]:
 
 
 def _by_indicator(result: Estimates, phrases_of: Callable[[Estimates], Iterator[str]]) -> str:
-    if not result._has_data:
+    if not result._has_data or result._is_table:
         return ""
     texts = {
         name: ", ".join(phrases_of(part)) for name, part in first_few(result.named_parts).items()

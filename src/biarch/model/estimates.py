@@ -14,6 +14,7 @@ from biarch.model import names
 from biarch.model.arrays import MOSTLY, Arrays
 from biarch.model.evaluation import curves_at
 from biarch.model.indicator_fit import IndicatorFit, Margins, Noise
+from biarch.model.left_out import left_out_errors
 from biarch.model.moments import Moments
 from biarch.model.ranges import Interval, is_open, with_noise
 from biarch.panel.indicators import (
@@ -23,19 +24,22 @@ from biarch.panel.indicators import (
     joined_rows,
     under_name,
 )
+from biarch.panel.nouns import Nouns
 from biarch.panel.times import format_times
 from biarch.parallel.matrices import ALL, fetch
 from biarch.prepare.anchors import Anchors
 from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.log_scale import AskedLogScale, LogScale
 from biarch.prepare.notes import by_indicator
 from biarch.prepare.prepared import InputRows, Prepared
-from biarch.prepare.screening import REASONS
+from biarch.prepare.set_aside import REASONS
 from biarch.prepare.stacking import Standing
-from biarch.prepare.steps import LogScale, Transform
+from biarch.prepare.steps import Transform
 from biarch.specification.settings import Specification
 
 FILLED_MARK = "*"
 ROUNDING = 1e-12  # a curve whose spread is a smaller share of the values does not vary
+NEGLIGIBLE_ERROR = 1e-4  # of the range of the fitted values
 MOST_INDICATORS = 6  # that a page has room to show one by one
 
 Item = TypeVar("Item")
@@ -131,6 +135,16 @@ class Estimates:
         return float(np.median(1 - unexplained))
 
     @property
+    def explained_by_column(self) -> pd.Series:
+        """The share explained of each column, about its own mean. NaN where it does not vary."""
+        tables = {}
+        for name, fit in self._fits.items():
+            rss, tss = fit.column_sums
+            shares = 1 - rss / np.where(tss > 0, tss, np.nan)
+            tables[name] = _table(shares[None], ["explained"], fit.times)
+        return joined_columns(tables).iloc[0]
+
+    @property
     def transforms(self) -> tuple[str, ...]:
         """The steps that the data went through: `"log"`, or `"debt=log"` for an indicator."""
         return tuple(
@@ -141,8 +155,10 @@ class Estimates:
 
     @property
     def tamed(self) -> bool:
-        """Whether a few cells dominated, so that the fit is on the asinh scale."""
-        return any(fit.steps.of_kind(AsinhScale) for fit in self._fits.values())
+        """Whether a few cells dominated, so that the fit is on the log or the asinh scale."""
+        return any(
+            isinstance(fit.steps.scale, LogScale | AsinhScale) for fit in self._fits.values()
+        )
 
     @cached_property
     def namesakes(self) -> tuple[int, ...]:
@@ -234,7 +250,7 @@ class Estimates:
     @property
     def archetypes(self) -> pd.DataFrame:
         """Z: curve archetypes in rows, and time archetypes (or, without them, times) in columns."""
-        return self._like_z(lambda fit: fit.steps.undo(fit.arrays.archetypes))
+        return self._like_z(lambda fit: fit.core_in_units(fit.arrays.archetypes))
 
     @property
     def archetypes_filled(self) -> pd.DataFrame:
@@ -279,7 +295,7 @@ class Estimates:
             tables[name] = pd.DataFrame(
                 {
                     "curve": self.curves[faults.rows],
-                    "time": pd.Series(fit.times[faults.columns]).mask(faults.are_curves),
+                    "time": pd.Series(fit.given_times[faults.columns]).mask(faults.are_curves),
                     "value": faults.values,
                     "reason": np.array(REASONS)[faults.reasons],
                 }
@@ -401,6 +417,17 @@ class Estimates:
         return self._prepared
 
     @cached_property
+    def _left_out_errors(self) -> np.ndarray:
+        return left_out_errors(self._data("Judging the curves"), self.arrays)
+
+    @property
+    def _usual_error(self) -> float:
+        """The median of those. In an exact fit it is more than rounding."""
+        errors = self._left_out_errors[self.arrays.sample_weights > 0]
+        rounding = NEGLIGIBLE_ERROR * np.ptp(self.profiles) + ROUNDING * np.abs(self.profiles).max()
+        return max(float(np.nanmedian(errors)), rounding) or 1.0
+
+    @cached_property
     def _moments(self) -> Moments:
         """Of one indicator's observed values."""
         return Moments.of(self._data("This").panel.values, self._first.steps, self.arrays, ALL)
@@ -432,12 +459,22 @@ class Estimates:
     def _on_scale(self) -> str:
         """Such as ", on the log scale", for a share or an error that is not in the shown units."""
         names = {fit.steps.scale.name for fit in self._fits.values() if fit.steps.scale}
+        if any(fit.column_scale for fit in self._fits.values()):
+            names.add("standardised")
         return f", on the {' and the '.join(sorted(names))} scale" if names else ""
 
     @property
     def _shown_transforms(self) -> tuple[str, ...]:
         """Of one indicator's, those that the shown values have been through."""
-        return self.transforms[:-1] if self._first.steps.of_kind(LogScale) else self.transforms
+        return self.transforms[:-1] if self._first.steps.of_kind(AskedLogScale) else self.transforms
+
+    @property
+    def _nouns(self) -> Nouns:
+        return Nouns.of(self.arrays.positions)
+
+    @property
+    def _is_table(self) -> bool:
+        return self.arrays.positions is None
 
     @property
     def _has_data(self) -> bool:

@@ -39,6 +39,8 @@ def curves_at(fit: IndicatorFit, times: Any, derivative: int) -> pd.DataFrame:
         rest = rest - fit.smoother.evaluate(rest, positions, positions, 0)
     if not derivative:
         values = values + np.array([np.interp(at, positions, curve) for curve in rest])
+        if fit.smoother and fit.smoother.floor is not None:
+            values = np.maximum(values, fit.smoother.floor)
     return pd.DataFrame(fit.steps.undo(values), columns=wanted)
 
 

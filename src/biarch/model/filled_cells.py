@@ -12,7 +12,7 @@ from biarch.parallel.matrices import fetch
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Size, Solution, by_block
 from biarch.solver.problem import WorkingSet
-from biarch.solver.solve import Solver
+from biarch.solver.sparse_solve import AnySolver
 from biarch.solver.starts import inherited
 
 ALMOST = 1.01  # times the RSS on the observed cells
@@ -72,7 +72,7 @@ class Measured(NamedTuple):
 def off_filled_cells(
     prepared: Prepared,
     size: Size,
-    solver: Solver,
+    solver: AnySolver,
     found: WorkingSet,
     earlier: Solution | None = None,
 ) -> Measured:

@@ -12,7 +12,7 @@ from biarch.model.result import Result
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Size, Solution
 from biarch.solver.problem import Fits
-from biarch.solver.solve import Solver
+from biarch.solver.sparse_solve import AnySolver, solver_for
 
 
 def fit(prepared: Prepared, size: Size, earlier: Result | None = None) -> Result:
@@ -32,7 +32,7 @@ def fit(prepared: Prepared, size: Size, earlier: Result | None = None) -> Result
 
 def _solved(prepared: Prepared, size: Size, start: Solution | None) -> Measured:
     rng = np.random.default_rng(prepared.settings.random_state)
-    solver = Solver(prepared.data, size, rng, prepared.settings.effort)
+    solver = solver_for(prepared.data, size, rng, prepared.settings.effort)
     if start is None:
         return searched(prepared, size, solver, rng)
     allowed = Allowed.in_panel(prepared)
@@ -43,7 +43,7 @@ def _solved(prepared: Prepared, size: Size, start: Solution | None) -> Measured:
 def searched(
     prepared: Prepared,
     size: Size,
-    solver: Solver,
+    solver: AnySolver,
     rng: np.random.Generator,
     known: Sequence[Fits] = (),
 ) -> Measured:

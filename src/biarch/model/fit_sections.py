@@ -13,10 +13,13 @@ from biarch.errors import listing
 from biarch.findings.section import Section, Swatch, Table, number_texts, with_texts
 from biarch.findings.wording import count, size_text
 from biarch.model import prose
+from biarch.model.column_section import Columns
 from biarch.model.descriptions import DESCRIPTION_KEY, described_archetypes
 from biarch.model.estimates import FILLED_MARK, Estimates
 from biarch.model.ranges import low_and_high
 from biarch.panel.times import format_times
+from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.log_scale import LogScale
 
 FILLED_KEY = f"{FILLED_MARK} rests mostly on filled gaps"
 LEAST_FILLED_SHOWN = 0.005  # a smaller share would be shown as 0%
@@ -31,6 +34,8 @@ def archetype_sections(
     result: Estimates, full_names: Mapping[str, str] | None = None
 ) -> list[Section]:
     sections: list[Section] = [CurveArchetypes(result, full_names or {})]
+    if result._is_table:
+        sections.append(Columns(result))
     if result.c:
         sections.append(TimeArchetypes(result))
     return [*sections, Values(result)]
@@ -46,12 +51,20 @@ class Screening(Section):
     def sentences(self) -> list[str]:
         fits = self.result._fits.values()
         are_curves = np.concatenate([fit.set_aside.are_curves for fit in fits])
-        totals = {"cell": np.count_nonzero(~are_curves), "curve": np.count_nonzero(are_curves)}
+        curve = self.result._nouns.curve
+        totals = {"cell": np.count_nonzero(~are_curves), curve: np.count_nonzero(are_curves)}
         counts = [count(int(total), noun) for noun, total in totals.items() if total]
         sentences = []
+        if any(fit.column_scale for fit in fits):
+            sentences.append("Each column was standardised, so that its unit does not count.")
         if counts:
             sentences.append(f"Set aside: {' and '.join(counts)}.")
-        if self.result.tamed:
+        if any(fit.steps.of_kind(LogScale) for fit in fits):
+            sentences.append(
+                "The fit is on the log scale, so that a few cells cannot dominate it, "
+                "and the mixing is geometric."
+            )
+        if any(fit.steps.of_kind(AsinhScale) for fit in fits):
             sentences.append(
                 "The fit is on the asinh scale, so that a few cells cannot dominate it."
             )
@@ -62,8 +75,9 @@ class Screening(Section):
         return {"set_aside": set_aside.set_index("curve")} if len(set_aside) else {}
 
     def values(self) -> dict[str, Any]:
+        is_scaled = any(fit.column_scale for fit in self.result._fits.values())
         set_aside = with_texts(self.result.set_aside, "curve", "time")
-        return {"set_aside": set_aside, "tamed": self.result.tamed}
+        return {"set_aside": set_aside, "tamed": self.result.tamed, "scaled_columns": is_scaled}
 
 
 @dataclass
@@ -84,7 +98,7 @@ class Overview(Section):
         by_indicator = [f"{name} {part.explained:z.1%}" for name, part in result.indicators.items()]
         if by_indicator:
             sentences.append(f"By indicator: {listing(by_indicator)}.")
-        typical = result.typical_explained
+        typical = None if result._is_table else result.typical_explained
         if typical is not None and typical < 0:
             sentences.append("The typical curve is described less well than by its own mean.")
         elif typical is not None:
@@ -161,9 +175,10 @@ class CurveArchetypes(Section):
             shown["stands for"] = full_names
         shown["its own weight"] = summary["alpha"].to_numpy()
         shown["built from"] = summary["built_from"].to_numpy()
-        shown["curves it leads"] = summary["leads"].to_numpy()
+        shown[f"{result._nouns.curve}s it leads"] = summary["leads"].to_numpy()
         swatches = [Swatch("curve", place) for place in range(result.k)]
-        return [_archetype_table(self.key, "Curve archetypes", shown, summary, swatches)]
+        title = f"{result._nouns.curve.capitalize()} archetypes"
+        return [_archetype_table(self.key, title, shown, summary, swatches)]
 
     def main_files(self) -> dict[str, pd.DataFrame]:
         result = self.result
@@ -200,11 +215,16 @@ class TimeArchetypes(Section):
         summary = result.time_archetype_summary
         shown = pd.DataFrame(index=pd.Index(result.time_titles, name="name"))
         shown["built from"] = summary["built_from"].to_numpy()
-        is_described = len(shown) > 1 and result._has_data
+        is_described = len(shown) > 1 and result._has_data and not result._is_table
+        if result._is_table:
+            shown["columns it leads"] = (
+                result.time_summary["archetype"].value_counts(sort=False).to_numpy()
+            )
         if is_described:
             shown["observed"] = self._descriptions
         swatches = [Swatch("time", place) for place in range(len(shown))]
-        table = _archetype_table(self.key, "Time archetypes", shown, summary, swatches)
+        title = f"{result._nouns.time.capitalize()} archetypes"
+        table = _archetype_table(self.key, title, shown, summary, swatches)
         if is_described:
             table = replace(table, caption=f"{table.caption} {DESCRIPTION_KEY}".strip())
         return [table]
@@ -260,10 +280,14 @@ class Values(Section):
     result: Estimates
 
     def tables(self) -> list[Table]:
+        if self.result._is_table and not self.result.c:  # Z is then the profiles
+            return []
         return [self._table(name, part) for name, part in self.result.named_parts.items()]
 
     def _table(self, indicator: str, part: Estimates) -> Table:
-        title = "Each curve archetype's value at each time archetype (Z)"
+        title = "Each {} archetype's value at each {} archetype (Z)".format(*part._nouns)
+        if part._first.column_scale:
+            title += ", in standard deviations"
         step = 1
         if not part.c:
             title = "The archetypes' values (Z)"
@@ -273,7 +297,9 @@ class Values(Section):
         if indicator:
             title += f": {indicator}"
         values = part.archetypes.iloc[:, ::step]
-        if part._first.steps.scale:  # the sizes differ too widely to share their decimals
+        if (
+            part._first.steps.scale and not part._first.column_scale
+        ):  # the sizes differ too widely to share their decimals
             texts = values.map(lambda value: number_texts(pd.Series([value]))[0])
         else:
             texts = values.apply(number_texts)

@@ -12,6 +12,8 @@ from biarch.model.filled_cells import Measured
 from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
 from biarch.model.result import Result
 from biarch.model.rival import first_unlike
+from biarch.prepare.column_scale import ColumnMoments
+from biarch.prepare.filling import Smoothing
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Solution, by_block
 
@@ -67,7 +69,7 @@ def _in_order(prepared: Prepared, found: Measured, earlier: Result | None) -> Me
     if earlier is None:
         levels = solution.profiles @ prepared.data.column_weights
         curve_order = np.argsort(levels, kind="stable")
-        time_order = _by_time(solution.theta)
+        time_order = _by_time(solution.theta) if prepared.data.has_order else _by_level(solution)
     else:
         curve_order, time_order = order_like(earlier, prepared, solution)
     # In place, since they can be large.
@@ -88,6 +90,14 @@ def _by_time(theta: np.ndarray) -> np.ndarray:
     largest = theta.round(DECIMALS).argmax(axis=1)
     mean_time = theta @ np.arange(theta.shape[1])
     return np.lexsort((mean_time, largest))
+
+
+def _by_level(solution: Solution) -> np.ndarray:
+    """The column archetypes of a table, by the value that the lowest row archetype has in each."""
+    if not solution.has_time_archetypes:
+        return np.zeros(0, int)
+    lowest = solution.core[solution.core.sum(axis=1).argmin()]
+    return np.argsort(lowest[: len(solution.theta)], kind="stable")
 
 
 def _bridged(prepared: Prepared, gamma: np.ndarray) -> np.ndarray:
@@ -145,7 +155,11 @@ def _indicator_fit(
     [indicator] = alone.indicators.values()
     solution = found.solution
     misfit = found.misfit
-    tss = misfit.tss(misfit.centre(grand_mean=solution.has_time_archetypes))
+    centre = misfit.centre(grand_mean=solution.has_time_archetypes)
+    if indicator.steps.of_kind(Smoothing) and not solution.has_time_archetypes:
+        # No smooth archetype can follow the rough part of the mean curve, so nor may the baseline.
+        centre = ColumnMoments.of(alone.data.values, alone.data.row_weights).means
+    tss = misfit.tss(centre)
     cautions.require_resolved(alone, misfit, tss)
 
     arrays = _arrays(alone, found)
@@ -159,12 +173,14 @@ def _indicator_fit(
         arrays=arrays,
         rss=misfit.rss,
         tss=tss,
+        column_sums=misfit.column_sums,
         stop_reason=stop_reason,
         notes=(*indicator.notes, *warnings),
         cautions=tuple(warnings),
         steps=indicator.steps,
         standing=indicator.standing,
         set_aside=indicator.set_aside,
+        given_times=indicator.given_times,
         noise=Noise.of(alone, arrays, misfit.rss / misfit.mass),
         memory=Memory.of(alone, indicator.steps, arrays),
     )

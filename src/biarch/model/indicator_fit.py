@@ -5,7 +5,7 @@ Whatever takes a further pass over the data is deferred, so that a fit does not 
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,13 @@ from biarch.model.arrays import Arrays
 from biarch.model.checksums import Checksums
 from biarch.model.ranges import margins
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
-from biarch.parallel.matrices import fetch
+from biarch.parallel.matrices import ALL, fetch
+from biarch.prepare.column_scale import ColumnScale
 from biarch.prepare.completion import CurveScores
 from biarch.prepare.factors import persistence_of
 from biarch.prepare.filling import Completion, Smoothing, completion_of
 from biarch.prepare.prepared import Prepared
-from biarch.prepare.screening import SetAside
+from biarch.prepare.set_aside import SetAside
 from biarch.prepare.smoothing import Smoother
 from biarch.prepare.stacking import Standing
 from biarch.prepare.steps import Steps
@@ -78,18 +79,34 @@ class IndicatorFit:
     arrays: Arrays
     rss: float
     tss: float
+    column_sums: np.ndarray  # each column's RSS, and its TSS about its own mean; NaN if not known
     stop_reason: str
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # those of the notes that deserve a look
     steps: Steps
     standing: Standing
     set_aside: SetAside
+    given_times: pd.Index  # the columns of `set_aside`
     noise: Noise
     memory: Memory
 
     @property
     def completion(self) -> Completion:
         return completion_of(self.steps)
+
+    @property
+    def column_scale(self) -> ColumnScale | None:
+        return next(iter(self.steps.of_kind(ColumnScale)), None)
+
+    def core_in_units(self, values: np.ndarray, columns: Any = ALL) -> np.ndarray:
+        """Values like Z, at these of its columns. Mixtures of scaled columns have no unit."""
+        if self.column_scale is None:
+            return self.steps.undo(values)
+        if self.arrays.theta is not None:
+            return values
+        whole = np.zeros((*values.shape[:-1], len(self.times)))
+        whole[..., columns] = values
+        return self.steps.undo(whole)[..., columns]
 
     @property
     def smoother(self) -> Smoother | None:

@@ -10,11 +10,13 @@ import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
 from biarch.parallel.compiling import Matrix, Vector, entry
+from biarch.parallel.matrices import SparseMatrix
 
 Array = np.ndarray
 
 # A residual under 1e-14 of its value is the rounding of floats, and this is that share squared.
 SQUARED_ROUNDING = 1e-28
+COLUMN_ROUNDING = 1e-12  # of its RSS, since its squares are summed about the fitted mean
 LEAST_MASS = 1e-300  # so that a block with no observed cells has a mean of 0
 
 # The rows of the kernel's tables of weighted sums.
@@ -63,6 +65,13 @@ class Misfit(NamedTuple):
         """The total weight of the observed cells."""
         return float(self.column_weights @ self.columns.mass)
 
+    @property
+    def column_sums(self) -> Array:
+        """Each column's RSS, and its sum of squares about its mean, or 0 if that is rounding."""
+        columns = self.columns
+        rounding = COLUMN_ROUNDING * columns.rss + SQUARED_ROUNDING * columns.mass * columns.mean**2
+        return np.array([columns.rss, np.where(columns.squares > rounding, columns.squares, 0)])
+
     def tss(self, centre: Array | float) -> float:
         """The sum of squares about `centre`."""
         within_columns = self.columns.squares
@@ -106,7 +115,10 @@ def measure(
     columns = _Side(profiles, column_weights, column_means)
 
     oriented, flipped = by_longer_side(values)
-    if flipped:
+    if isinstance(values, SparseMatrix) and not np.isnan(values.by_row.data).any():
+        row_sums = _sparse_sums(values.by_row, rows, columns)
+        column_sums = _sparse_sums(values.T.by_row, rows=columns, columns=rows)
+    elif flipped:
         column_sums, row_sums = _pass(oriented, rows=columns, columns=rows)
     else:
         row_sums, column_sums = _pass(oriented, rows, columns)
@@ -115,6 +127,21 @@ def measure(
         columns=Lines.of(column_sums, column_means),
         column_weights=column_weights,
     )
+
+
+def _sparse_sums(matrix: Any, rows: _Side, columns: _Side) -> Array:
+    """Of each row, with the squares multiplied out. Mostly zeros have no level to cancel."""
+    weighted = columns.factor * columns.weights
+    mass = columns.weights.sum()
+    totals = matrix @ columns.weights
+    squares = matrix.power(2) @ columns.weights
+    less_twice_the_data = weighted @ columns.factor.T @ rows.factor - 2 * (matrix @ weighted.T).T
+    sums = np.empty((N_SUMS, len(totals)))
+    sums[MASS] = mass
+    sums[DEVIATIONS] = totals - mass * rows.means
+    sums[SQUARES] = squares - rows.means * (2 * totals - mass * rows.means)
+    sums[RSS] = np.maximum(squares + (rows.factor * less_twice_the_data).sum(axis=0), 0)
+    return sums
 
 
 def _pass(values: Any, rows: _Side, columns: _Side) -> tuple[Array, Array]:

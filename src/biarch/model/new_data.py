@@ -127,6 +127,9 @@ class NewData:
     def curve_values(self) -> Any:
         return self._stacked([part.by_curve.values for part in self.parts])
 
+    def whole_curves(self) -> Any:
+        return self._stacked([part.whole_curves() for part in self.parts])
+
     def time_values(self) -> Any:
         return self._stacked([part.by_time.values.T for part in self.parts])
 
@@ -139,11 +142,10 @@ class NewData:
     def alpha(self) -> np.ndarray:
         """k x curves."""
         result = self.result
-        values = self._stacked([part.whole_curves() for part in self.parts])
         drawn = None
         if result.c:
             drawn = Drawn(result.arrays.archetype_curves, result.settings.faithfulness)
-        return _placed(values, result.profiles, drawn, result.profile_weights)
+        return _placed(self.whole_curves(), result.profiles, drawn, result.profile_weights)
 
     def gamma(self) -> np.ndarray:
         """c x times."""

@@ -78,9 +78,9 @@ class Matched:
             curves = np.full(len(given), -1)
 
         steps = part._first.steps
-        if steps.of_kind(Transform):
-            find_gaps(panel)  # refuses what cannot be transformed
-            if go_by_position(given, part):  # a transform knows a curve by the model's name for it
+        if steps.scaling.in_order:
+            find_gaps(panel)  # refuses what no step can take
+            if go_by_position(given, part):  # a step knows a curve by the model's name for it
                 labels = [part.curves[place] if place >= 0 else None for place in curves]
                 panel = replace(panel, curves=pd.Index(labels, dtype=object))
         weights = np.where(curves >= 0, part.arrays.sample_weights[curves], 0)
@@ -95,7 +95,7 @@ class Matched:
     @property
     def notes(self) -> list[str]:
         transforms = self.part._first.steps.of_kind(Transform)
-        return [*self.panel.notes, *(step.describe() for step in transforms)]
+        return [*self.panel.notes, *(step.describe(self.part._nouns) for step in transforms)]
 
     @property
     def absent_curves(self) -> np.ndarray:

@@ -28,9 +28,9 @@ _PERIOD_NOUNS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "d
 
 
 def column_noun(result: Estimates) -> str:
-    if isinstance(result.times, pd.PeriodIndex):
+    if isinstance(result.times, pd.PeriodIndex) and not result._is_table:
         return _PERIOD_NOUNS.get(result.times.freqstr.partition("-")[0], "period")
-    return "column" if result.arrays.positions is None else "time"
+    return result._nouns.time
 
 
 def value_texts(part: Estimates, values: Any) -> np.ndarray:
@@ -46,7 +46,8 @@ def _shared_decimals(part: Estimates, values: Any) -> int | None:
 
 
 def overview(result: Estimates) -> Iterator[str]:
-    subject = count(len(result.curves), "curve")
+    curve = result._nouns.curve
+    subject = count(len(result.curves), curve)
     if result.indicators:
         subject = f"{series(map(quoted, result.indicators))} for {subject}"
     yield f"The data are {subject}, {_extent(result)}."
@@ -61,11 +62,11 @@ def overview(result: Estimates) -> Iterator[str]:
         return
     if result.c:
         times = _blend(column_noun(result), result.c)
-        yield f"The model describes {_blend('curve', result.k)}, and {times}."
+        yield f"The model describes {_blend(curve, result.k)}, and {times}."
     else:
         yield (
-            f"The model describes {_blend('curve', result.k)}. "
-            "What it has to explain is how the curves differ from each other."
+            f"The model describes {_blend(curve, result.k)}. "
+            f"What it has to explain is how the {curve}s differ from each other."
         )
 
 
@@ -97,11 +98,12 @@ def extreme_curves(result: Estimates, full_names: Mapping[str, str]) -> Iterator
     ]
     if explanations:
         named += f" ({series(explanations)})"
-    yield f"The extreme curves, or archetypes, are {named}."
+    yield f"The extreme {result._nouns.curve}s, or archetypes, are {named}."
     if result.curve_titles + result.time_titles != result.curve_archetypes + result.time_archetypes:
         yield TYPES_KEY
     for name, part in first_few(result.named_parts).items():
-        yield from _lowest_and_highest(name, part)
+        if not part._is_table:  # whose columns have no common level
+            yield from _lowest_and_highest(name, part)
     yield from _followers(result)
 
 
@@ -131,7 +133,7 @@ def _followers(result: Estimates) -> Iterator[str]:
     shares += [f"{curves:,} to {quoted(title)}" for title, curves in others]
     if len(shares) > MOST_NAMED:
         shares[MOST_COUNTED:] = ["the rest to the others"]
-    yield f"Of the curves, {series(shares)}."
+    yield f"Of the {result._nouns.curve}s, {series(shares)}."
 
 
 def extreme_times(result: Estimates, observed: list[tuple[str, str]]) -> Iterator[str]:
@@ -139,6 +141,8 @@ def extreme_times(result: Estimates, observed: list[tuple[str, str]]) -> Iterato
     if result.c == 1 or result.tss <= 0:
         return
     yield f"The extreme {column_noun(result)}s are {series(map(quoted, result.time_titles))}."
+    if result._is_table:
+        return
     if len(result.parts) == 1:  # the descriptions of several indicators are too long for a sentence
         for time, description in observed[:MOST_NAMED]:
             if description:
@@ -190,8 +194,9 @@ def worst_curve(result: Estimates) -> Iterator[str]:
         return
     unit = ", in standard deviations" if len(result.parts) > 1 else result._on_scale
     worst = np.nanargmax(errors)
+    noun = result._nouns.curve
     yield (
-        f"The curve described least well is {quoted(result.curves[worst])}, with a typical error "
+        f"The {noun} described least well is {quoted(result.curves[worst])}, with a typical error "
         f"of {number(errors[worst])}, against {number(np.nanmedian(errors))} for the median "
-        f"curve{unit}."
+        f"{noun}{unit}."
     )

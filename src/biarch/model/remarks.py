@@ -14,7 +14,7 @@ from biarch.panel.times import format_times
 
 MOST_UNDETERMINED_NAMED = 5
 LEAST_OWN_WEIGHT = 0.5 - 1e-6  # of its ingredients on an archetype: half, but for rounding
-FEW_CURVES = ("no curve", "only one curve", "only two curves")
+FEW_CURVES = ("no {}", "only one {}", "only two {}s")
 
 
 @dataclass
@@ -28,10 +28,15 @@ class Remarks(Section):
         result = self.result
         sentences = [*self._of_misleading_names(), *self._of_rival()]
         led = zip(map(quoted, result.curve_titles), result.archetype_summary["leads"], strict=True)
-        few = [f"{title} leads {FEW_CURVES[n]}" for title, n in led if n < len(FEW_CURVES)]
+        curve = result._nouns.curve
+        few = [
+            f"{title} leads {FEW_CURVES[n].format(curve)}"
+            for title, n in led
+            if n < len(FEW_CURVES)
+        ]
         if few and result.k > 1:
-            sentences.append(f"Of the curve archetypes, {listing(few)}.")
-        for noun, labels in self._undetermined().items():
+            sentences.append(f"Of the {curve} archetypes, {listing(few)}.")
+        for noun, labels in zip(result._nouns, self._undetermined().values(), strict=True):
             if not labels:
                 continue
             which = f"the {noun}" if len(labels) == 1 else f"{count(len(labels), noun)}:"
@@ -44,8 +49,10 @@ class Remarks(Section):
     def _of_misleading_names(self) -> Iterator[str]:
         result = self.result
         of_curves, of_times = np.split(_own_weights(result), [result.k])
-        sides = [("curve", result.curve_titles, of_curves), ("time", result.time_titles, of_times)]
-        for noun, titles, own_weights in sides:
+        both_titles = result.curve_titles, result.time_titles
+        for noun, titles, own_weights in zip(
+            result._nouns, both_titles, (of_curves, of_times), strict=True
+        ):
             misleading = np.flatnonzero(own_weights < LEAST_OWN_WEIGHT)
             if not len(misleading) or result.tss <= 0:
                 continue

@@ -109,9 +109,10 @@ class Result(Estimates):
         parts = [f"k={self.k}"]
         if self.c:
             parts.append(f"c={self.c}")
-        parts.append(f"{len(self.curves):,} curves x {len(self.times):,} times")
+        curve, time = self._nouns
+        parts.append(f"{len(self.curves):,} {curve}s x {len(self.times):,} {time}s")
         parts.append(f"{self.explained:.1%} explained")
-        if self.typical_explained is not None:
+        if self.typical_explained is not None and not self._is_table:
             parts.append(f"{self.typical_explained:.1%} of the typical curve")
         return f"Result({', '.join(parts)})"
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.errors import InputError
+from biarch.model.checksums import Checksums
 from biarch.model.misfit import measure
 from biarch.model.new_data import NewData
 from biarch.model.new_indicator import Matched, go_by_position, read_new, with_times
@@ -13,6 +14,7 @@ from biarch.model.result import Result
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
+from biarch.prepare.column_scale import ColumnMoments
 from biarch.prepare.gaps import require_values
 from biarch.prepare.sample_weights import by_label, sample_weights
 
@@ -70,6 +72,18 @@ def in_given_order(result: Result, times: pd.Index, given: Panel) -> np.ndarray:
     return np.argsort(given.times.get_indexer(times))
 
 
+def fair_errors(new: NewData) -> np.ndarray:
+    """Each curve's root mean square error. One that the fit had is known by its values."""
+    result = new.result
+    values = new.curve_values()
+    weights = np.ones(values.shape[0])
+    rows = measure(values, new.alpha(), result.profiles, weights, result.profile_weights).rows
+    given = np.sum([Checksums.of(part.by_curve.values).curves for part in new.parts], axis=0)
+    known = np.sum([part.checksums.curves for part in new.parts], axis=0)
+    own = pd.Series(result._left_out_errors).groupby(known).max().reindex(given).to_numpy()
+    return np.where(np.isnan(own), rows.root_mean(rows.rss), own)
+
+
 def explained_share(new: NewData, given_weights: pd.Series | np.ndarray | None) -> float:
     result = new.result
     curves = new.panel.curves
@@ -78,7 +92,10 @@ def explained_share(new: NewData, given_weights: pd.Series | np.ndarray | None) 
     misfit = measure(
         new.curve_values(), new.alpha(), result.profiles, weights, result.profile_weights
     )
-    tss = misfit.tss(misfit.centre(grand_mean=result.c is not None, blocks=len(result.parts)))
+    centre = misfit.centre(grand_mean=result.c is not None, blocks=len(result.parts))
+    if not result.c and any(fit.smoother for fit in result._fits.values()):  # as in the fit
+        centre = ColumnMoments.of(new.whole_curves(), weights).means
+    tss = misfit.tss(centre)
     if not tss:  # the curves do not differ among themselves
         mean_alpha = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights)
         tss = misfit.tss(mean_alpha @ result.profiles)

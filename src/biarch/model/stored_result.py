@@ -13,13 +13,12 @@ from biarch.model.contents import Contents, Folder, Json
 from biarch.model.estimates import Rival
 from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
 from biarch.model.result import Result
-from biarch.model.stored_steps import read_step, write_step
+from biarch.model.stored_steps import read_set_aside, read_step, write_step
 from biarch.panel.stored_labels import times_from_json, times_to_json
 from biarch.prepare.completion import CurveScores
 from biarch.prepare.factors import Factors
 from biarch.prepare.filling import completion_of
 from biarch.prepare.prepared import InputRows
-from biarch.prepare.screening import REASONS, WHOLE_CURVE, SetAside
 from biarch.prepare.stacking import Standing
 from biarch.prepare.steps import Steps
 from biarch.specification.settings import Specification
@@ -77,6 +76,7 @@ def _write_indicator(fit: IndicatorFit, folder: Folder) -> Json:
         curve_spread=arrays.curve_spread,
         curve_observed=arrays.curve_observed,
         time_rmse=arrays.time_rmse,
+        column_sums=fit.column_sums,
         time_weights=arrays.time_weights,
         positions=arrays.positions,
         scores=curve_scores.scores.mean,
@@ -89,6 +89,9 @@ def _write_indicator(fit: IndicatorFit, folder: Folder) -> Json:
     )
     return {
         "times": times_to_json(fit.times),
+        "given_times": None
+        if fit.given_times.equals(fit.times)
+        else times_to_json(fit.given_times),
         "has_positions": arrays.positions is not None,
         "rss": fit.rss,
         "tss": fit.tss,
@@ -183,6 +186,7 @@ def _read_indicator(
 ) -> IndicatorFit:
     folder = Folder(contents.arrays, prefix)
     times = times_from_json(stored["times"])
+    given_times = times if stored["given_times"] is None else times_from_json(stored["given_times"])
     steps = Steps(tuple(read_step(step, folder, len(times)) for step in stored["steps"]))
     rank = len(completion_of(steps).completer.value.loadings.spread) - 1
     fit = IndicatorFit(
@@ -190,12 +194,16 @@ def _read_indicator(
         arrays=_read_arrays(contents, folder, n_curves, len(times), stored["has_positions"]),
         rss=float(stored["rss"]),
         tss=float(stored["tss"]),
+        column_sums=folder.read("column_sums", 2, len(times)),
         stop_reason=str(stored["stop_reason"]),
         notes=_texts(stored["notes"]),
         cautions=_texts(stored["cautions"]),
         steps=steps,
         standing=Standing(*map(float, stored["standing"])),
-        set_aside=_read_set_aside(folder, stored["n_set_aside"], n_curves, len(times)),
+        set_aside=read_set_aside(
+            folder, "set_aside", stored["n_set_aside"], n_curves, len(given_times)
+        ),
+        given_times=given_times,
         noise=_read_noise(stored),
         memory=_read_memory(folder, n_curves, len(times), rank, n_drawn),
     )
@@ -239,16 +247,6 @@ def _mixtures(weights: np.ndarray, name: str, axis: int) -> np.ndarray:
     if weights.min() < 0 or np.abs(weights.sum(axis) - 1).max() > ROUNDING:
         raise ValueError(f"{name} does not hold mixtures")
     return weights
-
-
-def _read_set_aside(folder: Folder, count: int, n_curves: int, n_times: int) -> SetAside:
-    rows, columns, values, reasons = folder.read("set_aside", len(SetAside._fields), count)
-    is_valid = (rows >= 0) & (rows < n_curves)
-    is_valid &= (columns >= WHOLE_CURVE) & (columns < n_times)
-    is_valid &= (reasons >= 0) & (reasons < len(REASONS))
-    if not is_valid.all():
-        raise ValueError("the cells that were set aside are not valid")
-    return SetAside(rows.astype(int), columns.astype(int), values, reasons.astype(int))
 
 
 def _read_memory(folder: Folder, n_curves: int, n_times: int, rank: int, n_drawn: int) -> Memory:

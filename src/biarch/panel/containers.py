@@ -10,7 +10,12 @@ import pandas as pd
 
 from biarch.errors import InputError
 from biarch.panel.long_table import TIME_NAME
+from biarch.parallel.lazy import HELD_CELLS
+from biarch.parallel.matrices import SparseMatrix
 
+# A few bytes can declare any shape, and some of the work goes by every cell.
+LONGEST_SPARSE_SIDE = 10_000_000
+MOST_SPARSE_CELLS = 10_000_000_000
 BASIS_POINTS = 512  # at which curves that come as a basis expansion are evaluated
 
 
@@ -32,6 +37,33 @@ def is_functional(table: object) -> bool:
 
 def is_xarray(table: object) -> bool:
     return hasattr(type(table), "dims") and hasattr(type(table), "coords")
+
+
+def is_sparse_matrix(table: object) -> bool:
+    """Whether it is one of SciPy's, in any format."""
+    return hasattr(table, "tocsr")
+
+
+def from_sparse_matrix(matrix: Any) -> np.ndarray | SparseMatrix:
+    """A copy, in which an absent entry is 0. A small one is written out, and so fitted exactly."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "bfiu":
+        raise InputError("A sparse matrix must have two dimensions, and hold real numbers.")
+    if (
+        max(matrix.shape) > LONGEST_SPARSE_SIDE
+        or np.prod(matrix.shape, dtype=float) > MOST_SPARSE_CELLS
+    ):
+        rows, columns = matrix.shape
+        raise InputError(
+            f"A sparse matrix of {rows:,} x {columns:,} is beyond the limit of "
+            f"{LONGEST_SPARSE_SIDE:,} on a side and {MOST_SPARSE_CELLS:,} cells."
+        )
+    from scipy.sparse import csr_array  # in whose older matrices `**` is a matrix power
+
+    by_row = csr_array(matrix.tocsr(), dtype=np.float64, copy=True)
+    by_row.sum_duplicates()
+    if np.prod(matrix.shape) <= HELD_CELLS:
+        return by_row.toarray()
+    return SparseMatrix(by_row)
 
 
 def from_other_frame(table: Any) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError
+from biarch.errors import InputError, option
 from biarch.panel import containers
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering, places_in, times_like
@@ -56,7 +56,9 @@ def indicators_of(table: Any) -> dict[str, Any]:
 def _taken_apart(table: Any) -> Mapping[Any, Any]:
     if containers.is_xarray(table):
         return _from_xarray(table)
-    if isinstance(table, Mapping):
+    if isinstance(table, Mapping) and not containers.is_sparse_matrix(
+        table
+    ):  # one format is a dict
         return table
     if containers.is_functional(table):
         return _from_functional(table)
@@ -164,14 +166,16 @@ def on_common_times(panels: list[Panel]) -> list[Panel]:
     alike = _times_of_one_kind(panels)
     if alike is None:
         raise InputError(
-            "Time archetypes need the indicators on times of one kind. "
+            "Time archetypes need the indicators on times of one kind. To average them to one "
+            f"period, read them with {option('frequency', 'Q')} or the like. "
             "Only plain archetype analysis takes a grid for each."
         )
     times = first.append(alike[1:]).unique().sort_values()
     widened = []
     for panel, own in zip(panels, alike, strict=True):
         values = in_places(panel.values.T, places_in(own, times, "time"), len(times)).T
-        widened.append(replace(panel, values=values, times=times, positions=time_positions(times)))
+        positions = None if panel.positions is None else time_positions(times)
+        widened.append(replace(panel, values=values, times=times, positions=positions))
     return widened
 
 

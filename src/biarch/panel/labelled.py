@@ -10,6 +10,7 @@ from biarch.errors import InputError, listing
 from biarch.panel import containers
 from biarch.panel.long_table import ID_NAME, as_long_table, on_grid
 from biarch.panel.matching import is_numbering, times_like
+from biarch.panel.nouns import Nouns
 from biarch.panel.time_parsing import parse_times, read_times, time_kind
 from biarch.panel.time_spellings import CALENDAR_KINDS
 from biarch.panel.times import format_times, time_positions
@@ -35,6 +36,10 @@ class Panel:
     notes: tuple[str, ...] = ()
     # It came as a long table, which has notes if its values were moved to a grid.
     long: bool = False
+
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns.of(self.positions)
 
     def place(self, row: int, column: int) -> str:
         """One cell, as a message names it."""
@@ -73,7 +78,7 @@ class Panel:
 def as_panel(
     table: Any, grid: Any = None, like: pd.Index | None = None, binned: bool = False
 ) -> Panel:
-    """Any accepted input as a panel. `grid` replaces the column labels, or is "even".
+    """Any accepted input as a panel. `grid` replaces the column labels, or is "even" or "none".
 
     New data are read `like` a model's times. If those were `binned`, so is a long table.
     """
@@ -87,6 +92,9 @@ def as_panel(
     if n_rows == 0 or n_columns == 0:
         raise InputError(f"The table is empty: it has {n_rows} rows and {n_columns} columns.")
 
+    is_table = grid is None and containers.is_sparse_matrix(table)
+    if is_table or (isinstance(grid, str) and grid == "none"):
+        return panel
     labels = panel.times
     is_even = isinstance(grid, str) and grid == "even"
     if grid is not None and not is_even:
@@ -128,7 +136,9 @@ def _from_frame(table: pd.DataFrame, like: pd.Index | None, binned: bool) -> Pan
 def _grid_labels(grid: Any, n_columns: int) -> pd.Index:
     has_one_per_column = np.ndim(grid) == 1 and len(grid) == n_columns
     if not has_one_per_column or parse_times(pd.Index(grid)) is None:
-        raise InputError(f'grid must be "even", or one time for each of the {n_columns} columns.')
+        raise InputError(
+            f'grid must be "even", "none", or one time for each of the {n_columns} columns.'
+        )
     return pd.Index(grid)
 
 
@@ -193,7 +203,9 @@ def _with_curve_names(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _as_matrix(table: Any) -> Any:
-    """A NumPy or Dask array of numbers, with NaN where the input is masked."""
+    """A matrix of numbers, with NaN where the input is masked."""
+    if containers.is_sparse_matrix(table):
+        return containers.from_sparse_matrix(table)
     values: Any = table if is_dask(table) else np.asarray(_unmasked(table))
     if values.ndim != 2:
         raise InputError(

@@ -3,6 +3,7 @@
 Times match as instants or as periods, and all else as text.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,14 @@ def _places_by_text(given: pd.Index, model: pd.Index, kind: str) -> np.ndarray:
     distinct = np.flatnonzero(~known.duplicated())
     places = known[distinct].get_indexer(texts)
     return np.where(places == NOT_FOUND, NOT_FOUND, distinct[places])
+
+
+def places_among_texts(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """Where each text is among the known ones, or -1. Lists that are equal may repeat a text."""
+    if tuple(texts) == tuple(known):
+        return np.arange(len(texts))
+    place_of = {text: place for place, text in enumerate(known)}
+    return np.array([place_of.get(text, NOT_FOUND) for text in texts], int)
 
 
 def within(times: pd.Index, span: object) -> np.ndarray:

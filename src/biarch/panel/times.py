@@ -191,6 +191,13 @@ def format_times(times: pd.Index) -> list[str]:
     return texts
 
 
+def time_keys(times: pd.Index) -> list[str]:
+    """A text for each time that depends on no other, and tells the repeated autumn hour apart."""
+    if isinstance(times, pd.DatetimeIndex):
+        return [time.isoformat() for time in times]
+    return format_times(times)
+
+
 def _short_texts(times: pd.Index) -> list[str]:
     if isinstance(times, pd.PeriodIndex):
         return _period_texts(times)

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from biarch.parallel.matrices import ALL, Lazy, Places, fetch, is_dask, places_of, positions_of
+from biarch.parallel.matrices import (
+    ALL,
+    Lazy,
+    Places,
+    SparseMatrix,
+    fetch,
+    is_dask,
+    places_of,
+    positions_of,
+)
 
 HELD_CELLS = 1 << 20  # up to here a copy is small: 8 MB
 _META = np.zeros((0, 0))  # tells Dask what a block is like, which it would find by a trial call
@@ -21,8 +30,10 @@ def selected(values: Any, rows: Any = ALL, columns: Any = ALL) -> Any:
     is_view = both_slices and isinstance(values, np.ndarray)
     if is_view or is_dask(values):  # indexing copies nothing
         return values[rows][:, columns]
-    if rows is ALL and columns is ALL:
+    if both_slices and rows == columns == ALL:
         return values
+    if isinstance(values, SparseMatrix):
+        return _held_if_small(SparseMatrix(values.by_row[rows][:, columns]))
     return _held_if_small(_Selected(values, rows, columns))
 
 

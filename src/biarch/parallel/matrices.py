@@ -1,6 +1,7 @@
 """Reading part of a matrix: an array, a memory map, a Dask array, or one worked out when read."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,24 @@ class _Transposed(Lazy):
     @property
     def T(self) -> Lazy:
         return self.sources[0]
+
+
+class SparseMatrix(Lazy):
+    """A SciPy matrix, of which only the block that is read has its zeros written out."""
+
+    def __init__(self, matrix: Any) -> None:
+        super().__init__(matrix.shape)
+        self.by_row = matrix.tocsr()
+
+    @cached_property
+    def T(self) -> "SparseMatrix":
+        transposed = SparseMatrix(self.by_row.T)
+        vars(transposed)["T"] = self  # which spares a third copy
+        return transposed
+
+    def block(self, rows: Places, columns: Places) -> np.ndarray:
+        lines = self.by_row[rows]
+        return (lines if columns is ALL else lines[:, columns]).toarray()
 
 
 def is_dask(values: Any) -> bool:

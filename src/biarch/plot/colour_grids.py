@@ -16,7 +16,9 @@ from biarch.plot.timeline import Timeline
 
 MOST_COLUMNS = 420  # more times than this are averaged in runs
 _PIXELS_PER_COLUMN = 3  # several, so that uneven times keep their widths
-_MISSING_COLOUR = "#cfcfcf"
+MISSING_COLOUR = "#cfcfcf"
+SEQUENTIAL = "YlOrBr"
+DIVERGING = "RdBu_r"
 
 # In points.
 _CELL_PADDING_ACROSS = 6
@@ -26,6 +28,14 @@ _BAR_WIDTH = 8  # and as much again lies between the bar and the grid
 
 _LUMA = (0.3, 0.59, 0.11)  # how bright red, green and blue look
 _DARK = 0.5  # a cell with less brightness gets white text
+
+
+def colour_scale(low: float, high: float) -> tuple[Normalize, str]:
+    """The norm and the colour map. Values of both signs are coloured about zero."""
+    if low < 0 < high:
+        reach = max(-low, high)
+        return Normalize(-reach, reach), DIVERGING
+    return Normalize(low, high), SEQUENTIAL
 
 
 def draw_cells(ax: Axes, values: np.ndarray, norm: Normalize, colour_map: str) -> QuadMesh:
@@ -43,7 +53,7 @@ def draw_through_time(
     n_pixels = _PIXELS_PER_COLUMN * MOST_COLUMNS
     pixel_middles = np.linspace(edges[0], edges[-1], 2 * n_pixels + 1)[1::2]
     columns = np.searchsorted(edges, pixel_middles) - 1
-    ax.set_facecolor(_MISSING_COLOUR)  # it shows through the NaNs
+    ax.set_facecolor(MISSING_COLOUR)  # it shows through the NaNs
     image = ax.imshow(
         bin_means(values, bounds)[:, columns],
         cmap=colour_map,

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from biarch.analysis.memberships import as_dates
 from biarch.plot.lettering import LINE_HEIGHT, POINTS_PER_INCH
 
 
@@ -13,9 +14,10 @@ class Dimensions(NamedTuple):
 FULL_WIDTH = 5.6
 BETWEEN_PANELS = 0.9  # room for one panel's ticks, and the next one's title and legend
 MOST_NAMED_ROWS = 60  # a figure grows by a line for each curve, up to this many
+MOST_ROOMY_YEARS = 12  # a calendar grows by a block for each year, up to this many
 MOST_LANES = 4  # trajectories that are drawn by default, and for which the figure grows
 # These show values, so they have a panel for each indicator.
-OF_VALUES = ("archetypes", "episodes", "fitted", "heatmap", "residuals")
+OF_VALUES = ("archetypes", "episodes", "fitted", "heatmap", "matrix", "profiles", "residuals")
 
 _USUAL = Dimensions(FULL_WIDTH, 2.6)
 _FITTED = Dimensions(FULL_WIDTH, 3.8)
@@ -31,6 +33,7 @@ _PER_ARCHETYPE = 0.2  # for its name in the margin
 _LEAST_ROWS_HEIGHT = 1.4
 _LEAST_GROUPS_HEIGHT = 0.8
 _PER_LANE = 1.1
+_PER_YEAR = 0.8
 
 # A grid has roomy cells while it is small. A tall one keeps only the height that its text needs.
 _GRID_BASE = Dimensions(1.8, 0.6)
@@ -56,9 +59,16 @@ def panel_size(figure: str, subject: Any) -> Dimensions:
             return Dimensions(FULL_WIDTH, max(height, _LEAST_ARCHETYPES_HEIGHT))
         case "residuals" if not subject._has_data:
             return _ERROR_LINE
-        case "alpha" | "residuals" if len(subject.curves) > MOST_NAMED_ROWS:
+        case "profiles":
+            height = min(len(subject.times), MOST_NAMED_ROWS) * (LINE_HEIGHT + 2) / POINTS_PER_INCH
+            return Dimensions(FULL_WIDTH, max(height, _LEAST_ROWS_HEIGHT))
+        case "calendar":
+            dates = as_dates(subject.curves)
+            n_years = 1 if dates is None else dates.year.nunique()
+            return Dimensions(FULL_WIDTH, _PER_YEAR * min(n_years, MOST_ROOMY_YEARS))
+        case "alpha" | "matrix" | "residuals" if len(subject.curves) > MOST_NAMED_ROWS:
             return _UNNAMED_ROWS
-        case "alpha" | "residuals":
+        case "alpha" | "matrix" | "residuals":
             height = len(subject.curves) * (LINE_HEIGHT + 1) / POINTS_PER_INCH
             return Dimensions(FULL_WIDTH, max(height, _LEAST_ROWS_HEIGHT))
         case "fitted":

@@ -12,11 +12,20 @@ from biarch.findings.wording import shorten
 from biarch.model.fit_sections import FILLED_KEY
 from biarch.model.prose import value_texts
 from biarch.model.result import Result
-from biarch.plot.colour_grids import colour_bar, draw_cells, draw_through_time, print_cells
+from biarch.parallel.matrices import fetch
+from biarch.plot.colour_grids import (
+    DIVERGING,
+    SEQUENTIAL,
+    colour_bar,
+    colour_scale,
+    draw_cells,
+    draw_through_time,
+    print_cells,
+)
 from biarch.plot.colours import INK, curve_colours, time_colours
 from biarch.plot.dimensions import plot_size
 from biarch.plot.lettering import FONT_SIZE, text_width
-from biarch.plot.plotted_values import fitted_scale, fitted_values, observed_values
+from biarch.plot.plotted_values import fitted_scale
 from biarch.plot.style import area_in_points, middles, name_rows, name_ticks, quiet_axes
 from biarch.plot.subplots import by_indicator
 from biarch.plot.thinning import order_by_archetype, rows_to_read, trace, value_range, worst_rows
@@ -27,8 +36,6 @@ _WORST_KEPT = 5  # a sample always holds the worst-fitted curves, which the read
 _COLOURED_QUANTILE = 0.995  # of the absolute errors, so that a few huge ones do not bleach the rest
 _ROUNDING = 1e-9  # errors under this share of the fitted values must not pass for a pattern
 
-_SEQUENTIAL = "YlOrBr"
-_DIVERGING = "RdBu_r"
 _NAME_GAP = 4  # points between level names
 _SWATCH_TICKS: dict[str, Any] = {"length": 6, "width": 7}
 _STAR_SIZE = 3
@@ -65,11 +72,12 @@ def heatmap(result: Result, ax: Axes | None = None) -> Axes:
             colour_bar(ax, mesh, "Value")
             _star_cells(ax, is_filled)
         _name_time_archetypes(ax, result.time_titles)
+        ax.set_xlabel(f"{result._nouns.time.capitalize()} archetype")
         filled_key = FILLED_KEY
     _name_archetypes(ax.yaxis, result.curve_titles, curve_colours(result.k))
     if is_filled.any():
         ax.set_title(filled_key, loc="right", fontsize=FONT_SIZE)
-    ax.set(ylim=(result.k, 0), ylabel="Curve archetype")
+    ax.set(ylim=(result.k, 0), ylabel=f"{result._nouns.curve.capitalize()} archetype")
     return ax
 
 
@@ -77,13 +85,9 @@ def _colour_scale(result: Result, values: np.ndarray) -> tuple[Normalize, str]:
     """The norm and the colour map for these values of Z."""
     low, high = value_range(values)
     scale = fitted_scale(result)
-    if scale:
-        return FuncNorm((scale.scaled, scale.undo), low, high), _SEQUENTIAL
-    if low < 0 < high:
-        # Values of both signs are coloured about zero, which then means something.
-        reach = max(-low, high)
-        return Normalize(-reach, reach), _DIVERGING
-    return Normalize(low, high), _SEQUENTIAL
+    if scale and not result._first.column_scale:
+        return FuncNorm((scale.scaled, scale.undo), low, high), SEQUENTIAL
+    return colour_scale(low, high)
 
 
 def _star_cells(ax: Axes, is_starred: np.ndarray) -> None:
@@ -99,7 +103,6 @@ def _name_time_archetypes(ax: Axes, names: Sequence[str]) -> None:
     column_width = max(text_width(shorten(name)) for name in names) + _NAME_GAP
     if column_width * len(names) > area_in_points(ax).width:
         slant_names(ax)
-    ax.set_xlabel("Time archetype")
 
 
 def _name_archetypes(axis: Axis, names: Sequence[str], colours: list[str]) -> None:
@@ -135,17 +138,13 @@ def residuals(result: Result, ax: Axes | None = None, *, most: int = MOST_RESIDU
     ax = quiet_axes(ax, plot_size("residuals", result), spines=[])
     rows = rows_to_read(result, most, keep=worst_rows(result, _WORST_KEPT))
     order = order_by_archetype(result.arrays.alpha[rows])
-    fit = fitted_values(result, rows)
-    data = observed_values(result, rows)
-    scale = fitted_scale(result)
-    if scale:
-        fit = scale.scaled(fit)
-        data = scale.scaled(data)
+    fit = result.arrays.alpha[rows] @ result.profiles
+    data = fetch(result._data("This figure", rows).panel.values, rows)
     errors = (data - fit)[order]
 
     large_error = float(np.nanquantile(np.abs(errors), _COLOURED_QUANTILE))
     reach = max(large_error, _ROUNDING * np.abs(fit).max()) or 1.0
-    image = draw_through_time(ax, Timeline(result), errors, Normalize(-reach, reach), _DIVERGING)
+    image = draw_through_time(ax, Timeline(result), errors, Normalize(-reach, reach), DIVERGING)
     is_clipped = bool(np.nanmax(np.abs(errors)) > reach)
     colour_bar(ax, image, f"Observed − fitted{result._on_scale}", clipped=is_clipped)
 
@@ -153,7 +152,7 @@ def residuals(result: Result, ax: Axes | None = None, *, most: int = MOST_RESIDU
         count = f"{len(rows):,}"
         if len(rows) < len(result.curves):
             count += f" of {len(result.curves):,}"
-        ax.set(yticks=[], ylabel=f"{count} curves, by leading archetype")
+        ax.set(yticks=[], ylabel=f"{count} {result._nouns.curve}s, by leading archetype")
     ax.set_ylim(len(rows), 0)
     return ax
 

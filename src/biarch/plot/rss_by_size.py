@@ -17,8 +17,6 @@ from biarch.plot.dimensions import plot_size
 from biarch.plot.lettering import FONT_SIZE
 from biarch.plot.style import legend_of, middles, name_ticks, quiet_axes, round_ticks
 
-_K_LABEL = "Curve archetypes (k)"
-_C_LABEL = "Time archetypes (c)"
 _RSS_LABEL = "Residual sum of squares"
 
 _CHOSEN_WIDTH = 2.0
@@ -65,16 +63,22 @@ def surface(choice: Choice, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _labels(choice: Choice) -> tuple[str, str]:
+    curve, time = choice.result._nouns
+    return f"{curve.capitalize()} archetypes (k)", f"{time.capitalize()} archetypes (c)"
+
+
 def _draw_line(ax: Axes, choice: Choice) -> None:
     marks = _marks(choice)
+    k_label, c_label = _labels(choice)
     if len(choice.rss.columns) > 1:
         rss = choice.rss.iloc[0]
         counts = [mark.c for mark in marks]
-        label = _C_LABEL
+        label = c_label
     else:
         rss = choice.rss.iloc[:, 0]
         counts = [mark.k for mark in marks]
-        label = _K_LABEL
+        label = k_label
     ax.plot(rss.index.to_numpy(), rss.to_numpy(), **_LINE_STYLE)
 
     keys: dict[str, Artist] = {}
@@ -110,7 +114,8 @@ def _draw_grid(ax: Axes, choice: Choice) -> None:
     name_ticks(ax.yaxis, middles(len(rss.index)), rss.index)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    ax.set(ylim=(len(rss), 0), xlabel=_C_LABEL, ylabel=_K_LABEL)
+    k_label, c_label = _labels(choice)
+    ax.set(ylim=(len(rss), 0), xlabel=c_label, ylabel=k_label)
     legend_of(ax, keys)
 
 

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
 from biarch.analysis.groups import Groups
-from biarch.analysis.memberships import as_dates
 from biarch.analysis.regimes import find_regimes, has_regimes
 from biarch.errors import InputError
 from biarch.model.result import Fit, as_result
@@ -29,13 +27,12 @@ from biarch.plot.style import (
     swatches,
 )
 from biarch.plot.thinning import (
-    MOST_TIMES,
     MOST_VECTOR_POINTS,
     bin_bounds,
     bin_means,
     order_by_archetype,
 )
-from biarch.plot.timeline import LEAST_TICKS, Spans, Timeline, tick_dates
+from biarch.plot.timeline import Spans, Timeline
 
 MOST_BARS = 300  # more curves than this share bars
 _WEIGHT_TICKS = [0, 0.25, 0.5, 0.75, 1]
@@ -43,7 +40,6 @@ _WEIGHT_TEXTS = [f"{weight:g}" for weight in _WEIGHT_TICKS]
 _BAR_GAP = 1.6  # points of white between the bars of named curves
 _GROUP_BAR_HEIGHT = 0.85  # of its row
 _HALF_ROW = 0.5
-_ROUNDING = 1e-6  # of a bar's width, so that a day on its edge does not fall into the bar before
 
 _MOSTLY_UNDETERMINED = 0.5  # a bar is hatched if more of its curves or times are undetermined
 _UNDETERMINED_KEY = "left open by gaps"
@@ -72,6 +68,7 @@ def alpha(result: Fit, ax: Axes | None = None) -> Axes:
     result = as_result(result)
     ax = quiet_axes(ax, plot_size("alpha", result), spines=[])
     n_curves = len(result.curves)
+    noun = result._nouns.curve
     colours = curve_colours(result.k)
     order = order_by_archetype(result.arrays.alpha)
     bounds = bin_bounds(n_curves, MOST_BARS)
@@ -84,49 +81,12 @@ def alpha(result: Fit, ax: Axes | None = None) -> Axes:
     else:
         ax.yaxis.set_major_locator(round_ticks(whole=True))
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        ax.set_ylabel("Curves, by leading archetype")
+        ax.set_ylabel(f"{noun.capitalize()}s, by leading archetype")
     ax.set_xticks(_WEIGHT_TICKS, _WEIGHT_TEXTS)
-    ax.set(xlim=(0, 1), ylim=(n_curves, 0), xlabel="Weight on each curve archetype (α)")
+    ax.set(xlim=(0, 1), ylim=(n_curves, 0), xlabel=f"Weight on each {noun} archetype (α)")
 
     undetermined = _undetermined_boxes(bounds, bin_means(result.open_curves[order], bounds))
     _hatch_and_add_legend(ax, _sideways(undetermined), colours, result.curve_titles)
-    return ax
-
-
-def calendar(result: Fit, ax: Axes | None = None) -> Axes:
-    """Where the curves are days: the weights of each day, by its date. Many days share a bar.
-
-    Parameters
-    ----------
-    result : Result, estimator, Choice or Analysis
-        A fit.
-    ax : Axes, optional
-        Where to draw. The default is a new figure.
-
-    Returns
-    -------
-    Axes
-    """
-    result = as_result(result)
-    days = as_dates(result.curves)
-    if days is None:
-        raise InputError("A calendar needs curves whose labels are dates.")
-    ax = quiet_axes(ax, plot_size("calendar", result), spines=[])
-    colours = curve_colours(result.k)
-    order = days.argsort()
-    x = dates.date2num(days.tz_localize(None)[order].to_numpy())
-
-    bar_width = _calendar_bar_width(x)
-    bars = ((x - x[0]) / bar_width + _ROUNDING).astype(int)
-    sums = np.array([np.bincount(bars, column) for column in result.arrays.alpha[order].T])
-    weights = sums / np.maximum(np.bincount(bars), 1)  # a bar without days stays blank
-    edges = x[0] + bar_width * np.arange(bars[-1] + 2)
-    _fill(ax, _layers(edges, weights, _bottoms(weights)), colours)
-
-    tick_dates(ax, dates.AutoDateLocator(minticks=LEAST_TICKS))
-    ax.set_yticks(_WEIGHT_TICKS, _WEIGHT_TEXTS)
-    ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 1), ylabel="Weight on each curve archetype (α)")
-    legend_above(ax, swatches(colours), result.curve_titles)
     return ax
 
 
@@ -158,7 +118,7 @@ def groups(groups: Groups, ax: Axes | None = None) -> Axes:
     ax.tick_params(axis="y", length=0)
     ax.set_xticks(_WEIGHT_TICKS, _WEIGHT_TEXTS)
     ax.set(xlim=(0, 1), ylim=(rows[-1] + _HALF_ROW, -_HALF_ROW))
-    ax.set_xlabel("Mean weight on each curve archetype (α)")
+    ax.set_xlabel(f"Mean weight on each {groups.result._nouns.curve} archetype (α)")
     legend_above(ax, swatches(colours), groups.result.curve_titles)
     return ax
 
@@ -196,7 +156,7 @@ def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Sp
     means = bin_means(weights, bounds)
     _fill(ax, _layers(edges, means, _bottoms(means)), colours)
     ax.set_yticks(_WEIGHT_TICKS, _WEIGHT_TEXTS)
-    ax.set(ylim=(0, 1), ylabel="Weight on each time archetype (γ)")
+    ax.set(ylim=(0, 1), ylabel=f"Weight on each {result._nouns.time} archetype (γ)")
     timeline.shade(ax, spans)
     timeline.label(ax)
 
@@ -208,16 +168,6 @@ def gamma(result: Fit, ax: Axes | None = None, *, spells: bool = True, spans: Sp
     undetermined = _undetermined_boxes(edges, bin_means(is_undetermined, bounds))
     _hatch_and_add_legend(ax, undetermined, colours, result.time_titles, lift=dates_height + 2)
     return ax
-
-
-def _calendar_bar_width(x: np.ndarray) -> float:
-    """The usual step between the dates, or the least multiple of it that MOST_TIMES bars allow."""
-    span = np.ptp(x)
-    if not span:
-        return 1.0
-    step = float(np.median(np.diff(np.unique(x))))
-    n_steps = span / step + 1
-    return step * np.ceil(n_steps / MOST_TIMES)
 
 
 def _bottoms(weights: np.ndarray) -> np.ndarray:

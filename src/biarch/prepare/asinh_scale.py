@@ -17,6 +17,9 @@ from biarch.prepare.steps import Context, Scale
 FEW = 0.01
 DOMINANT = 0.75
 LEAST_CELLS = 100  # below this, a hundredth of them is no cell at all
+# A deviation under TIED of the LARGE quantile of them is rounding, as in a solar panel's nights.
+TIED = 1e-5
+LARGE = 0.9
 SAMPLED_CELLS = 100_000  # enough to settle a median, and quick to sort
 
 
@@ -53,7 +56,8 @@ def median_and_deviation(sample: np.ndarray) -> tuple[float, float]:
     deviations = np.abs(known[known != level] - level)
     if not len(deviations):
         return level, abs(level) or 1.0
-    return level, float(np.median(deviations))
+    is_real = deviations > TIED * np.quantile(deviations, LARGE, method="lower")
+    return level, float(np.median(deviations[is_real]))
 
 
 def share_of_the_few(values: Any, weights: np.ndarray, any_far_out: bool) -> float:

@@ -69,11 +69,15 @@ class Splines:
 
 @dataclass(frozen=True)
 class Fourier:
-    """A constant, then a sine and a cosine of each frequency. `size` is odd."""
+    """A constant, then a sine and a cosine of each frequency. `size` is odd.
+
+    A straight line may follow them, so that a curve need not end where it begins.
+    """
 
     low: float
     period: float
     size: int
+    has_line: bool = False
 
     def functions(self, at: np.ndarray, derivative: int = 0) -> np.ndarray:
         """Each function at each time: times x size."""
@@ -81,14 +85,18 @@ class Fourier:
         # A sine is a cosine a quarter of a turn later, and each derivative is a quarter earlier.
         quarter_turns = derivative - np.arange(self.size) % 2
         phases = np.pi / 2 * quarter_turns
-        return speeds**derivative * np.cos((at - self.low)[:, None] * speeds + phases)
+        waves = speeds**derivative * np.cos((at - self.low)[:, None] * speeds + phases)
+        if not self.has_line:
+            return waves
+        line = np.polynomial.Polynomial([0, 1 / self.period]).deriv(derivative)
+        return np.column_stack([waves, line(at - self.low)])
 
     def evaluate(self, coefficients: np.ndarray, at: np.ndarray, derivative: int) -> np.ndarray:
         return coefficients @ self.functions(at, derivative).T
 
     def roughness(self) -> np.ndarray:
         """The integral of the squared second derivative, up to a factor."""
-        return np.diag(self._frequencies() ** 4.0)
+        return np.diag(np.pad(self._frequencies() ** 4.0, (0, int(self.has_line))))
 
     def _frequencies(self) -> np.ndarray:
         """In cycles per period: 0, 1, 1, 2, 2 and so on."""

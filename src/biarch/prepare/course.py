@@ -57,6 +57,9 @@ def prepare(
 
     weights = keep_covered(settings.min_coverage)
     for draft in drafts:
+        draft.screen(weights)
+    weights = keep_covered(settings.min_coverage)  # a curve may have held only codes
+    for draft in drafts:
         draft.transform(weights)
     weights = keep_covered(0)  # a difference can leave a curve with no value
     anchors.require_values(settings.anchors or (), curves, kept)
@@ -65,13 +68,13 @@ def prepare(
         for draft, panel in zip(drafts, widened, strict=True):
             draft.take(panel)
     n_cells = sum(len(draft.panel.times) for draft in drafts)
-    require_values(n_cells - _values_in_rows(drafts), n_cells, drafts[0].panel.curves, "curve")
+    require_values(
+        n_cells - _values_in_rows(drafts), n_cells, curves[kept], drafts[0].panel.nouns.curve
+    )
 
-    screened_weights = []
+    weights = np.min([draft.without_faulty_curves(weights) for draft in drafts], axis=0)
     for draft in drafts:
-        screened_weights.append(draft.screen(weights))
-        draft.choose_scale(screened_weights[-1], (earlier or {}).get(draft.name))
-    weights = np.min(screened_weights, axis=0)
+        draft.choose_scale(weights, (earlier or {}).get(draft.name))
 
     used_times = [draft.times_with_values(weights) for draft in drafts]
     if settings.two_sided:
@@ -119,9 +122,12 @@ def _drop_uncovered(drafts: list[Draft], least: float, remarks: list[str]) -> np
     covered = (counts > 0) & (counts >= least * n_times - ROUNDING)
     if covered.all() or not counts.any():  # a table with no value at all is refused later
         return np.ones(len(counts), bool)
+    nouns = drafts[0].panel.nouns
     if not covered.any():
-        raise InputError(f"Every curve has values at under {100 * least:g}% of the times.")
-    remarks.append(notes.dropped(drafts[0].panel.curves[~covered], least))
+        raise InputError(
+            f"Every {nouns.curve} has values at under {100 * least:g}% of the {nouns.time}s."
+        )
+    remarks.append(notes.dropped(drafts[0].panel.curves[~covered], least, nouns))
     for draft in drafts:
         draft.keep_rows(covered)
     return covered
@@ -147,9 +153,10 @@ def _joined(
     if not is_single_panel(indicators):
         said.append(notes.indicator_weights(weights))
     said += remarks
+    first = next(iter(indicators.values()))
     if settings.sample_weight is not None:
-        said.append(notes.WEIGHTED)
-    fixed = _anchors(next(iter(indicators.values())), settings)
+        said.append(notes.weighted(first.panel.nouns))
+    fixed = _anchors(first, settings)
     balanced = _balanced(indicators, weights, settings.two_sided)
     return Prepared(settings, balanced, rows, tuple(said), fixed)
 

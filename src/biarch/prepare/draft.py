@@ -1,6 +1,7 @@
 """One indicator on its way to the solver. Each method fits a step, applies it and keeps it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,19 +11,24 @@ from biarch.panel.labelled import Panel
 from biarch.panel.long_table import refuse_strays
 from biarch.panel.matching import within
 from biarch.panel.times import time_positions
+from biarch.parallel.blocks import first_cell
 from biarch.parallel.lazy import HELD_CELLS
-from biarch.prepare import notes
-from biarch.prepare.asinh_scale import DOMINANT, AsinhScale, share_of_the_few
+from biarch.parallel.matrices import SparseMatrix
+from biarch.prepare import notes, scaling
+from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
 from biarch.prepare.faulty_curves import faulty_curves
 from biarch.prepare.filling import Completion, Smoothing
 from biarch.prepare.fingerprint import Fingerprint
 from biarch.prepare.gaps import find_gaps, require_values
+from biarch.prepare.log_scale import AskedLogScale
 from biarch.prepare.prepared import Indicator
 from biarch.prepare.quadrature import quadrature_weights
-from biarch.prepare.screening import NOTHING_SET_ASIDE, Screen
+from biarch.prepare.resisting import Resisting
+from biarch.prepare.screening import screened
+from biarch.prepare.set_aside import NOTHING_SET_ASIDE, SetAside
 from biarch.prepare.smoothing import choose_smoother
-from biarch.prepare.steps import Context, LogScale, Step, Steps, Transform
+from biarch.prepare.steps import Context, Scale, Step, Steps, Transform
 from biarch.prepare.transforms import Log, parse_transforms
 from biarch.solver.data import Data
 from biarch.specification.settings import Specification
@@ -43,18 +49,26 @@ class Draft:
         self.steps = Steps()
         self.set_aside = NOTHING_SET_ASIDE
         self.any_far_out = False
+        self.far_values: list[str] = []
         self.given = replace(given, notes=())
         with about(name):
             self.panel = self.given.with_columns(given.time_order())
+            if settings.scale == "columns":  # columns in units of their own make no curve
+                self.panel = replace(self.panel, positions=None)
             self.gaps = find_gaps(self.panel)
-            self._require_usable_columns()
-        self.fingerprint = None if is_small else Fingerprint(given.values)
+            self._require_values_in_columns()
+            self._refuse_strays()
+        self.given_times = self.panel.times
+        is_copy = is_small or isinstance(given.values, SparseMatrix)
+        self.fingerprint = None if is_copy else Fingerprint(given.values)
 
-    def _require_usable_columns(self) -> None:
-        n_curves = len(self.panel.curves)
+    def _require_values_in_columns(self) -> None:
         if self.panel.positions is None:  # an empty time can be filled from its neighbours
-            require_values(self.gaps.in_columns, n_curves, self.panel.times, "column")
-        elif self.gaps.total and self.settings.grid is None:
+            require_values(self.gaps.in_columns, len(self.panel.curves), self.panel.times, "column")
+
+    def _refuse_strays(self) -> None:
+        n_curves = len(self.panel.curves)
+        if self.panel.positions is not None and self.gaps.total and self.settings.grid is None:
             refuse_strays(self.panel.times, n_curves - self.gaps.in_columns, n_curves)
 
     def take(self, panel: Panel) -> None:
@@ -65,66 +79,68 @@ class Draft:
 
     def keep_rows(self, kept: np.ndarray) -> None:
         self.given = self.given.with_rows(kept)
+        self.set_aside = self.set_aside.among_rows(kept)
         self.take(self.panel.with_rows(kept))
 
     def _applied(self, step: Step, panel: Panel) -> Panel:
         self.steps = self.steps.then(step)
         return step.apply(panel, Context(gaps=self.gaps))
 
+    def screen(self, weights: np.ndarray) -> None:
+        """Cells that cannot be data become gaps, before any other step has seen them."""
+        if self.settings.as_is and not self.settings.robust:
+            return
+        found = screened(self.panel, weights)
+        self._set_aside(found.screen, found.faults)
+        self.any_far_out = found.any_far_out
+        self.far_values = found.far
+        if self.settings.robust:
+            self._set_aside(*Resisting.learn(self.panel, weights))
+        self.notes[:0] = self.panel.notes  # what was done unasked is said first
+        with about(self.name):
+            self._require_values_in_columns()
+
+    def _set_aside(self, step: Step, faults: SetAside) -> None:
+        self.steps = self.steps.then(step)
+        self.set_aside = self.set_aside.joined(faults)
+        self.panel = faults.removed_from(self.panel)
+        self.gaps = self.gaps.with_cells(faults.rows, faults.columns)
+
     def transform(self, weights: np.ndarray) -> None:
         with about(self.name):
             for unfitted in parse_transforms(self.settings.transforms or ()):
                 step = unfitted.learn(self.panel, weights)
                 self.take(self._applied(step, self.panel))
-                self.notes.append(step.describe())
-
-    def screen(self, weights: np.ndarray) -> np.ndarray:
-        """Faulty cells become gaps. A faulty curve is still placed, but loses its weight."""
-        if self.settings.as_is and not self.settings.robust:
-            return weights
-        screen = Screen.of(self.panel.values, weights, self.settings.robust)
-        self.steps = self.steps.then(screen)
-        faults, self.any_far_out = screen.scan(self.panel.values, weights)
-        lacking = self.gaps.with_cells(faults.rows, faults.columns).in_rows
-        # No curve loses its last value.
-        self.set_aside = faults.only(lacking[faults.rows] < len(self.panel.times))
-        self.panel = self.set_aside.removed_from(self.panel)
-        self.gaps = self.gaps.with_cells(self.set_aside.rows, self.set_aside.columns)
-        found = list(self.panel.notes)
-        if self.settings.robust:
-            faulty = faulty_curves(self.panel.values, weights)
-            weights = np.where(faulty, 0, weights)
-            self.set_aside = self.set_aside.with_curves(np.flatnonzero(faulty))
-            if faulty.any():
-                found.append(notes.faulty_curves(self.panel.curves[faulty]))
-        self.notes[:0] = found  # what was done unasked is said first
-        return weights
+                self.notes.append(step.describe(self.panel.nouns))
 
     def choose_scale(self, weights: np.ndarray, earlier: Steps | None) -> None:
-        """A fit that continues an `earlier` one keeps its scale, so the two can be compared."""
-        if not self.settings.as_is:
-            self._allow_for_extremes(weights, earlier)
         transforms = self.steps.of_kind(Transform)
-        ends_in_log = bool(transforms) and isinstance(transforms[-1], Log)
-        was_undone = earlier is None or bool(earlier.of_kind(LogScale))
-        if ends_in_log and was_undone and not self.steps.scale:
-            self.steps = self.steps.then(LogScale())
+        are_logs = bool(transforms) and isinstance(transforms[-1], Log)
+        step, note = scaling.of_columns(self.panel, weights, self.settings, earlier)
+        if step is None and not self.settings.as_is and self.settings.scale != "none":
+            step, note = scaling.of_extremes(
+                self.panel, weights, earlier, self.any_far_out, are_logs
+            )
+        was_undone = earlier is None or bool(earlier.of_kind(AskedLogScale))
+        if are_logs and was_undone and not isinstance(step, Scale):
+            self.steps = self.steps.then(AskedLogScale())
             self.notes.append(notes.LOG_SCALE)
+        if step is not None:
+            self.panel = self._applied(step, self.panel)
+        if self.far_values and not self.steps.scale:  # a logarithmic scale takes them in
+            self.notes.insert(0, notes.far_but_kept(self.far_values))
+        if note:
+            self.notes.insert(0, note)
 
-    def _allow_for_extremes(self, weights: np.ndarray, earlier: Steps | None) -> None:
-        share = share_of_the_few(self.panel.values, weights, self.any_far_out)
-        is_dominated = share > DOMINANT
-        if earlier is None:
-            if is_dominated:
-                self._rescale(AsinhScale.of(self.panel.values, weights), notes.dominated(share))
-        elif scales := earlier.of_kind(AsinhScale):
-            self._rescale(scales[0], "A few cells dominated the earlier fit")
-        elif is_dominated:
-            self.notes.insert(0, notes.linear_scale_kept(share))
-
-    def _rescale(self, scale: AsinhScale, reason: str) -> None:
-        self.panel = self._applied(scale, self.panel)
-        self.notes.insert(0, notes.asinh_scale(scale, reason))
+    def without_faulty_curves(self, weights: np.ndarray) -> np.ndarray:
+        """Under `robust`, such a curve is still placed, but loses its weight."""
+        if not self.settings.robust:
+            return weights
+        faulty = faulty_curves(self.panel.values, weights, self.panel.positions is not None)
+        self.set_aside = self.set_aside.with_curves(np.flatnonzero(faulty))
+        if faulty.any():
+            self.notes.insert(0, notes.faulty_curves(self.panel.curves[faulty], self.panel.nouns))
+        return np.where(faulty, 0, weights)
 
     def times_with_values(self, weights: np.ndarray) -> np.ndarray:
         """A curve of weight 0 has no effect, even on this."""
@@ -141,14 +157,16 @@ class Draft:
         with about(self.name):
             time_weights = self._time_weights(used_times)
             filled = self._smoothed(self._completed(training_weights, sparse), training_weights)
+        has_order = self.panel.positions is not None or self.settings.as_is
         return Indicator(
             given=self.given,
             panel=self.panel,
-            data=Data(filled.values, weights, time_weights),
+            data=Data(filled.values, weights, time_weights, has_order=has_order),
             gaps=self.gaps,
             is_sparse=sparse,
             steps=self.steps,
             set_aside=self.set_aside,
+            given_times=self.given_times,
             notes=tuple(self.notes),
             fingerprint=self.fingerprint,
         )
@@ -172,8 +190,17 @@ class Draft:
             positions=complete.positions,
             weights=weights,
         )
+        smoother = replace(smoother, floor=self._floor())
         self.notes.append(smoother.describe())
         return self._applied(Smoothing(smoother), complete)
+
+    def _floor(self) -> float | None:
+        """What 0 is on the scale that is fitted, if no value lies below it."""
+        scale = self.steps.scale
+        if scale is not None and not isinstance(scale, AsinhScale):  # the log scale has no 0
+            return None
+        zero = 0.0 if scale is None else float(scale.scaled(np.zeros(())))
+        return None if first_cell(self.panel.values, partial(np.greater, zero)) else zero
 
     def _time_weights(self, used: np.ndarray) -> np.ndarray:
         """A time that is not `used` has none, and the others are weighed without it."""

@@ -261,17 +261,20 @@ def _first_guess(
     mean_curve = values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
     centred = (values - mean_curve) * observed
     filled, _ = interpolated(centred, observed, steps)
-    left = _left_singular_vectors(filled, rank)
+    left = _left_singular_vectors(filled, rank, has_order=steps is not None)
     rss = (((filled - left @ (left.T @ filled)) * observed) ** 2).sum()
     noise = max(float(rss / observed.sum()), LEAST_NOISE)
     scores = left * np.sqrt(len(left))  # of mean square 1, like their prior
     return Factors(scores, np.zeros((rank, rank))), noise
 
 
-def _left_singular_vectors(matrix: np.ndarray, rank: int) -> np.ndarray:
+def _left_singular_vectors(matrix: np.ndarray, rank: int, has_order: bool) -> np.ndarray:
     """The leading ones, by a random projection and one step of the power method."""
     rng = np.random.default_rng(0)  # the completion belongs to the data, not to the seed of a fit
-    directions = rng.standard_normal((matrix.shape[1], rank + OVERSAMPLING))
+    if has_order:
+        directions = rng.standard_normal((matrix.shape[1], rank + OVERSAMPLING))
+    else:  # a draw for each column would make the order of a table's columns count
+        directions = matrix.T @ rng.standard_normal((len(matrix), rank + OVERSAMPLING))
     basis = np.linalg.qr(matrix @ directions).Q
     basis = np.linalg.qr(matrix @ (matrix.T @ basis)).Q
     reduced = basis.T @ matrix

@@ -7,9 +7,11 @@ import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.matrices import fetch
-from biarch.prepare.screening import LEAST_VALUES, Range
+from biarch.prepare.row_quantiles import row_quantiles
 
-LEAST_CURVES = 8  # fewer do not show what is usual
+# Fewer do not show what is usual.
+LEAST_CURVES = 8
+LEAST_TIMES = 5
 # Medians over this many times, and this many curves, are close enough to those over all.
 SAMPLED_TIMES = 256
 SAMPLED_CURVES = 100
@@ -19,20 +21,20 @@ APART = 4  # times the distance of the next furthest, so that a long tail is not
 NOISY = 8  # usual steps
 
 
-def faulty_curves(values: Any, weights: np.ndarray) -> np.ndarray:
-    """Whether each curve that has weight is faulty."""
+def faulty_curves(values: Any, weights: np.ndarray, are_times: bool) -> np.ndarray:
+    """Whether each curve that has weight is faulty. The row of a table takes no steps."""
     rows = np.flatnonzero(weights)
     n_times = values.shape[1]
-    if len(rows) < LEAST_CURVES or n_times < LEAST_VALUES:
+    if len(rows) < LEAST_CURVES or n_times < LEAST_TIMES:
         return np.zeros(len(weights), bool)
-    columns = np.unique(np.linspace(0, n_times - 2, SAMPLED_TIMES).astype(int))
+    columns = np.unique(np.linspace(0, n_times - 1, SAMPLED_TIMES).astype(int))
     some_rows = rows[:: len(rows) // SAMPLED_CURVES + 1]
-    median_curve = Range.of(fetch(values, some_rows, columns).T).median
+    median_curve = row_quantiles(fetch(values, some_rows, columns).T)
     distance, step, spread = Rows(values).reduce(partial(_chunk, columns, median_curve)).per_row
     usual_distance = np.quantile(distance[rows], MOST)
     usual_step = np.quantile(step[rows], MOST)
 
-    jitters = (step > NOISY * usual_step) & (step > spread) & (usual_step > 0)
+    jitters = (step > NOISY * usual_step) & (step > spread) & (usual_step > 0) & are_times
     is_loud = spread > 2 * usual_distance
 
     ranked = np.sort(distance[rows])
@@ -46,7 +48,7 @@ def _chunk(columns: np.ndarray, median_curve: np.ndarray, chunk: np.ndarray, *_:
     """Each curve's median distance from the median curve, its next value and its own median."""
     values = chunk[:, columns].astype(float)
     distances = values - median_curve
-    steps = chunk[:, columns + 1] - values
-    deviations = values - Range.of(values).median[:, None]
-    medians = (Range.of(np.abs(each)).median for each in (distances, steps, deviations))
+    steps = chunk[:, columns[:-1] + 1] - values[:, :-1]
+    deviations = values - row_quantiles(values)[:, None]
+    medians = (row_quantiles(np.abs(each)) for each in (distances, steps, deviations))
     return Tally(per_row=tuple(map(np.nan_to_num, medians)))

@@ -7,7 +7,7 @@ import numpy as np
 from biarch.errors import InputError, listing
 from biarch.panel.labelled import Panel
 from biarch.parallel.blocks import Rows, Tally, by_longer_side
-from biarch.parallel.matrices import fetch
+from biarch.parallel.matrices import SparseMatrix, fetch
 
 LARGEST = 1e100  # squares of larger numbers, summed, could overflow
 NOWHERE = -1  # in the place of a column, for a row with no value that is too large
@@ -33,6 +33,8 @@ class Gaps(NamedTuple):
 
 def find_gaps(panel: Panel) -> Gaps:
     """Count the gaps. A value that is infinite, or too large to square, raises InputError."""
+    if isinstance(panel.values, SparseMatrix) and _is_clean(panel.values.by_row.data[None]):
+        return Gaps(*(np.zeros(length, np.int32) for length in panel.values.shape))
     values, flipped = by_longer_side(panel.values)
     tally = Rows(values).reduce(_count_chunk)
     in_rows, too_large = tally.per_row

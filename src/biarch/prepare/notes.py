@@ -8,12 +8,17 @@ import pandas as pd
 from biarch.errors import listing, option
 from biarch.panel.indicators import under_name
 from biarch.panel.labelled import Panel
+from biarch.panel.nouns import Nouns
 from biarch.panel.times import format_times
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.gaps import Gaps
 
 LOG_SCALE = "Values are shown in their own units, in which a mixture is a geometric mean."
-WEIGHTED = "The curves were weighted."
+_STANDARDISED = (
+    "each column was standardised before the fit. Profiles and fitted values are in each column's "
+    "own units; errors, and values that mix columns, are in standard deviations."
+)
+COLUMNS_SCALED = f"So that their units do not count, {_STANDARDISED}"
 UNEVEN = "The times are unevenly spaced, so each was weighted by the width of its cell."
 
 
@@ -31,22 +36,49 @@ def asinh_scale(scale: AsinhScale, reason: str) -> str:
     )
 
 
-def linear_scale_kept(share: float) -> str:
+def log_scale(reason: str) -> str:
     return (
-        f"{dominated(share)}. The fit stays on the earlier fit's scale, so that the two can be "
-        "compared, but a new analysis would use the asinh scale."
+        f"{reason}, so the logarithms were fitted. Values are shown in the data's units, in which "
+        "a mixture is a geometric mean; errors and explained shares are on the log scale. "
+        f"{option('as_is', True)} turns this off."
     )
 
 
-def faulty_curves(curves: pd.Index) -> str:
-    return f"Set aside as unlike all other curves, and placed after the fit: {listing(curves)}."
+def unlike_columns(measure: str, values: np.ndarray, columns: pd.Index) -> str:
+    names = format_times(columns)
+    ends = np.nanargmin(values), np.nanargmax(values)
+    low, high = (f"{float(f'{values[end]:.2g}'):,.12g} ({names[end]})" for end in ends)
+    return (
+        f"The columns' {measure} run from about {low} to {high}, so {_STANDARDISED} "
+        f"{option('scale', 'none')} turns this off."
+    )
 
 
-def dropped(curves: pd.Index, least_coverage: float) -> str:
+def far_but_kept(cells: list[str]) -> str:
+    return f"Kept as real, though far from all other values: {'; '.join(cells)}."
+
+
+def weighted(nouns: Nouns) -> str:
+    return f"The {nouns.curve}s were weighted."
+
+
+def linear_scale_kept(share: float) -> str:
+    return (
+        f"{dominated(share)}. The fit stays on the earlier fit's scale, so that the two can be "
+        "compared, but a new analysis would use the asinh scale or logarithms."
+    )
+
+
+def faulty_curves(curves: pd.Index, nouns: Nouns) -> str:
+    cause = f"unlike all other {nouns.curve}s"
+    return f"Set aside as {cause}, and placed after the fit: {listing(curves)}."
+
+
+def dropped(curves: pd.Index, least_coverage: float, nouns: Nouns) -> str:
     lacking = "no value"
     if least_coverage:
-        lacking = f"values at under {100 * least_coverage:g}% of the times"
-    return f"Dropped curves with {lacking}: {listing(curves)}."
+        lacking = f"values at under {100 * least_coverage:g}% of the {nouns.time}s"
+    return f"Dropped {nouns.curve}s with {lacking}: {listing(curves)}."
 
 
 def excluded(times: pd.Index) -> str:
@@ -68,7 +100,7 @@ def gaps(panel: Panel, found: Gaps, sparse: bool) -> str:
             "given them and the others"
         )
     elif panel.positions is None:
-        method = "Gaps were filled before the fit, from the other curves"
+        method = "Gaps were filled before the fit, from the other rows"
     else:
         method = (
             "Gaps were filled before the fit, from the other curves and from neighbouring times"

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from biarch.errors import InputError
 from biarch.panel.indicators import UNNAMED
@@ -13,7 +14,7 @@ from biarch.parallel.matrices import ALL
 from biarch.prepare.anchors import Anchors
 from biarch.prepare.fingerprint import Fingerprint
 from biarch.prepare.gaps import Gaps
-from biarch.prepare.screening import SetAside
+from biarch.prepare.set_aside import SetAside
 from biarch.prepare.stacking import Standing, stacked
 from biarch.prepare.steps import Steps
 from biarch.solver.data import Data, Size
@@ -37,6 +38,7 @@ class Indicator:
     is_sparse: bool  # each curve has so few values that it was replaced by a smooth one
     steps: Steps
     set_aside: SetAside
+    given_times: pd.Index  # ascending, and before any lag: the columns of `set_aside`
     notes: tuple[str, ...]
     fingerprint: Fingerprint | None  # of the input, unless it was copied
     standing: Standing = Standing()
@@ -66,7 +68,8 @@ class Prepared:
             values = self._stacked([data.values for data in each])
         column_weights = np.concatenate([data.column_weights for data in each])
         blocks = len(each) if self.settings.two_sided else 1
-        return Data(values, each[0].row_weights, column_weights, blocks, *self.anchors)
+        has_order = any(data.has_order for data in each)
+        return Data(values, each[0].row_weights, column_weights, blocks, *self.anchors, has_order)
 
     @cached_property
     def gaps(self) -> Gaps:
@@ -107,8 +110,9 @@ class Prepared:
     def size(self, k: int, c: int) -> Size:
         """What to ask of the solver, checked against the panel."""
         n_curves, n_times = self.data.usable
-        _require_at_most("k", k, n_curves, f"curves (n_samples={n_curves})")
-        _require_at_most("c", c, n_times, f"times (n_features={n_times})")
+        nouns = self.panel.nouns
+        _require_at_most("k", k, n_curves, f"{nouns.curve}s (n_samples={n_curves})")
+        _require_at_most("c", c, n_times, f"{nouns.time}s (n_features={n_times})")
         _require_room("k", k, len(self.anchors.rows), "anchors")
         _require_room("c", c, len(self.anchors.columns), "time anchors")
         archetypoids = self.settings.archetypoids

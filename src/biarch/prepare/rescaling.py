@@ -10,6 +10,7 @@ import pandas as pd
 from biarch.errors import InputError, listing
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import is_numbering, within
+from biarch.panel.nouns import Nouns
 from biarch.panel.times import elapsed
 from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import cellwise, selected
@@ -82,8 +83,8 @@ class Demean(_ByCurve):
     def _rescaled(self, panel: Panel, *moments: np.ndarray) -> Any:
         return cellwise(np.subtract, panel.values, *moments)
 
-    def describe(self) -> str:
-        return "Each curve's own mean was subtracted."
+    def describe(self, nouns: Nouns) -> str:
+        return f"Each {nouns.curve}'s own mean was subtracted."
 
 
 class Standardise(_ByCurve):
@@ -99,8 +100,8 @@ class Standardise(_ByCurve):
         means, deviations = moments
         return cellwise(np.divide, cellwise(np.subtract, panel.values, means), deviations)
 
-    def describe(self) -> str:
-        return "Each curve was standardised to mean 0 and standard deviation 1."
+    def describe(self, nouns: Nouns) -> str:
+        return f"Each {nouns.curve} was standardised to mean 0 and standard deviation 1."
 
 
 class Share(_ByCurve):
@@ -113,8 +114,8 @@ class Share(_ByCurve):
     def _rescaled(self, panel: Panel, *moments: np.ndarray) -> Any:
         return cellwise(np.divide, panel.values, *moments)
 
-    def describe(self) -> str:
-        return "Each curve was divided by its own mean."
+    def describe(self, nouns: Nouns) -> str:
+        return f"Each {nouns.curve} was divided by its own mean."
 
 
 class Rebase(Share):
@@ -141,7 +142,7 @@ class Rebase(Share):
         # A base of 0 is refused, whereas NaN would turn the whole curve into gaps.
         return np.where(has_values, np.nan_to_num(bases) / INDEX_BASE, np.nan)
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         return f"Each curve became an index that is {INDEX_BASE} in {self.argument}."
 
 
@@ -165,8 +166,8 @@ class Detrend(_ByCurve):
             return panel.times.asi8.astype(float)
         return elapsed(panel.times)
 
-    def describe(self) -> str:
-        return "Each curve's own least-squares line was subtracted."
+    def describe(self, nouns: Nouns) -> str:
+        return f"Each {nouns.curve}'s own least-squares line was subtracted."
 
 
 def _curve_keys(curves: pd.Index) -> list[str]:

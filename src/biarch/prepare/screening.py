@@ -1,250 +1,155 @@
-"""Finding the cells that are faults and not data. They are set aside as gaps.
+"""The first step: cells that cannot be data become gaps. It judges the values as they are given."""
 
-The *range* of some values is here always their 5 to 95% range.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from biarch.panel.labelled import Panel
+from biarch.panel.matching import places_among_texts
 from biarch.panel.times import format_times
-from biarch.parallel.blocks import Rows, Tally
-from biarch.parallel.lazy import patched
-from biarch.parallel.matrices import fetch, sample_of
+from biarch.parallel.blocks import Rows, Tally, first_cell
+from biarch.parallel.matrices import ALL, SparseMatrix, sample_of
+from biarch.prepare.plausible import Plausible
+from biarch.prepare.set_aside import CODE, GROSS_VALUE, NOTHING_SET_ASIDE, SetAside
 from biarch.prepare.steps import Context, Step
 
-TAIL = 0.05
-QUARTILE = 0.25
-LEAST_TRIMMED = 2  # values beyond each end of a range, so that two faults cannot widen it
-LEAST_VALUES = 5  # a curve with fewer has no range of its own
-SAMPLED_CELLS = 100_000  # enough to settle the panel's range, and quick to sort
-
-# A gross cell is far out both in the panel and in its own curve, and its neighbours are ordinary.
-FENCE = 3  # panel ranges beyond the panel's range
-GROSS = 10  # curve ranges from its curve's median
-ORDINARY = 1.5  # ranges from the median, within which a neighbour is ordinary
-DWARFED = 50  # a neighbour is ordinary too if the cell lies this many times as far out
-
-# With `robust`, a lesser fault is one that jumps out of its curve and straight back.
-FAULTY = 1.5  # ranges from the median
-JUMP = 8  # usual steps from its neighbours
-SHOULDER = 0.25  # a real peak lifts a neighbour by at least this share of its height
-REACH = 5  # neighbours on each side
-# Several faults can widen a short curve's range, but not its quartiles. In normal data the range
-# is about 2.4 times the distance between those.
-RANGE_IN_QUARTILES = 3
-LEAST_RANGE_KEPT = 1e-3  # where the quartiles coincide
-
-# Many curves that jump at once show an event.
-COMMON = 0.2  # of the curves
-LEAST_IN_EVENT = 3
-ABOVE_CHANCE = 6  # times the faults that the other times have on average
-
-REASONS = ("gross, isolated value", "isolated jump", "curve unlike all others")
-GROSS_VALUE, ISOLATED_JUMP, FAULTY_CURVE = range(len(REASONS))
-WHOLE_CURVE = -1  # in the place of a column
-MOST_LISTED = 5  # cells in a note
+SAMPLED_CELLS = 100_000  # enough to settle a range, and quick to sort
+MOST_JUDGED_APART = 1000  # columns of a table. A wider one holds like values, such as counts.
+MOST_NAMED = 5  # far values in a note
+MOST_LONE = 5  # cells of a panel. In one column of a table, two are a group already.
 
 
-class SetAside(NamedTuple):
-    """Cells, and whole curves, that are left out of a fit."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-    reasons: np.ndarray  # positions in REASONS
-
-    def only(self, kept: np.ndarray) -> "SetAside":
-        return SetAside(*(part[kept] for part in self))
-
-    def with_curves(self, rows: np.ndarray) -> "SetAside":
-        return SetAside(
-            np.append(self.rows, rows),
-            np.append(self.columns, np.full(len(rows), WHOLE_CURVE)),
-            np.append(self.values, np.full(len(rows), np.nan)),
-            np.append(self.reasons, np.full(len(rows), FAULTY_CURVE)),
-        )
-
-    @property
-    def are_curves(self) -> np.ndarray:
-        return self.columns == WHOLE_CURVE
-
-    def removed_from(self, panel: Panel) -> Panel:
-        """The panel with gaps in these cells, and a note that says so."""
-        if not len(self.rows):
-            return panel
-        values = patched(panel.values, self.rows, self.columns, np.full(len(self.rows), np.nan))
-        return replace(panel, values=values, notes=(*panel.notes, self._note(panel)))
-
-    def _note(self, panel: Panel) -> str:
-        times = format_times(panel.times)
-        total = len(self.rows)
-        places = [
-            f"{panel.curves[self.rows[i]]} at {times[self.columns[i]]} ({self.values[i]:g})"
-            for i in range(min(total, MOST_LISTED))
-        ]
-        if total > MOST_LISTED:
-            places.append(f"and {total - MOST_LISTED:,} more")
-        subject = f"{total:,} cells were set aside as gaps"
-        if total == 1:
-            subject = "1 cell was set aside as a gap"
-        return f"{subject}, being isolated and far from all others: {'; '.join(places)}."
-
-
-NOTHING_SET_ASIDE = SetAside(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
-
-
-class Range(NamedTuple):
-    low: np.ndarray
-    median: np.ndarray
-    high: np.ndarray
-
-    @classmethod
-    def of(cls, lines: np.ndarray, tail: float = TAIL) -> "Range":
-        """Of the observed values in each row. It never leaves out more than a quarter at an end."""
-        ordered = np.sort(lines, axis=1)
-        last = np.maximum((~np.isnan(lines)).sum(axis=1) - 1, 0)
-        trimmed = np.maximum(np.ceil(tail * last), LEAST_TRIMMED)
-        trimmed = np.minimum(trimmed, QUARTILE * last).astype(int)
-        return cls(*ordered[np.arange(len(lines)), [trimmed, last // 2, last - trimmed]])
-
-    @property
-    def width(self) -> np.ndarray:
-        return self.high - self.low
+class Screened(NamedTuple):
+    screen: "Screen"
+    faults: SetAside
+    far: list[str]  # real values that stand alone, in words
+    any_far_out: bool  # whether a sample of the cells could miss some that matter
 
 
 @dataclass(frozen=True)
 class Screen(Step):
-    """The range of a panel's values. `robust` looks for lesser faults too."""
+    """One rule for all cells or, in a table, one for each of the `columns`."""
 
-    low: float
-    high: float
-    robust: bool
-
-    @classmethod
-    def of(cls, values: Any, weights: np.ndarray, robust: bool) -> "Screen":
-        found = Range.of(sample_of(values, weights, SAMPLED_CELLS).reshape(1, -1))
-        return cls(found.low.item(), found.high.item(), robust)
+    rules: tuple[Plausible, ...]
+    columns: tuple[str, ...] = ()
 
     def apply(self, panel: Panel, context: Context) -> Panel:
-        faults, _ = self.scan(panel.values, np.ones(len(panel.curves)))
-        return faults.removed_from(panel)
+        screen = self._for(panel)
+        return screen.faults_among(screen.doubtful(panel.values)).removed_from(panel)
 
-    def for_fold(self, panel: Panel, context: Context) -> Step:
-        """A fold has the gaps of the whole panel, whose events a few curves could not show."""
-        return Step()
+    def _for(self, panel: Panel) -> "Screen":
+        """In the panel's own order. Nothing is known of a new column."""
+        if not self.columns:
+            return self
+        texts = tuple(format_times(panel.times))
+        rules = (*self.rules, Plausible())
+        return Screen(
+            tuple(rules[place] for place in places_among_texts(texts, self.columns)), texts
+        )
 
-    def scan(self, values: Any, weights: np.ndarray) -> tuple[SetAside, bool]:
-        """The faulty cells, and whether any cell may be far out."""
-        tally = Rows(values).reduce(self._scan_chunk)
-        found = SetAside(*tally.per_row)
-        counted = found.only(weights[found.rows] > 0)
-        is_event = _events(counted, int(np.count_nonzero(weights)), values.shape[1])
-        [far_out_chunks] = tally.sums
-        return found.only(~is_event[found.columns]), bool(far_out_chunks)
+    def doubtful(self, values: Any) -> SetAside:
+        """In one pass, the few cells that lie apart or may be codes."""
+        lows, highs = np.array([rule.fences for rule in self.rules]).T
+        inner_codes = np.unique(np.concatenate([rule.inner_codes for rule in self.rules]))
+        return SetAside(*Rows(values).reduce(partial(_chunk, lows, highs, inner_codes)).per_row)
 
-    @property
-    def _width(self) -> float:
-        return self.high - self.low
+    def faults_among(self, doubtful: SetAside) -> SetAside:
+        is_code = np.zeros(len(doubtful.rows), bool)
+        is_absurd = is_code.copy()
+        for rule, own in zip(self.rules, self.owners(doubtful), strict=True):
+            is_code[own] = np.isin(doubtful.values[own], rule.codes)
+            is_absurd[own] = rule.is_absurd(doubtful.values[own])
+        found = doubtful._replace(reasons=np.where(is_code, CODE, GROSS_VALUE))
+        return found.only(is_code | is_absurd)
 
-    def _beyond_fences(self, values: Any) -> Any:
-        reach = FENCE * self._width
-        return (values < self.low - reach) | (values > self.high + reach)
-
-    def _scan_chunk(self, chunk: np.ndarray, _: np.ndarray, first: int) -> Tally:
-        lines = np.arange(len(chunk))
-        if not self.robust:  # only a cell beyond the fences can be a fault, and few chunks have one
-            extremes = np.fmin.reduce(chunk, axis=None), np.fmax.reduce(chunk, axis=None)
-            if not any(map(self._beyond_fences, extremes)):
-                return Tally((np.array(0),), NOTHING_SET_ASIDE)
-            lines = np.flatnonzero(self._beyond_fences(chunk).any(axis=1))
-        found = self._faults_in(fetch(chunk, lines))
-        return Tally((np.array(1),), found._replace(rows=first + lines[found.rows]))
-
-    def _faults_in(self, curves: np.ndarray) -> SetAside:
-        medians, widths = self._medians_and_widths(curves)
-        if self.robust:
-            least_height = FAULTY * np.minimum(widths, self._width)
-        else:
-            least_height = GROSS * widths
-        rows, columns = np.nonzero(np.abs(curves - medians[:, None]) > least_height[:, None])
-        values = curves[rows, columns]
-        neighbours = _neighbours(curves, rows, columns)
-        faulty = gross = self._are_gross(values, neighbours, medians[rows], widths[rows])
-        if self.robust:
-            varies = widths[rows] > 0
-            faulty = gross | (varies & _are_jumps(curves, rows, values, neighbours))
-        reasons = np.where(gross, GROSS_VALUE, ISOLATED_JUMP)
-        return SetAside(rows, columns, values, reasons).only(faulty)
-
-    def _medians_and_widths(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each curve's range. A curve with very few values is measured against the panel."""
-        own = Range.of(curves)
-        too_few = (~np.isnan(curves)).sum(axis=1) < LEAST_VALUES
-        medians = np.where(too_few, (self.low + self.high) / 2, own.median)
-        widths = np.where(too_few, FENCE * self._width / GROSS, own.width)
-        if self.robust:
-            from_quartiles = RANGE_IN_QUARTILES * Range.of(curves, QUARTILE).width
-            widths = np.minimum(widths, from_quartiles + LEAST_RANGE_KEPT * widths)
-        return medians, widths
-
-    def _are_gross(
-        self, values: np.ndarray, neighbours: np.ndarray, medians: np.ndarray, widths: np.ndarray
-    ) -> np.ndarray:
-        heights = np.abs(values - medians)
-        far_in_panel = self._beyond_fences(values) & (self._width > 0)
-        far_in_curve = heights > GROSS * widths
-
-        adjacent = _adjacent(neighbours)
-        ordinary_height = np.maximum(ORDINARY * np.minimum(widths, self._width), heights / DWARFED)
-        is_raised = np.abs(adjacent - medians[:, None]) > ordinary_height[:, None]
-        # A neighbour that holds the very same value is the same fault, and no sign of a real peak.
-        is_repeat = adjacent == values[:, None]
-        isolated = (~is_raised | is_repeat).all(axis=1)
-        return far_in_panel & far_in_curve & isolated
+    def owners(self, cells: SetAside) -> list[np.ndarray]:
+        """For each rule, the positions of the cells that it judges."""
+        if not self.columns:
+            return [np.arange(len(cells.rows))]
+        order = np.argsort(cells.columns, kind="stable")
+        return np.split(order, np.searchsorted(cells.columns[order], range(1, len(self.rules))))
 
 
-def _events(found: SetAside, n_curves: int, n_times: int) -> np.ndarray:
-    """For each time, whether so many curves are far out at once that something really happened."""
-    counts = np.bincount(found.columns, minlength=n_times)
-    by_chance = ABOVE_CHANCE * (len(found.columns) - counts) / n_times
-    many = counts >= max(LEAST_IN_EVENT, COMMON * n_curves) + by_chance
-    lowest = np.full(n_times, np.inf)
-    highest = np.full(n_times, -np.inf)
-    np.minimum.at(lowest, found.columns, found.values)
-    np.maximum.at(highest, found.columns, found.values)
-    # Curves that all show the very same far value show a code, not an event.
-    return many & (highest > lowest)
+def screened(panel: Panel, weights: np.ndarray) -> Screened:
+    """The rules are drafted on a sample, and settled with all the cells that it leaves in doubt."""
+    sample = sample_of(panel.values, weights, SAMPLED_CELLS)
+    is_narrow_table = panel.positions is None and len(panel.times) <= MOST_JUDGED_APART
+    by_column = is_narrow_table and not isinstance(panel.values, SparseMatrix)
+    samples = list(sample.T) if by_column else [sample.ravel()]
+    columns = tuple(format_times(panel.times)) if by_column else ()
+    most_lone = 1 if panel.positions is None else MOST_LONE
+
+    draft = Screen(tuple(Plausible.of(cells, most_lone) for cells in samples), columns)
+    doubtful = draft.doubtful(panel.values)
+    counted = doubtful.only(weights[doubtful.rows] > 0)
+    is_partial = sample.size < np.count_nonzero(weights) * len(panel.times)
+    screen = draft
+    if is_partial and len(counted.rows):
+        each = zip(draft.rules, samples, draft.owners(counted), strict=True)
+        samples = [_with_doubtful(rule, cells, counted.values[own]) for rule, cells, own in each]
+        screen = Screen(tuple(Plausible.of(cells, most_lone) for cells in samples), columns)
+    if not by_column and _are_related(screen.faults_among(counted)):
+        screen = Screen((Plausible.of(samples[0], most_lone=0),))
+
+    faults = screen.faults_among(doubtful)
+    far = _far_but_kept(panel, screen, samples)
+    return Screened(screen, faults, far, any_far_out=len(doubtful.rows) > len(faults.rows))
 
 
-def _neighbours(curves: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The REACH cells on each side, with NaN beyond the ends."""
-    offsets = np.delete(np.arange(-REACH, REACH + 1), REACH)
-    places = columns[:, None] + offsets
-    inside = (places >= 0) & (places < curves.shape[1])
-    return np.where(inside, curves[rows[:, None], np.where(inside, places, 0)], np.nan)
+def _with_doubtful(rule: Plausible, sample: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """Each cell once, though it may be in both."""
+    low, high = rule.fences
+    is_doubtful = (sample < low) | (sample > high) | np.isin(sample, doubtful)
+    return np.append(sample[~is_doubtful], doubtful)
 
 
-def _adjacent(neighbours: np.ndarray) -> np.ndarray:
-    return neighbours[:, REACH - 1 : REACH + 1]
+def _are_related(faults: SetAside) -> bool:
+    """Far values in one curve, or at one time, are not lone: something may well have happened."""
+    lone = faults.only(faults.reasons == GROSS_VALUE)
+    return min(len(set(lone.rows)), len(set(lone.columns))) < len(lone.rows)
 
 
-def _are_jumps(
-    curves: np.ndarray, rows: np.ndarray, values: np.ndarray, neighbours: np.ndarray
-) -> np.ndarray:
-    """Whether each value is far from most of its neighbours, with none of them on the way there."""
-    if curves.shape[1] < 2:
-        return np.zeros(len(rows), bool)
-    # Their quartiles and not their median, from which the first value of a new level is far too.
-    low, _, high = Range.of(neighbours, QUARTILE)
-    usual_steps = Range.of(np.abs(np.diff(curves, axis=1))).median
-    is_far = np.abs(values - values.clip(low, high)) > JUMP * usual_steps[rows]
+def _far_but_kept(panel: Panel, screen: Screen, samples: list[np.ndarray]) -> list[str]:
+    """Each real value that lies further from all the others than those do from each other."""
+    found: list[str] = []
+    for place, (rule, cells) in enumerate(zip(screen.rules, samples, strict=True)):
+        real = cells[(cells >= rule.low) & (cells <= rule.high)]
+        if not rule.has_tails:
+            continue
+        second_lowest, second_highest = np.partition(real, [1, -2])[[1, -2]]
+        columns = slice(place, place + 1) if screen.columns else ALL
+        for value, nearest in ((rule.low, second_lowest), (rule.high, second_highest)):
+            if abs(value - nearest) > (rule.high - rule.low) / 2 and len(found) < MOST_NAMED:
+                found.append(_named(panel.with_columns(columns), value, nearest))
+    return found
 
-    foot = np.where(values > high, low, high)[:, None]
-    with np.errstate(all="ignore"):
-        lifts = (_adjacent(neighbours) - foot) / (values[:, None] - foot)
-    on_a_slope = ((lifts > SHOULDER) & (lifts < 1 - SHOULDER)).any(axis=1)
-    on_a_plateau = (lifts > SHOULDER).all(axis=1)
-    return is_far & ~on_a_slope & ~on_a_plateau
+
+def _named(panel: Panel, value: float, nearest: float) -> str:
+    cell = first_cell(panel.values, partial(np.equal, value))
+    assert cell is not None
+    row, column = cell
+    [curve] = format_times(panel.curves[[row]])
+    time = format_times(panel.times)[column]
+    return f"{curve} at {time} ({value:.6g}, where the next is {nearest:.6g})"
+
+
+def _chunk(
+    lows: np.ndarray,
+    highs: np.ndarray,
+    codes: np.ndarray,
+    chunk: np.ndarray,
+    _: np.ndarray,
+    first: int,
+) -> Tally:
+    axis = 0 if len(lows) > 1 else None
+    least = np.fmin.reduce(chunk, axis=axis)
+    most = np.fmax.reduce(chunk, axis=axis)
+    possible = [code for code in codes if np.any((least <= code) & (code <= most))]
+    if not (possible or np.any(least < lows) or np.any(most > highs)):
+        return Tally(per_row=NOTHING_SET_ASIDE)
+    is_doubtful = (chunk < lows) | (chunk > highs)
+    for code in possible:
+        is_doubtful |= chunk == code
+    return Tally(per_row=SetAside.of(chunk, is_doubtful, GROSS_VALUE, first))

@@ -26,6 +26,8 @@ LEAST_FOURIER = 3  # a constant, a sine and a cosine
 MOST_FOURIER = 1025
 MOST_FOURIER_CELLS = 1 << 25
 
+LEAP = 2  # usual steps. In a cycle, the step from its end to its start is like any other.
+
 LEAST_PENALTY = 1e-9  # in the place of 0, since there can be more functions than times
 MOST_PENALTY = 1e12
 INTERPOLATING_SHARE = 1e-7  # of the penalty: it only decides between curves that fit alike
@@ -59,19 +61,23 @@ class Smoother:
     low: float
     high: float  # for the Fourier basis, one period after `low`
     breaks: tuple[float, ...] = ()  # the knots of the splines, from `low` to `high`
+    has_line: bool = False  # beside the Fourier functions, for curves whose ends do not meet
+    floor: float | None = None  # a curve that never lies below it does not once it is smoothed
 
     @property
     def basis(self) -> "Splines | Fourier":
         from biarch.prepare.bases import Fourier, Splines  # SciPy's splines are slow to import
 
         if self.kind == "fourier":
-            return Fourier(low=self.low, period=self.high - self.low, size=self.size)
+            return Fourier(
+                low=self.low, period=self.high - self.low, size=self.size, has_line=self.has_line
+            )
         return Splines.at(np.array(self.breaks))
 
     def smooth(self, values: Any, positions: np.ndarray) -> Any:
         """Complete curves, smoothed."""
         regression = _Regression(self.basis, positions)
-        return map_rows(partial(_smooth_chunk, regression, self.penalty), values)
+        return map_rows(partial(_smooth_chunk, regression, self.penalty, self.floor), values)
 
     def evaluate(
         self, curves: np.ndarray, positions: np.ndarray, at: np.ndarray, derivative: int
@@ -88,10 +94,11 @@ class Smoother:
 
     def describe(self) -> str:
         name = "Fourier functions" if self.kind == "fourier" else "cubic B-splines"
-        return (
-            f"Each curve was smoothed with {self.size:,} {name} "
-            f"and a penalty of {self.penalty:.3g}."
-        )
+        text = f"Each curve was smoothed with {self.size:,} {name} "
+        text += f"and a penalty of {self.penalty:.3g}."
+        if self.has_line:
+            text += " The curves do not end where they begin, so a straight line joined the basis."
+        return text
 
 
 class _Request(NamedTuple):
@@ -139,10 +146,17 @@ def _solver(matrix: Any) -> _Solve:
     return partial(linalg.cho_solve_banded, (cholesky, is_lower), check_finite=False)
 
 
-def _smooth_chunk(regression: _Regression, penalty: float, chunk: np.ndarray) -> np.ndarray:
+def _smooth_chunk(
+    regression: _Regression, penalty: float, floor: float | None, chunk: np.ndarray
+) -> np.ndarray:
     # The level is taken out first, so that a large one costs no precision.
     level = chunk.mean(axis=1, keepdims=True, dtype=np.float64)
-    return regression.fitted(chunk - level, penalty) + level
+    smoothed = regression.fitted(chunk - level, penalty) + level
+    if floor is None:
+        return smoothed
+    return np.maximum(
+        smoothed, floor, out=smoothed, where=chunk.min(axis=1, keepdims=True) >= floor
+    )
 
 
 def choose_smoother(
@@ -151,21 +165,33 @@ def choose_smoother(
     """`asked` is a kind, or such as "bspline:size=20,penalty=0.5". The rest follows the data."""
     request = _parse(asked)
     if positions is None or len(positions) < LEAST_TIMES:
-        raise InputError("Smoothing needs at least four columns, and their labels must be times.")
+        raise InputError(
+            "Smoothing needs at least four columns, which must be times and in one unit."
+        )
+    rows = _gcv_rows(weights, len(positions))
+    curves = fetch(complete, rows)
     if request.kind == "fourier":
-        smoother = _fourier_smoother(request.size, positions)
+        smoother = replace(
+            _fourier_smoother(request.size, positions), has_line=_ends_differ(curves)
+        )
     else:
         smoother = _spline_smoother(request.size, positions)
     if request.penalty is not None:
         return replace(smoother, penalty=request.penalty)
 
-    rows = _gcv_rows(weights, len(positions))
     penalty = _best_penalty(
         regression=_Regression(smoother.basis, positions),
-        curves=fetch(complete, rows),
+        curves=curves,
         observed=~np.isnan(fetch(observed, rows)),
     )
     return replace(smoother, penalty=penalty)
+
+
+def _ends_differ(curves: np.ndarray) -> bool:
+    """Whether the way from the last time back to the first is a leap, beside the other steps."""
+    squared_steps = np.mean(np.diff(curves) ** 2, axis=0)
+    usual = max(squared_steps.mean(), squared_steps[[0, -1]].mean())
+    return bool(np.mean((curves[:, -1] - curves[:, 0]) ** 2) > LEAP**2 * usual)
 
 
 def _fourier_smoother(size: int | None, positions: np.ndarray) -> Smoother:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biarch.panel.labelled import Panel
+from biarch.panel.nouns import Nouns
 from biarch.prepare.gaps import Gaps
 
 
@@ -45,7 +46,7 @@ class Step:
         return panel
 
     def undo(self, values: Any) -> Any:
-        """Back to the units in which results are shown. Only a `Scale` is undone."""
+        """Back to the units in which results are shown. A transform is not undone."""
         return values
 
     def for_fold(self, panel: Panel, context: Context) -> "Step":
@@ -74,7 +75,7 @@ class Transform(Step):
         """The step, fitted to the curves that have weight."""
         return self
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         raise NotImplementedError
 
     def __str__(self) -> str:
@@ -88,18 +89,6 @@ class Scale(Step):
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
-
-
-class LogScale(Scale):
-    """It follows a last transform `log`, which has done the work."""
-
-    name = "log"
-
-    def scaled(self, values: np.ndarray) -> np.ndarray:
-        return np.log(values)
-
-    def undo(self, values: Any) -> Any:
-        return np.exp(values)
 
 
 Kind = TypeVar("Kind", bound=Step)

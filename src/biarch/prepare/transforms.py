@@ -11,12 +11,14 @@ import pandas as pd
 
 from biarch.errors import InputError, alternatives, unknown_name
 from biarch.panel.labelled import Panel
-from biarch.panel.times import format_times
-from biarch.parallel.blocks import Rows, Tally, first_cell
+from biarch.panel.nouns import Nouns
+from biarch.panel.times import time_keys
+from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import cellwise
 from biarch.parallel.matrices import fetch
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.lags import earlier_columns
+from biarch.prepare.log_scale import require_positive
 from biarch.prepare.percentiles import percentile
 from biarch.prepare.rescaling import Demean, Detrend, Rebase, Share, Standardise
 from biarch.prepare.steps import Context, Step, Transform
@@ -28,10 +30,10 @@ class Log(Transform):
     name = "log"
 
     def apply(self, panel: Panel, context: Context) -> Panel:
-        _require_positive(panel, "The logarithm needs values above 0")
+        require_positive(panel, "The logarithm needs values above 0")
         return replace(panel, values=cellwise(np.log, panel.values))
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         return "The natural logarithm was taken."
 
 
@@ -46,7 +48,7 @@ class Asinh(Transform):
     def apply(self, panel: Panel, context: Context) -> Panel:
         return AsinhScale(0, _number(self.argument)).apply(panel, context)
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         if self.argument:
             return f"The inverse hyperbolic sine was taken, in units of {self.argument}."
         return "The inverse hyperbolic sine was taken."
@@ -71,7 +73,7 @@ class Winsorise(Transform):
         clip = partial(np.clip, a_min=low, a_max=high)
         return replace(panel, values=cellwise(clip, panel.values))
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         tail = self.argument or 1
         return f"The lowest and the highest {tail}% of the values were moved in to the rest."
 
@@ -103,7 +105,7 @@ class Spread(Transform):
             raise unknown_name("curve", self.argument, names)
         return remembered[:, 0]
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         return f"Values became spreads over {self.argument}."
 
 
@@ -129,8 +131,8 @@ class Relative(Transform):
         assert context.holdout is not None
         return self.learn(panel, context.holdout.training_curves)
 
-    def describe(self) -> str:
-        return "The mean of all curves at each time was subtracted."
+    def describe(self, nouns: Nouns) -> str:
+        return f"The mean of all {nouns.curve}s was subtracted from each {nouns.time}'s values."
 
 
 class _Change(Transform):
@@ -166,7 +168,7 @@ class _Change(Transform):
     def _change(self, now: Panel, base: Panel) -> Any:
         raise NotImplementedError
 
-    def describe(self) -> str:
+    def describe(self, nouns: Nouns) -> str:
         periods = "1 period" if self.lag == 1 else f"{self.lag} periods"
         return f"Values became {self.outcome} over {periods}, which shortens the panel by as much."
 
@@ -184,7 +186,7 @@ class PercentageChange(_Change):
     outcome = "percentage changes"
 
     def _change(self, now: Panel, base: Panel) -> Any:
-        _require_positive(base, "A percentage change needs a base above 0")
+        require_positive(base, "A percentage change needs a base above 0")
         return cellwise(_percentage_change, now.values, base.values)
 
 
@@ -222,13 +224,6 @@ def parse_transform(text: str) -> Transform:
     raise InputError(f"{text!r} is not a transform. Use {usages}.")
 
 
-def time_keys(times: pd.Index) -> list[str]:
-    """A text for each time that depends on no other, and tells the repeated autumn hour apart."""
-    if isinstance(times, pd.DatetimeIndex):
-        return [time.isoformat() for time in times]
-    return format_times(times)
-
-
 def _by_time(values: np.ndarray, times: pd.Index) -> pd.DataFrame:
     memory = pd.DataFrame(values, time_keys(times)).dropna()
     return memory[~memory.index.duplicated(keep="last")]
@@ -255,11 +250,3 @@ def _mean_curve(values: Any, weights: np.ndarray) -> np.ndarray:
 def _sums_chunk(chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
     observed = ~np.isnan(chunk)
     return Tally(sums=(weights @ np.where(observed, chunk, 0), weights @ observed))
-
-
-def _require_positive(panel: Panel, rule: str) -> None:
-    cell = first_cell(panel.values, partial(np.greater_equal, 0))
-    if cell:
-        row, column = cell
-        value = fetch(panel.values, [row], [column]).item()
-        raise InputError(f"{rule}, but {panel.place(row, column)} is {value:g}.")

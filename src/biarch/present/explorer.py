@@ -58,6 +58,7 @@ def explorer_data(
         panel = _panel(part, rows[kept.with_values], kept.columns[name])
         panels.append(panel | {"name": name, "unit": units[name]})
     return {
+        "nouns": [noun.capitalize() for noun in result._nouns],
         "curveCount": len(result.curves),
         "curves": labels,
         "fullNames": [shorten(full_names.get(label, ""), LONGEST_LABEL) for label in labels],
@@ -130,6 +131,9 @@ def _panel(part: Result, rows: np.ndarray, columns: np.ndarray) -> dict[str, Any
     timeline = Timeline(part)
     left, right = timeline.edges[[0, -1]]
     scale = part._first.steps.scale
+    profiles = part.profiles
+    if part._first.column_scale:  # which is linear, so it can be undone before the mixing
+        profiles = part._first.column_scale.undo(profiles)
     observed = ""
     if len(rows):
         observed = _packed(part.observed(rows).to_numpy()[:, columns])
@@ -137,7 +141,7 @@ def _panel(part: Result, rows: np.ndarray, columns: np.ndarray) -> dict[str, Any
         "timeCount": len(part.times),
         "times": [shorten(text, LONGEST_TIME) for text in format_times(part.times[columns])],
         "x": _packed((timeline.x[columns] - left) / (right - left)),
-        "profiles": _packed(part.profiles[:, columns], "<f8"),
+        "profiles": _packed(profiles[:, columns], "<f8"),
         "scale": scale and {"name": scale.name, **vars(scale)},
         "archetypes": _packed(part.archetype_curves.to_numpy()[:, columns], "<f8"),
         "filled": _packed(part.arrays.filled[:, columns] > MOSTLY, "u1"),

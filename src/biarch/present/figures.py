@@ -100,7 +100,13 @@ def _drawings(result: Result, account: Account) -> Iterator[_Drawing]:
     # The indicators share the rows of residuals, but each keeps as many as can be named.
     residual_rows = max(MOST_RESIDUAL_ROWS // len(result.named_parts), MOST_NAMED_ROWS)
 
-    yield _Drawing(plot.archetypes, result, {"groups": groups})
+    if result._is_table:
+        if result._has_data:
+            yield _Drawing(plot.matrix, result)
+        yield _Drawing(plot.profiles, result)
+    else:
+        yield _Drawing(plot.archetypes, result, {"groups": groups})
+        yield _Drawing(plot.fitted, result)
     if result.c:
         yield _Drawing(plot.gamma, result, {"spells": dates.has_changes})
     if has_episodes:
@@ -118,7 +124,6 @@ def _drawings(result: Result, account: Account) -> Iterator[_Drawing]:
         yield _Drawing(plot.trajectories, paths)
     if paths is not None and has_map:
         yield _Drawing(plot.paths, paths)
-    yield _Drawing(plot.fitted, result)
     yield _Drawing(plot.residuals, result, {"most": residual_rows})
     if account.choice is not None:
         yield _Drawing(plot.surface, account.choice)

@@ -26,7 +26,7 @@ def render_page(account: Account, about: About) -> str:
     drawn = replace(result, _fits=first_few(result._fits))
     units = _units(result, about.units)
     method = "Biarchetype analysis" if result.c else "Archetype analysis"
-    subject = about.source or count(len(result.curves), "curve")
+    subject = about.source or count(len(result.curves), result._nouns.curve)
     group_notes = account.groups.notes if account.groups else ()
     return _template().render(
         title=about.title or f"{method} of {subject}",

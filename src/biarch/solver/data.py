@@ -8,7 +8,7 @@ import numpy as np
 
 from biarch.parallel.blocks import Rows
 from biarch.parallel.lazy import SideBySide
-from biarch.parallel.matrices import fetch
+from biarch.parallel.matrices import SparseMatrix, fetch
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Data:
     blocks: int = 1
     anchor_rows: tuple[int, ...] = ()
     anchor_columns: tuple[int, ...] = ()  # within a block
+    has_order: bool = True  # the columns of a table have none, so theirs must not count
 
     @property
     def time_weights(self) -> np.ndarray:
@@ -77,6 +78,8 @@ class Data:
 
     def mixed(self, beta: np.ndarray) -> np.ndarray:
         """βX, reading only the rows that it needs."""
+        if isinstance(self.values, SparseMatrix):
+            return beta @ self.values.by_row
         used = np.flatnonzero(beta.any(axis=0))
         return beta[:, used] @ fetch(self.values, used)
 

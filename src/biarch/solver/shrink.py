@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally
+from biarch.parallel.matrices import ALL, SparseMatrix, fetch
 from biarch.solver import passes
-from biarch.solver.data import Data, Solution, by_block_transposed
+from biarch.solver.data import Data, Solution, by_block_transposed, positions_among
 from biarch.solver.problem import NO_BASIS, Fits, Problem
 from biarch.solver.sampling import priority_sample
 from biarch.solver.starts import Geometry, Side, side_of_times
@@ -18,6 +19,7 @@ from biarch.solver.tuning import SKETCH_SAVING, SPARE_RANK
 # of the others are lost in its rounding.
 DWARFED = 1e-6
 FLAT_DIRECTION = 1e-12  # a direction of a sketch with less than this share of the most is rounding
+KEY_DECIMALS = 9
 
 Back = Callable[[Solution], Solution]
 
@@ -40,6 +42,41 @@ def transposed(data: Data) -> tuple[Data, Back]:
         )
 
     return data.transposed(), back
+
+
+def in_own_order(data: Data) -> tuple[Data, np.ndarray]:
+    """A table with its columns in an order that their values decide, and each one's old place."""
+    order = canonical_order(data)
+    columns = (order + len(order) * np.arange(data.blocks)[:, None]).ravel()
+    reordered = replace(
+        data,
+        values=np.ascontiguousarray(fetch(data.values, ALL, columns)),
+        column_weights=data.column_weights[columns],
+        anchor_columns=positions_among(order, data.anchor_columns),
+        has_order=True,
+    )
+    return reordered, order
+
+
+def canonical_order(data: Data) -> np.ndarray:
+    """Of the columns of a block. It is the same whatever the order of the rows or the columns."""
+    if isinstance(data.values, SparseMatrix):
+        [keys] = _keys_chunk(data.column_weights, data.values.by_row, data.row_weights, 0).sums
+    else:
+        [keys] = data.rows.reduce(partial(_keys_chunk, data.column_weights)).sums
+    keys = keys.reshape(len(keys), data.blocks, -1).sum(axis=1)
+    # Rounded, so that keys which differ only by the order of their terms are ties.
+    sizes = np.abs(keys).max(axis=1, keepdims=True)
+    return np.lexsort((keys / np.where(sizes > 0, sizes, 1)).round(KEY_DECIMALS))
+
+
+def _keys_chunk(
+    column_weights: np.ndarray, chunk: np.ndarray, weights: np.ndarray, first: int
+) -> Tally:
+    """Columns that hold the same values in other rows, as ranks do, differ in the first key."""
+    places = first + np.arange(len(weights))
+    lengths = np.sqrt(chunk.astype(float) ** 2 @ column_weights)
+    return Tally(sums=(np.array([weights * np.sqrt(places), weights * lengths]) @ chunk,))
 
 
 def rotated(data: Data) -> tuple[Data, Back]:
@@ -84,7 +121,7 @@ def sketched(
         return problem.begin(fits.beta, fits.theta, fits.beta @ problem.rows)
 
     n, m = problem.rows.shape
-    rank = _rank_for(per_side)
+    rank = rank_for(per_side)
     # With time archetypes, a sketch needs its basis as well as its coordinates.
     sketch_cells = rank * (n + m) if two_sided else rank * n
     if n * m < SKETCH_SAVING * sketch_cells:
@@ -130,7 +167,7 @@ def column_points(problem: Problem, per_side: int, rng: np.random.Generator) -> 
     row_roots = _row_roots(problem)[:, None]
     weighted = problem.rows * np.sqrt(problem.targets.column_weights) * row_roots
     # A random projection, sharpened by one power iteration.
-    rank = min(_rank_for(per_side), n)
+    rank = min(rank_for(per_side), n)
     left = orthonormal(weighted @ rng.standard_normal((m, rank)))
     right = orthonormal(weighted.T @ left)
     left = orthonormal(weighted @ right)
@@ -143,7 +180,7 @@ def orthonormal(columns: np.ndarray) -> np.ndarray:
     return basis
 
 
-def _rank_for(per_side: int) -> int:
+def rank_for(per_side: int) -> int:
     return 2 * per_side + SPARE_RANK
 
 

@@ -64,6 +64,9 @@ class Solver:
         self.flipped = self.two_sided and m > max(n, 2 * tuning.SEARCH_ROWS)
         worth_rotating = not self.two_sided and n <= min(m / 2, tuning.MOST_ROTATED_ROWS)
         self.back: shrink.Back = shrink.unchanged
+        self.order: np.ndarray | slice = slice(None)  # in which the solver sees the columns
+        if not data.has_order and np.prod(data.shape) <= tuning.WHOLE_CELLS:
+            data, self.order = shrink.in_own_order(data)
         if self.flipped:
             data, self.back = shrink.transposed(data)
         elif worth_rotating:
@@ -152,6 +155,8 @@ class Solver:
         `earlier` solution also says how these archetypes were mixed.
         """
         rows, columns = allowed
+        columns = columns[self.order]
+        theta = theta[:, self.order]
         # Archetypoids stay where they are.
         rows = rows & (not size.real_rows)
         columns = columns & (not size.real_columns)
@@ -187,6 +192,7 @@ class Solver:
 
     def _earlier_profiles(self, earlier: Solution, otherwise: np.ndarray) -> np.ndarray:
         """Zγ in the columns that it has weights for. βX is far from that, and so is its minimum."""
+        earlier = earlier._replace(gamma=earlier.gamma[:, self.order])
         if self.flipped:
             profiles = cross_sections(earlier.alpha, earlier.core, len(earlier.theta))
             has_weights = earlier.alpha.any(axis=0)
@@ -199,6 +205,7 @@ class Solver:
         """A place for `minimise` to start from, for data small enough to be searched whole."""
         problem = self.stand_ins.geometry.problem
         beta = beta[starts.anchors_first(beta, self.data.anchor_rows)]
+        theta = theta[:, self.order]
         theta = theta[starts.anchors_first(theta, self.data.anchor_columns)]
         profiles = beta @ problem.rows
         return problem.begin(beta[None], theta[None], profiles[None])
@@ -234,7 +241,17 @@ class Solver:
         record = fit.record[0]
         n_iter = int(record[ITERATIONS])
         converged = bool(record[STATUS] == SETTLED)
-        return self.back(Solution(alpha, beta, theta, gamma, core, n_iter, converged))
+        return self._in_given_order(
+            self.back(Solution(alpha, beta, theta, gamma, core, n_iter, converged))
+        )
+
+    def _in_given_order(self, solution: Solution) -> Solution:
+        if isinstance(self.order, slice):
+            return solution
+        places = np.argsort(self.order)
+        if not self.two_sided:
+            return solution._replace(core=solution.core[:, places])
+        return solution._replace(theta=solution.theta[:, places], gamma=solution.gamma[:, places])
 
     def _gamma(
         self, core: np.ndarray, summary: Summary, theta: np.ndarray, products: np.ndarray

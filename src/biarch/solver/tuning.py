@@ -102,6 +102,14 @@ RELAY_FINALISTS = 4  # minima that may be refined after the last
 MOST_FAITHFUL_LEGS = 4  # and no more than one for each archetype on a side, beyond the first
 FAITHFUL_FINALISTS = 6  # minima that nominate rows, and that a leg hands on
 
+# The descent on a large sparse matrix.
+GRADIENT_STEPS = 4  # of each archetype, between two placings of the items
+SPARSE_TOL = 3e-5  # most of its loss is noise that no fit explains, so small gains count
+SPARSE_STARTS = 3
+SPARSE_OPENING = 3  # steps that every start takes before the best is picked
+SPARSE_ROUGH_STEPS = 4  # more, for a refit or for one size among many
+POWER_ITERATIONS = 3  # for the sketch that the starts come from
+
 # Archetypoids.
 MOST_ENUMERATED = 50_000  # subsets, if every one is to be tried
 ENUMERATION_WORK = 2e9  # about a second of trying every subset

@@ -149,10 +149,10 @@ def seed(name: str, value: Any) -> int:
 
 
 def grid(name: str, value: Any) -> str | pd.Index:
-    if isinstance(value, str) and value == "even":
+    if isinstance(value, str) and value in ("even", "none"):
         return value
     if not pd.api.types.is_list_like(value) or np.asarray(value, dtype=object).ndim != 1:
-        raise InputError('grid must be "even", or one time for each of the columns.')
+        raise InputError('grid must be "even", "none", or one time for each of the columns.')
     return pd.Index(value, copy=True)
 
 

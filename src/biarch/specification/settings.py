@@ -40,6 +40,7 @@ class FitOptions(TypedDict, total=False):
     archetypoids: str | None
     robust: bool
     transforms: Transforms
+    scale: str | None
     smoothing: Smoothing
     grid: Grid
     exclude: Spans
@@ -95,14 +96,18 @@ class Specification:
     archetypoids : {"curves", "times", "both"}, optional
         Make each archetype on that side one real curve or time.
     robust : bool
-        Set isolated faulty cells, and whole faulty curves, aside.
+        Set aside the cells that lie far from a fit which resists them, and whole faulty curves.
     transforms : list of str, or dict by indicator, optional
         Steps such as `["log", "diff:12"]`, applied in order, here and to new data.
+    scale : {"columns", "none"}, optional
+        `"columns"` standardises each column, and treats the data as a table. By default `analyse`
+        does so where the columns of a table are plainly in different units.
     smoothing : str, or dict by indicator, optional
         `"bspline"` or `"fourier"` smooths each curve first. `"bspline:size=20,penalty=0.5"` says
         how.
-    grid : sequence, "even", or dict by indicator, optional
-        The time of each column, in place of its label. `"even"` weighs all times alike.
+    grid : sequence, "even", "none", or dict by indicator, optional
+        The time of each column, in place of its label. `"even"` weighs all times alike, and
+        `"none"` says that the columns are not times.
     exclude : str or list of str, optional
         Spans of time, such as `"2020"` or `"2020-03..2021-06"`, to place but not to fit.
     sample_weight : array, Series or dict, optional
@@ -117,7 +122,7 @@ class Specification:
     names : dict, optional
         New names for archetypes, as in `Result.rename`.
     as_is : bool
-        Neither set gross cells aside, nor put a panel that a few cells dominate on the asinh scale.
+        Fit the numbers as they are: set no code or absurd value aside, and choose no scale.
     min_coverage : float
         Leave out curves with values at less than this share of the times. Empty ones always are.
     window : int, optional
@@ -147,6 +152,7 @@ class Specification:
     transforms: tuple[str, ...] | Mapping[str, tuple[str, ...]] | None = _option(
         checks.by_indicator(checks.texts)
     )
+    scale: str | None = _option(checks.one_of("columns", "none"))
     smoothing: str | Mapping[str, str] | None = _option(checks.by_indicator(checks.text))
     grid: str | pd.Index | Mapping[str, str | pd.Index] | None = _option(
         checks.by_indicator(checks.grid)

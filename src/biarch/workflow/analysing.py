@@ -11,11 +11,13 @@ from biarch.analysis.groups import groups
 from biarch.analysis.memberships import by_label
 from biarch.analysis.trajectories import trajectories
 from biarch.errors import InputError, option
+from biarch.io.assembly.reshaping import suitable_fold
 from biarch.io.reading import LoadedPanel
 from biarch.model.continuing import scales_to_keep
 from biarch.model.fit import fit
 from biarch.model.result import Fit, Result, as_result
 from biarch.panel.indicators import PanelLike
+from biarch.panel.labelled import Panel
 from biarch.parallel.threads import using_threads
 from biarch.prepare.course import prepare
 from biarch.prepare.prepared import Prepared
@@ -114,9 +116,20 @@ def run(
     )
 
 
+def _refuse_one_curve(panel: Panel) -> None:
+    """It would be its own archetype, and be "explained" in full."""
+    if len(panel.curves) > 1:
+        return
+    cause = f"The data are a single {panel.nouns.curve}, and archetypes need several."
+    if fold := suitable_fold(panel.times):
+        cause += f" To make a curve of each {fold}, read the file with {option('fold', fold)}."
+    raise InputError(cause)
+
+
 def _prepared(table: Any, settings: Specification, earlier: Result | None) -> Prepared:
     scales = scales_to_keep(earlier, settings) if earlier else None
     prepared = prepare(table, settings, may_drop=True, earlier=scales)
+    _refuse_one_curve(prepared.panel)
     if not isinstance(settings.groups, pd.DataFrame):
         return prepared
     labelled = by_label(settings.groups, prepared.panel.curves)

@@ -14,7 +14,7 @@ def _csv(names: str) -> list[str]:
 
 OF_ANY_FIT = [
     *_csv("alpha beta curves archetype_summary archetype_curves alpha_intervals validation"),
-    *_csv("episodes completed archetypes_filled set_aside"),
+    *_csv("episodes completed archetypes_filled set_aside columns unusual"),
 ]
 OF_TIMES = _csv("theta gamma times time_archetype_summary archetypes regimes gamma_intervals")
 OF_CHOICE = _csv("selection selection_held_out")

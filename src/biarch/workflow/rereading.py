@@ -12,7 +12,7 @@ from biarch.specification.settings import Specification
 from biarch.workflow.provenance import Source, read_source
 
 # Neither has `end`, since the point of a newer file is its later times.
-CHOICE_OF_DATA = ("start", "only", "drop", "where", "value", "indicator")
+CHOICE_OF_DATA = ("start", "only", "drop", "where", "value", "indicator", "frequency", "fold")
 CHOICE_AND_LAYOUT = (*CHOICE_OF_DATA, *Overrides.__annotations__)
 
 

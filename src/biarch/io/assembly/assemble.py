@@ -10,10 +10,16 @@ import pandas as pd
 
 from biarch.errors import InputError, about, listing
 from biarch.io.assembly.curve_names import name_curves
-from biarch.io.assembly.description import cautions_about, near_duplicate_names, summarise
+from biarch.io.assembly.description import (
+    cautions_about,
+    near_duplicate_names,
+    possible_code,
+    summarise,
+)
 from biarch.io.assembly.kept_curves import select_curves
 from biarch.io.assembly.legend import Legend, full_names, unit_of
 from biarch.io.assembly.pivot import pivot
+from biarch.io.assembly.reshaping import averaged, folded
 from biarch.io.assembly.time_axis import with_time_axis
 from biarch.io.assembly.time_span import window
 from biarch.io.assembly.where import Filtered, apply_where, find_key
@@ -24,12 +30,14 @@ from biarch.panel.indicators import MOST_INDICATORS
 
 
 class Selection(NamedTuple):
-    """The curves and times that the caller wants."""
+    """The curves and times that the caller wants, and in what shape."""
 
     only: Names | None
     drop: Names | None
     start: str | int | None
     end: str | int | None
+    frequency: str | None
+    fold: str | None
 
 
 class Assembled(NamedTuple):
@@ -139,14 +147,19 @@ def _indicator(
     if records.time_codes is not None:
         warnings = near_duplicate_names(labels)
 
-    cautions = cautions_about(panel, curves, present, options)
-    notes.extend(cautions)
+    cautions = cautions_about(curves, present)
+    notes.extend([*cautions, *possible_code(panel, options)])
     legend.cautions.extend(cautions)
     legend.full_names.update(full_names(curves, present))
     if any(key.is_measure for key in records.keys):
         in_panel = records.valued & present[curves.codes]
         legend.units[name or ""] = unit_of(records, in_panel)
 
+    with about(name):
+        if selection.frequency is not None:
+            panel = averaged(panel, selection.frequency, notes)
+        if selection.fold is not None:
+            panel = folded(panel, selection.fold, notes)
     return _Indicator(
         name=name,
         panel=panel,

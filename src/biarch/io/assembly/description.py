@@ -32,7 +32,7 @@ def summarise(panel: pd.DataFrame, has_times: bool) -> str:
         return f"{curves} at times of their own, {span}, {count(len(panel), 'value')}"
 
     n_curves, n_columns = panel.shape
-    curves = count(n_curves, "curve")
+    curves = count(n_curves, "curve" if has_times else "row")
     span = _span(panel.columns)
     gaps = _gaps(panel)
     if not has_times:
@@ -56,9 +56,7 @@ def _gaps(panel: pd.DataFrame) -> str:
     return f"{count(n_gaps, 'gap')} ({share:.1%})"
 
 
-def cautions_about(
-    panel: pd.DataFrame, curves: Curves, present: np.ndarray, options: Options
-) -> list[str]:
+def cautions_about(curves: Curves, present: np.ndarray) -> list[str]:
     """What could distort a fit although it was read correctly."""
     cautions = []
     aggregates = find_aggregates(curves) & present
@@ -76,15 +74,19 @@ def cautions_about(
             f"The curves' names give different units: {listing(sorted(endings))}. "
             f"To compare like with like, choose curves with {option('only')}."
         )
+    return cautions
 
+
+def possible_code(panel: pd.DataFrame, options: Options) -> list[str]:
+    """For those who fit the panel as it is read. An analysis judges codes by itself."""
     values = panel["value"] if is_long_table(panel) else panel
     lowest = np.nanmin(values.to_numpy())
-    if lowest in _CODES_FOR_MISSING:
-        code = f"{lowest:g}"
-        cautions.append(
-            f"The lowest value is {code}. If that means no value, add {options.missing_also(code)}."
-        )
-    return cautions
+    if lowest not in _CODES_FOR_MISSING:
+        return []
+    code = f"{lowest:g}"
+    return [
+        f"The lowest value is {code}. If that means no value, add {options.missing_also(code)}."
+    ]
 
 
 def _bracketed_endings(curves: Curves, present: np.ndarray) -> set[str]:

@@ -1,4 +1,4 @@
-"""Arrays on disk, .npy and Zarr, which are read in blocks and never loaded whole."""
+"""Arrays on disk: .npy and Zarr, which are read in blocks, and sparse matrices."""
 
 import hashlib
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from biarch.errors import InputError, listing
+from biarch.io.sources.sparse_files import is_sparse_file, read_sparse
 
 BLOCK_BYTES = 32 << 20
 _BYTES_PER_CELL = 8  # as a double, whatever type is stored
@@ -16,7 +17,7 @@ _WHOLE_AXIS = -1  # to Dask, a chunk that spans its axis
 
 
 def is_array_file(path: Path) -> bool:
-    if path.suffix.lower() in (".npy", ".zarr"):
+    if path.suffix.lower() in (".npy", ".zarr") or is_sparse_file(path):
         return True
     return any((path / name).is_file() for name in _ZARR_METADATA)
 
@@ -26,6 +27,8 @@ def open_array(path: Path, on_dask: bool = False) -> Any:
     if not path.exists():
         raise InputError(f"There is no file {path}.")
     try:
+        if is_sparse_file(path):
+            return read_sparse(path)
         if path.is_dir():
             return _open_zarr(path.resolve())
         return _open_npy(path, on_dask)

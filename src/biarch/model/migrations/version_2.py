@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 
 from biarch.model.contents import Contents, Folder, Json
+from biarch.model.stored_steps import read_set_aside, write_step
 from biarch.panel.indicators import UNNAMED, is_single_panel
 from biarch.panel.stored_labels import times_from_json
 from biarch.panel.times import time_positions
-from biarch.prepare.screening import SetAside
+from biarch.prepare.plausible import Plausible
+from biarch.prepare.resisting import Resisting
+from biarch.prepare.screening import Screen
+from biarch.prepare.set_aside import GROSS_VALUE, ISOLATED_JUMP, SetAside
 from biarch.specification import stored
 from biarch.specification.checks import UNRECORDED
 
@@ -24,6 +28,7 @@ SHARED_ARRAYS = (
     "alpha_margin",
     "gamma_margin",
 )
+OLD_FENCE = 3  # 5 to 95% ranges beyond that range, within which no cell was gross
 NEUTRAL = [0, 1]  # the standing of a single panel
 ARCHETYPOIDS = {(True, False): "curves", (False, True): "times", (True, True): "both"}
 DROPPED = re.compile(r"Dropped curves with .*?: (?P<named>.*?)( and (?P<more>[\d,]+) more)?\.")
@@ -45,14 +50,18 @@ def from_version_2(contents: Contents) -> Contents:
     shared = {name: arrays.get(f"0/{name}") for name in SHARED_ARRAYS}
     Folder(arrays).write(**shared, input_rows=_input_rows(curves, n_dropped))
     for folder in folders:
-        folder.write(drawn_times=np.zeros(0))
+        n_times = arrays[f"{folder.prefix}time_rmse"].size
+        folder.write(drawn_times=np.zeros(0), column_sums=np.full((2, n_times), np.nan))
     settings = _settings(first) | {
         "sample_weight": stored.to_json(_sample_weights(indicators, folders, curves)),
         "grid": _grid(indicators, folders),
     }
     # One indicator of several, saved by itself, still has the standing that it had among them.
     is_part = len(indicators) == 1 and first["standing"] != NEUTRAL
-    own_headers = {name: own | {"steps": _steps(own)} for name, own in indicators.items()}
+    own_headers = {
+        name: own | {"steps": _steps(own, folder, curves), "given_times": None}
+        for (name, own), folder in zip(indicators.items(), folders, strict=True)
+    }
     if is_part:
         own_headers[UNNAMED]["standing"] = NEUTRAL
     migrated = {key: first[key] for key in SHARED_KEYS} | {
@@ -128,19 +137,32 @@ def _input_rows(curves: pd.Index, n_dropped: int) -> np.ndarray:
     return np.arange(len(curves))
 
 
-def _steps(own: Json) -> list[Json]:
+def _steps(own: Json, folder: Folder, curves: pd.Index) -> list[Json]:
     times = times_from_json(own["times"])
     steps = [_transform(transform, times) for transform in own["transforms"]]
     if own["screen"]:
-        steps.append({"step": "screen", **own["screen"]})
+        faults = read_set_aside(folder, "set_aside", own["n_set_aside"], len(curves), len(times))
+        steps.append(write_step(_screen(own["screen"], faults), folder))
+        if own["screen"]["robust"]:
+            jumps = faults.only(faults.reasons == ISOLATED_JUMP)
+            steps.append(write_step(Resisting.remembering(None, jumps, curves, times), folder))
     if own["taming"]:
         steps.append({"step": "asinh_scale", **own["taming"]})
     steps.append(
         {"step": "completion", "binned": own["binned"], "rank": own["rank"], **own["completer"]}
     )
     if own["smoother"]:
-        steps.append({"step": "smoothing", **own["smoother"]})
+        steps.append({"step": "smoothing", "has_line": False, "floor": None, **own["smoother"]})
     return steps
+
+
+def _screen(old: Json, faults: SetAside) -> Screen:
+    """It still follows the transforms, and the very values that it set aside count as codes."""
+    reach = OLD_FENCE * (old["high"] - old["low"])
+    low = old["low"] - reach
+    high = old["high"] + reach
+    gross = np.unique(faults.values[faults.reasons == GROSS_VALUE])
+    return Screen((Plausible(low, high, high - low, heaps=tuple(gross.tolist())),))
 
 
 def _transform(old: Json, times: pd.Index) -> Json:

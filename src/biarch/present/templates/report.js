@@ -13,7 +13,7 @@ function described({ panel: place, curve, time }, inFull) {
   if (c) lines.push([`Weights of ${panel.times[time]}`, timeBlend(time)]);
   const cell = (j) => j * panel.times.length + time;
   const value = (j) => modelText(panel.archetypes[cell(j)]) + (panel.filled[cell(j)] ? "*" : "");
-  lines.push(["The archetypes then", data.curveArchetypes.map((name, j) => `“${name}” ${value(j)}`).join(", ")]);
+  lines.push([data.nouns[1] === "Time" ? "The archetypes then" : "The archetypes there", data.curveArchetypes.map((name, j) => `“${name}” ${value(j)}`).join(", ")]);
   if (inFull && !openCurves.has(curve)) lines.push([`90% ranges of the weights of ${data.curves[curve]}`, curveRanges(curve)]);
   return lines.map(([term, text]) => {
     const paragraph = element("p", ` ${text}`);
@@ -69,7 +69,7 @@ function acts(name) {
 // Never rounded up to 100%, which would deny a gap.
 const percent = (curve) => `${Math.floor(100 * data.observedShares[curve] + 1e-4)}%`;
 const curveColumns = [
-  { heading: "Curve", text: nameOf, key: nameOf },
+  { heading: data.nouns[0], text: nameOf, key: nameOf },
   {
     heading: "Weights (α)",
     text: curveBlend,
@@ -80,7 +80,7 @@ const curveColumns = [
   data.observedShares.some((share) => share < 1) && { heading: "Observed", text: percent, key: (curve) => data.observedShares[curve], number: true },
 ].filter(Boolean);
 const timeColumns = [
-  { heading: "Time", text: (time) => panelNow().times[time] },
+  { heading: data.nouns[1], text: (time) => panelNow().times[time] },
   { heading: "Observed", text: (time) => observedText(observedAt(panelNow(), chosen.curve, time)), number: true },
   { heading: "Fitted", text: (time) => modelText(fittedAt(panelNow(), chosen.curve, time)), number: true },
   c && { heading: "Weights (γ)", text: timeBlend, colour: (time) => (openTimes.has(time) ? "grey" : data.timeColours[leaderOf(gammaOf(time))]) },

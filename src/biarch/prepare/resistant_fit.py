@@ -1,0 +1,151 @@
+"""A fit that faulty cells cannot pull, by whose residuals `robust` judges each cell.
+
+A cell is expected to be what a few common factors give, plus what they leave in its neighbours. So
+a shock that other curves share is expected, and so is one that lasts. Once the factors are learnt,
+each curve is judged by itself.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from biarch.prepare.asinh_scale import median_and_deviation
+from biarch.prepare.row_quantiles import row_quantiles
+
+MOST_FACTORS = 8
+ITEMS_PER_FACTOR = 6  # on the shorter side, or a fault could have a factor to itself
+LEARNING_ROUNDS = 3
+FITTING_ROUNDS = 3  # for each curve, on given factors
+
+# A scale is this quantile of the absolute residuals, which a fifth of faulty cells cannot move far.
+# In normal data it is 1.15 standard deviations.
+SCALE_QUANTILE = 0.75
+EVENT_QUANTILE = 0.68  # so a time at which a third of the curves are far out has a wide scale
+SUSPECT = 4  # scales, beyond which a cell has no say in the fit
+FAULTY = 6  # and beyond which it is a fault
+# A smooth curve has residuals of next to nothing, beside which any real kink would be a fault.
+LEAST_FAULT = 0.7  # of the curve's own scale about its median
+# A real peak lifts its neighbours. A fault has at least this share of its height to itself.
+LONE = 0.6
+# Where this share of the cells hold one value, as among rare counts, the residuals understate how
+# far the others may lie.
+MANY_TIES = 0.25
+# A column can have a factor to itself, so a cell without neighbours must be far out in it too.
+FAR_IN_COLUMN = 5  # median deviations, or 3.4 standard deviations of normal data
+LEAST_NEIGHBOURLY = 5  # times, for a cell to have four neighbours
+
+
+class _Fitted(NamedTuple):
+    cleaned: np.ndarray  # with what is expected in the place of gaps and of suspect cells
+    residuals: np.ndarray
+    # The part of a residual that lies outside most neighbours', so none at the edge of a step.
+    excess: np.ndarray
+    scales: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class ResistantFit:
+    """Each array has a value, or a row, for each column."""
+
+    centre: np.ndarray
+    units: np.ndarray  # in which each column is measured: 1, unless they are those of a table
+    factors: np.ndarray  # orthonormal
+    noisiness: np.ndarray  # of each column's residuals, as a multiple of the usual
+    least_scale: float
+    has_neighbours: bool
+
+    @classmethod
+    def of(cls, sample: np.ndarray, are_times: bool) -> "ResistantFit":
+        n_curves, n_times = sample.shape
+        centre = np.nan_to_num(row_quantiles(sample.T))
+        units = np.ones(n_times)
+        if not are_times:
+            units = np.array([median_and_deviation(column)[1] for column in sample.T])
+        values = (sample - centre) / units
+        fit = cls(
+            centre=centre,
+            units=units,
+            factors=np.zeros((n_times, 0)),
+            noisiness=np.ones(n_times),
+            least_scale=_least_scale(sample) if are_times else 1 / FAULTY,
+            has_neighbours=are_times and n_times >= LEAST_NEIGHBOURLY,
+        )
+        rank = min(MOST_FACTORS, min(n_curves, n_times) // ITEMS_PER_FACTOR)
+        for _ in range(LEARNING_ROUNDS):
+            fitted = fit._fitted(values)
+            factors = _leading_factors(fitted.cleaned, rank)
+            fit = replace(fit, factors=factors, noisiness=_noisiness(fitted.residuals))
+        return replace(fit, noisiness=_noisiness(fit._fitted(values).residuals))
+
+    def faults(self, curves: np.ndarray) -> np.ndarray:
+        """Whether each cell is one."""
+        values = (curves - self.centre) / self.units
+        fitted = self._fitted(values)
+        excess = np.abs(fitted.excess)
+        is_far = excess > FAULTY * fitted.scales
+        if not self.has_neighbours:
+            return is_far & (np.abs(values) > FAR_IN_COLUMN)
+        # Turbulent times come in runs. A suspect neighbour widens the limit only so far.
+        sizes = np.fmin(np.abs(np.nan_to_num(fitted.residuals)), SUSPECT * fitted.scales)
+        _, turbulence = _middle_neighbours(sizes)
+        # The factors can misjudge a curve that is like no other, so the value itself must jump.
+        whole = np.where(np.isnan(values), fitted.cleaned, values)
+        jumps = np.abs(values - values.clip(*_middle_neighbours(whole)))
+        own_scales = _row_scales(curves - row_quantiles(curves)[:, None])
+        is_large = np.minimum(excess, jumps) > LEAST_FAULT * own_scales
+        return is_far & is_large & (excess > FAULTY * turbulence)
+
+    def _fitted(self, values: np.ndarray) -> _Fitted:
+        """Of centred curves, in `units`."""
+        common = np.nan_to_num(row_quantiles(values))[:, None]
+        cleaned = np.where(np.isnan(values), common, values)
+        for round_number in range(FITTING_ROUNDS):
+            if round_number and self.factors.size:  # the first has yet to find the suspect cells
+                common = cleaned @ self.factors @ self.factors.T
+            low = high = common
+            if self.has_neighbours:
+                low, high = (common + each for each in _middle_neighbours(cleaned - common))
+            expected = (low + high) / 2
+            residuals = values - expected
+            excess = values - values.clip(low, high)
+            excess[np.abs(excess) < LONE * np.abs(values - common)] = 0
+            scales = _row_scales(residuals / self.noisiness) * self.noisiness
+            scales = np.maximum(scales, self.least_scale)
+            cleaned = np.where(np.abs(excess) <= SUSPECT * scales, values, expected)
+        return _Fitted(cleaned, residuals, excess, scales)
+
+
+def _row_scales(residuals: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(row_quantiles(np.abs(residuals), SCALE_QUANTILE))[:, None]
+
+
+def _noisiness(residuals: np.ndarray) -> np.ndarray:
+    """Never under 1, since few curves can make a column look quiet by luck."""
+    scales = _row_scales(residuals)
+    relative = residuals / np.where(scales > 0, scales, np.inf)
+    return np.fmax(row_quantiles(np.abs(relative.T), EVENT_QUANTILE), 1)
+
+
+def _least_scale(sample: np.ndarray) -> float:
+    _, deviation = median_and_deviation(sample)
+    _, counts = np.unique(sample[~np.isnan(sample)], return_counts=True)
+    return deviation if counts.max(initial=0) > MANY_TIES * counts.sum() else 0.0
+
+
+def _leading_factors(cleaned: np.ndarray, rank: int) -> np.ndarray:
+    """Of curves that count alike, so that the factors do not serve only the largest."""
+    lengths = np.linalg.norm(cleaned, axis=1, keepdims=True)
+    alike = cleaned / np.where(lengths > 0, lengths, 1)
+    _, _, directions = np.linalg.svd(alike, full_matrices=False)
+    return directions[:rank].T
+
+
+def _middle_neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The second and the third in size of each cell's four neighbours, which are its nearest."""
+    padded = np.hstack([values[:, [3, 4]], values, values[:, [-5, -4]]])
+    before = padded[:, :-4], padded[:, 1:-3]
+    after = padded[:, 3:-1], padded[:, 4:]
+    one = np.maximum(np.minimum(*before), np.minimum(*after))
+    other = np.minimum(np.maximum(*before), np.maximum(*after))
+    return np.minimum(one, other), np.maximum(one, other)

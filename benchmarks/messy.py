@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -68,8 +69,8 @@ def nearest_curves(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return KNNImputer(n_neighbors=4).fit_transform(late_starts(x, rng))
 
 
-def faults(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return x + (rng.random(x.shape) < 0.03) * rng.choice([-15, 15], x.shape) * x.std()
+def faults(size: float, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return x + (rng.random(x.shape) < 0.03) * rng.choice([-size, size], x.shape) * x.std()
 
 
 def excess(x: np.ndarray, size: int, damage: Damage, **options: object) -> float:
@@ -92,7 +93,9 @@ def run() -> None:
         "(4,4)",
         "late starts",
         "the same, from 4 nearest curves",
-        "3% faults, `robust`",
+        "3% faults of 15 deviations, `robust`",
+        "of 5",
+        "real cells that `robust` sets aside",
     )
     for name, x in real_panels().items():
         figures = [
@@ -101,5 +104,6 @@ def run() -> None:
             excess(x, 3, late_starts),
             excess(x, 3, nearest_curves),
         ]
-        figures.append(excess(x, 3, faults, robust=True))
-        row(f"{name}, {len(x):,} x {x.shape[1]}", *(f"{figure:z.1%}" for figure in figures))
+        figures += [excess(x, 3, partial(faults, size), robust=True) for size in (15, 5)]
+        n_lost = len(estimator(3, 3, robust=True).fit(x).result_.set_aside)
+        row(f"{name}, {len(x):,} x {x.shape[1]}", *(f"{each:z.1%}" for each in figures), n_lost)

@@ -229,7 +229,7 @@ class _Archetypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             return explained_share(new_curves(self.result_, self._checked(X, reset=False)), weights)
 
     def score_samples(self, X: PanelLike) -> np.ndarray:
-        """How ordinary each curve is: minus its error, as a multiple of the fit's median curve's.
+        """How ordinary each curve is: minus its error, as a multiple of the fit's usual one.
 
         A curve from which an archetype was built is judged by a fit without it, as in `unusual`.
 

@@ -149,3 +149,23 @@ def test_an_arrays_columns_can_be_said_not_to_be_times(tmp_path):
     assert found["scaled_columns"]
     assert found["regimes"] is None
     assert len(found["explained_by_column"]) == 12
+
+
+def test_columns_that_go_together_get_archetypes_though_none_is_a_mixture_of_the_others():
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((300, 4))
+    values[:, 1] = -values[:, 0] + 0.3 * values[:, 1]
+    choice = biarch.analyse(table_of(values)).choice
+    assert min(choice.best) > 1
+    assert "the columns do go together" in choice.reason
+    assert biarch.analyse(table_of(rng.permuted(values, axis=0))).choice.best == (1, 1)
+
+
+def test_a_table_that_looks_long_can_be_said_not_to_be():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((40, 3)), columns=["wage", "hours", "age"])
+    table = table.assign(id=np.repeat(range(8), 5), year=np.tile(range(2001, 2006), 8))
+    with pytest.raises(biarch.InputError, match="grid='none'"):
+        biarch.analyse(table, 2, 2)
+    analysis = biarch.analyse(table, 2, 2, grid="none")
+    assert biarch.apply(analysis, table).curves.weights.shape == (40, 2)

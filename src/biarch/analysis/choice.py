@@ -10,6 +10,7 @@ from biarch.analysis.folds import make_folds
 from biarch.analysis.held_out import HeldOut
 from biarch.analysis.ranking import Offer, Pair, Ranking, rank
 from biarch.analysis.surface import Surface
+from biarch.analysis.validation import SIGNIFICANCE, p_chance
 from biarch.errors import InputError
 from biarch.findings.section import Section, Table
 from biarch.findings.summary import Block, Displayed
@@ -112,7 +113,7 @@ def choose(prepared: Prepared) -> Choice:
     # A sample of a sparse matrix has too few entries in a row to predict the others by.
     folds = [] if isinstance(prepared.data.values, SparseMatrix) else make_folds(prepared)
     held_out = HeldOut(folds, like=prepared.size(ks.counts[-1], cs.counts[-1]))
-    ranking = rank(held_out, ks, cs) if held_out.total > 0 else None
+    ranking = _ranked(prepared, held_out, ks, cs) if held_out.total > 0 else None
     surface = Surface(prepared, ks.counts, cs.counts)
     i, j = surface.elbow()
     elbow = ks.counts[i], cs.counts[j]
@@ -141,6 +142,15 @@ def choose(prepared: Prepared) -> Choice:
     )
 
 
+def _ranked(prepared: Prepared, held_out: HeldOut, ks: Offer, cs: Offer) -> Ranking:
+    """A hidden column must be a mixture of the others, which among few can hide real structure."""
+    ranking = rank(held_out, ks, cs)
+    finds_nothing = ranking.best[0] == 1 < ks.counts[-1]
+    if finds_nothing and prepared.panel.positions is None and p_chance(prepared) <= SIGNIFICANCE:
+        return rank(held_out, ks, cs, least_k=2)
+    return ranking
+
+
 def _public(pair: Pair) -> tuple[int, int | None]:
     """As a result has them."""
     k, c = pair
@@ -152,7 +162,12 @@ def _reason(result: Result, held_out: float, ranking: Ranking, reach: Pair, elbo
     if np.isnan(held_out):
         cause = "The data are too few, or too sparse, to choose by held-out cells."
         return f"{chosen}, at the elbow of the RSS. {cause}"
-    if ranking.better:
+    if ranking.least_k > 1:
+        why = (
+            "A single archetype predicts those about as well, or better, but the columns do go "
+            "together, so the choice was among the larger sizes."
+        )
+    elif ranking.better:
         why = (
             f"No size on offer is large enough: {size_text(*ranking.better)} predicts those "
             "clearly better."

@@ -58,19 +58,20 @@ class Ranking(NamedTuple):
     best: Pair
     runners_up: list[Pair]
     better: Pair | None = None  # a size beyond the offer that clearly beats the best
+    least_k: int = 1  # that was considered
 
 
-def rank(held_out: HeldOut, ks: Offer, cs: Offer) -> Ranking:
+def rank(held_out: HeldOut, ks: Offer, cs: Offer, least_k: int = 1) -> Ranking:
     with progress("Choosing the size"):
         while True:
-            ranking = _among_offered(held_out, ks, cs)
+            ranking = _among_offered(held_out, ks, cs, least_k)
             k, c = ranking.better or ranking.best
             grown = [ks.grow_beyond(k), cs.grow_beyond(c)]
             if not any(grown):
                 return ranking
 
 
-def _among_offered(held_out: HeldOut, ks: Offer, cs: Offer) -> Ranking:
+def _among_offered(held_out: HeldOut, ks: Offer, cs: Offer, least_k: int) -> Ranking:
     def error(pair: Pair) -> float:
         return held_out.errors(*pair).sum()
 
@@ -83,6 +84,7 @@ def _among_offered(held_out: HeldOut, ks: Offer, cs: Offer) -> Ranking:
         return None
 
     pairs = sorted(product(ks.counts, cs.counts), key=lambda pair: (sum(pair), error(pair)))
+    pairs = [pair for pair in pairs if pair[0] >= least_k]
     pairs = [pair for pair in pairs if not _is_lopsided(pair, pairs)] or pairs
     best = next((pair for pair in pairs if not beating(pair)), None)
     better = None
@@ -93,7 +95,7 @@ def _among_offered(held_out: HeldOut, ks: Offer, cs: Offer) -> Ranking:
     def nearest_then_best(pair: Pair) -> tuple[int, float, Pair]:
         return np.abs(np.subtract(pair, best)).max(), error(pair), pair
 
-    return Ranking(best, sorted(set(pairs) - {best}, key=nearest_then_best), better)
+    return Ranking(best, sorted(set(pairs) - {best}, key=nearest_then_best), better, least_k)
 
 
 def _is_lopsided(pair: Pair, offered: list[Pair]) -> bool:

@@ -22,6 +22,7 @@ LEAST_CURVES = 8  # fewer do not show what is usual
 UPPER = 0.8
 FLAGGED = 0.99
 LEAST_UNUSUAL = 1.1  # a score that is nearer 1 shows nothing, however alike all the others are
+BAR_IF_EXACT = 5  # which at most one curve in 25 can pass
 MOST_NAMED = 5
 MOSTLY = 0.5  # of an archetype's ingredients, or of a curve's weights
 FEW_FOLLOWERS = 0.01  # of the curves
@@ -40,7 +41,7 @@ def unusual(result: Fit, *, n_jobs: int | None = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row for each curve: its `score`, which is its error as a multiple of the median curve's,
+        A row for each curve: its `score`, which is its error as a multiple of the usual one,
         and whether that is `unusual`.
 
     Examples
@@ -60,7 +61,9 @@ def _bar(scores: np.ndarray) -> float:
     known = scores[~np.isnan(scores)]
     if len(known) < LEAST_CURVES:
         return np.inf
-    upper = max(np.quantile(known, UPPER), 1)
+    if not np.isclose(np.median(known), 1):  # most are fitted exactly, and show no spread
+        return BAR_IF_EXACT
+    upper = np.quantile(known, UPPER)
     power = NormalDist().inv_cdf(FLAGGED) / NormalDist().inv_cdf(UPPER)
     return max(upper**power, LEAST_UNUSUAL)
 
@@ -92,7 +95,7 @@ class UnusualSection(Section):
         which = ", most of all" if len(flagged) > MOST_NAMED else ":"
         sentence = (
             f"Judged by archetypes built from the others, {count(len(flagged), noun)} {verb} out"
-            f"{which} {named}. In brackets is the error, as a multiple of the median {noun}'s."
+            f"{which} {named}. In brackets is the error, as a multiple of the usual one."
         )
         return [sentence, *self._of_lone_archetypes()]
 

@@ -422,10 +422,13 @@ class Estimates:
 
     @property
     def _usual_error(self) -> float:
-        """The median of those. In an exact fit it is more than rounding."""
+        """The median of those or, if most curves are fitted exactly, their root mean square."""
         errors = self._left_out_errors[self.arrays.sample_weights > 0]
         rounding = NEGLIGIBLE_ERROR * np.ptp(self.profiles) + ROUNDING * np.abs(self.profiles).max()
-        return max(float(np.nanmedian(errors)), rounding) or 1.0
+        median = float(np.nanmedian(errors))
+        if median > rounding:
+            return median
+        return max(float(np.sqrt(np.nanmean(errors**2))), rounding) or 1.0
 
     @cached_property
     def _moments(self) -> Moments:

@@ -31,7 +31,7 @@ def _read_curves(part: Result, table: Any) -> Panel:
     given = part._prepared.given.times
     times_were_not_labels = is_numbering(given) or isinstance(part.settings.grid, pd.Index)
     if times_were_not_labels:
-        panel = as_panel(table)
+        panel = as_panel(table, "none" if part._is_table else None)
         if not (panel.long or panel.times.isin(given).all()):
             return with_times(panel, given)
     panel = read_new(part, table)

@@ -87,13 +87,13 @@ def as_panel(
             return table
         return replace(table, times=times_like(table.times, like))
 
-    panel = _with_labels_as_given(table, like, binned)
+    has_no_times = isinstance(grid, str) and grid == "none"
+    panel = _with_labels_as_given(table, like, binned, may_be_long=not has_no_times)
     n_rows, n_columns = panel.values.shape
     if n_rows == 0 or n_columns == 0:
         raise InputError(f"The table is empty: it has {n_rows} rows and {n_columns} columns.")
 
-    is_table = grid is None and containers.is_sparse_matrix(table)
-    if is_table or (isinstance(grid, str) and grid == "none"):
+    if has_no_times or (grid is None and containers.is_sparse_matrix(table)):
         return panel
     labels = panel.times
     is_even = isinstance(grid, str) and grid == "even"
@@ -107,7 +107,9 @@ def as_panel(
     return replace(panel, times=times, positions=_positions(times, is_even))
 
 
-def _with_labels_as_given(table: Any, like: pd.Index | None, binned: bool) -> Panel:
+def _with_labels_as_given(
+    table: Any, like: pd.Index | None, binned: bool, may_be_long: bool
+) -> Panel:
     """The numbers and the labels of any container. The columns are not yet read as times."""
     if containers.is_functional(table):
         table = containers.from_functional(table)
@@ -115,7 +117,7 @@ def _with_labels_as_given(table: Any, like: pd.Index | None, binned: bool) -> Pa
         table = containers.from_other_frame(table)
 
     if isinstance(table, pd.DataFrame):
-        return _from_frame(table, like, binned)
+        return _from_frame(table, like, binned, may_be_long)
     if containers.is_xarray(table):
         array = containers.from_xarray(table)
         return Panel(_as_matrix(array.values), array.curves, array.times, positions=None)
@@ -124,8 +126,10 @@ def _with_labels_as_given(table: Any, like: pd.Index | None, binned: bool) -> Pa
     return Panel(values, pd.RangeIndex(n_rows), pd.RangeIndex(n_columns), positions=None)
 
 
-def _from_frame(table: pd.DataFrame, like: pd.Index | None, binned: bool) -> Panel:
-    long_table = as_long_table(table)
+def _from_frame(
+    table: pd.DataFrame, like: pd.Index | None, binned: bool, may_be_long: bool
+) -> Panel:
+    long_table = as_long_table(table) if may_be_long else None
     if long_table is None:
         wide = _with_curve_names(table)
         return Panel(_numbers(wide), wide.index, wide.columns, positions=None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.errors import InputError, listing
+from biarch.errors import InputError, listing, option
 from biarch.panel.matching import times_like
 from biarch.panel.time_parsing import parse_times, read_times
 from biarch.panel.times import elapsed, format_times, nearest_points
@@ -74,7 +74,8 @@ def as_long_table(table: pd.DataFrame) -> pd.DataFrame | None:
         f"This looks like a long table, with a row for each {keys.curve!r} and {keys.time!r}, "
         f"and it is not clear which of {listing(table.columns)} are the curve, the time and the "
         "value. Rename those three to 'curve', 'time' and 'value'. "
-        "If each row really is a curve, pass the table as an array."
+        f"If each row really is a curve, pass the table as an array. If it is a case, give "
+        f"{option('grid', 'none')}."
     )
 
 

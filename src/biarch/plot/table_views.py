@@ -33,6 +33,7 @@ MOST_NAMED_COLUMNS = 45  # upright names that fit the width
 _COLOURED = (0.01, 0.99)  # quantiles, so that a few far values do not bleach the rest
 _USUAL = (0.05, 0.95)  # quantiles of a column, which lie behind the profiles
 _STRIP = 7  # points, for the colours of the leading archetypes
+_STAGGER = 0.6  # of a line, so that equal values do not hide each other
 _MARKERS = "osD^vP<>Xp"  # which tell the archetypes apart in greyscale
 
 
@@ -160,7 +161,8 @@ def profiles(result: Result, ax: Axes | None = None) -> Axes:
     handles: list[Line2D] = []
     for place, colour in enumerate(curve_colours(result.k)):
         marker = _MARKERS[place % len(_MARKERS)]
-        handles += ax.plot(curves[place, columns], y, marker, color=colour, markersize=4.5)
+        heights = y + _STAGGER * ((place + 0.5) / result.k - 0.5)
+        handles += ax.plot(curves[place, columns], heights, marker, color=colour, markersize=4.5)
     legend_above(ax, handles, result.curve_titles)
     name_ticks(ax.yaxis, y, format_times(result.times[columns]))
     ax.tick_params(axis="y", length=0)

@@ -115,13 +115,14 @@ def _far_but_kept(panel: Panel, screen: Screen, samples: list[np.ndarray]) -> li
     """Each real value that lies further from all the others than those do from each other."""
     found: list[str] = []
     for place, (rule, cells) in enumerate(zip(screen.rules, samples, strict=True)):
-        real = cells[(cells >= rule.low) & (cells <= rule.high)]
         if not rule.has_tails:
             continue
-        second_lowest, second_highest = np.partition(real, [1, -2])[[1, -2]]
+        real = cells[~(np.isnan(cells) | np.isin(cells, rule.codes) | rule.is_absurd(cells))]
+        ends = [0, 1, -2, -1]
+        lowest, second_lowest, second_highest, highest = np.partition(real, ends)[ends]
         columns = slice(place, place + 1) if screen.columns else ALL
-        for value, nearest in ((rule.low, second_lowest), (rule.high, second_highest)):
-            if abs(value - nearest) > (rule.high - rule.low) / 2 and len(found) < MOST_NAMED:
+        for value, nearest in ((lowest, second_lowest), (highest, second_highest)):
+            if abs(value - nearest) > (highest - lowest) / 2 and len(found) < MOST_NAMED:
                 found.append(_named(panel.with_columns(columns), value, nearest))
     return found
 

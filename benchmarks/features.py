@@ -6,6 +6,7 @@ It runs on small, tall and wide panels from fresh seeds.
 import tempfile
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,12 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "one gap": fitting(one_gap),
         "20% gaps": fitting(gappy),
         "screening alone": partial(screening, values),
+        "`analyse`, 3% codes": partial(
+            biarch.analyse, np.where(rng.random(values.shape) < 0.03, -9999, values), SIZE, SIZE
+        ),
+        "`analyse`, a table in mixed units": partial(
+            biarch.analyse, values * np.geomspace(1, 1e4, m), SIZE, SIZE, grid="none"
+        ),
         "robust": fitting(values, robust=True),
         "robust, 3% faults": fitting(
             values + 15 * values.std() * (rng.random(values.shape) < 0.03), robust=True
@@ -93,6 +100,8 @@ def library_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "transform": partial(model.transform, values),
         "select, 6 x 6": partial(biarch.select, values),
         "validate, with baselines": lambda: biarch.validate(result).baselines,
+        "unusual": lambda: biarch.unusual(replace(result)),  # a copy has yet to work it out
+        "score_samples": partial(model.score_samples, values),
         "episodes": partial(biarch.episodes, result),
         "trajectories, the movers": lambda: biarch.trajectories(result).moved,
         "update": partial(biarch.update, older, values),
@@ -119,6 +128,11 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         values[..., None] + 0.1 * values.std() * rng.standard_normal((n, m, 3)),
     )
     pd.Series(rng.integers(6, size=n), name="kind").to_csv(folder / "groups.csv", index_label="id")
+    half_hours = pd.date_range("2000-01-01", periods=48 * min(max(n, m), 20_000), freq="30min")
+    days = biarch.datasets.planted(len(half_hours) // 48, 48, SIZE, SIZE, 0.1, None).values
+    pd.Series(days.ravel().round(3), half_hours, name="load").to_csv(
+        folder / "series.csv", index_label="time"
+    )
     size = f"-k {SIZE} -c {SIZE}"
     commands = [
         f"fit x.npy {size} --json",
@@ -130,6 +144,9 @@ def command_jobs(n: int, m: int, folder: Path) -> dict[str, Callable[[], Any]]:
         f"fit x.npy {size} --json --archetypoids both",
         f"fit x.npy {size} --json --robust",
         f"fit x.npy {size} --json --transform diff",
+        f"fit x.npy {size} --json --scale columns",
+        f"fit series.csv {size} --json --fold day",
+        f"fit series.csv {size} --json --frequency D --fold week",
         f"fit three.npy {size} --json",
         f"fit x.npy {size} --json --window 12",
         f"fit x.npy {size} --json --groups groups.csv",

@@ -307,3 +307,12 @@ def test_robust_judges_new_times_and_the_cells_of_a_table():
     table = new.set_axis([f"x{place}" for place in range(48)], axis=1) * np.geomspace(1, 1e4, 48)
     found = biarch.analyse(table, 3, 3, robust=True).result.set_aside
     assert found[["curve", "time"]].to_numpy().tolist() == [["c4", "x45"]]
+
+
+def test_a_code_of_one_column_is_a_real_value_in_another_of_a_long_table():
+    rng = np.random.default_rng(0)
+    n = 400_000
+    table = pd.DataFrame({"days": rng.integers(-1200, 900, n), "id": rng.integers(0, 20_000, n)})
+    table.loc[[5, 123_456], "id"] = -999
+    found = biarch.analyse(table, 2, 0, grid="none").result.set_aside
+    assert found[["curve", "time"]].to_numpy().tolist() == [[5, "id"], [123_456, "id"]]

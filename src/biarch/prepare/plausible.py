@@ -126,6 +126,10 @@ class Plausible:
         low, high = self.fences
         return self.codes[(self.codes >= low) & (self.codes <= high)]
 
+    def doubts(self, values: np.ndarray) -> np.ndarray:
+        low, high = self.fences
+        return (values < low) | (values > high) | np.isin(values, self.inner_codes)
+
     def is_absurd(self, values: np.ndarray) -> np.ndarray:
         return (self.beyond(values) > ABSURD * self.span) & self.has_tails
 

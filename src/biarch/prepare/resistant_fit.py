@@ -31,7 +31,7 @@ LONE = 0.6
 # Where this share of the cells hold one value, as among rare counts, the residuals understate how
 # far the others may lie.
 MANY_TIES = 0.25
-# A column can have a factor to itself, so a cell without neighbours must be far out in it too.
+# A cell without neighbours must be far out in its column.
 FAR_IN_COLUMN = 5  # median deviations, or 3.4 standard deviations of normal data
 LEAST_NEIGHBOURLY = 5  # times, for a cell to have four neighbours
 
@@ -81,20 +81,26 @@ class ResistantFit:
     def faults(self, curves: np.ndarray) -> np.ndarray:
         """Whether each cell is one."""
         values = (curves - self.centre) / self.units
+        # The factors can misjudge a line that is like no other, so a fault must show without them.
+        least = np.zeros((len(curves), 1))
+        if self.has_neighbours:
+            least = LEAST_FAULT * _row_scales(curves - row_quantiles(curves)[:, None])
+            is_fault = _jumps(values) > least
+        else:
+            is_fault = np.abs(values) > FAR_IN_COLUMN
+        rows = is_fault.any(axis=1)  # often few, which spares most of the work
+        is_fault[rows] &= self._are_far(values[rows], least[rows])
+        return is_fault
+
+    def _are_far(self, values: np.ndarray, least: np.ndarray) -> np.ndarray:
         fitted = self._fitted(values)
-        excess = np.abs(fitted.excess)
-        is_far = excess > FAULTY * fitted.scales
-        if not self.has_neighbours:
-            return is_far & (np.abs(values) > FAR_IN_COLUMN)
-        # Turbulent times come in runs. A suspect neighbour widens the limit only so far.
-        sizes = np.fmin(np.abs(np.nan_to_num(fitted.residuals)), SUSPECT * fitted.scales)
-        _, turbulence = _middle_neighbours(sizes)
-        # The factors can misjudge a curve that is like no other, so the value itself must jump.
-        whole = np.where(np.isnan(values), fitted.cleaned, values)
-        jumps = np.abs(values - values.clip(*_middle_neighbours(whole)))
-        own_scales = _row_scales(curves - row_quantiles(curves)[:, None])
-        is_large = np.minimum(excess, jumps) > LEAST_FAULT * own_scales
-        return is_far & is_large & (excess > FAULTY * turbulence)
+        scales = fitted.scales
+        if self.has_neighbours:
+            # Turbulent times come in runs. A suspect neighbour widens the scale only so far.
+            sizes = np.fmin(np.abs(np.nan_to_num(fitted.residuals)), SUSPECT * scales)
+            _, turbulence = _middle_neighbours(sizes)
+            scales = np.maximum(scales, turbulence)
+        return np.abs(fitted.excess) > np.maximum(FAULTY * scales, least)
 
     def _fitted(self, values: np.ndarray) -> _Fitted:
         """Of centred curves, in `units`."""
@@ -114,6 +120,11 @@ class ResistantFit:
             scales = np.maximum(scales, self.least_scale)
             cleaned = np.where(np.abs(excess) <= SUSPECT * scales, values, expected)
         return _Fitted(cleaned, residuals, excess, scales)
+
+
+def _jumps(values: np.ndarray) -> np.ndarray:
+    """How far each centred value lies outside most of its neighbours. A gap is at the centre."""
+    return np.abs(values - values.clip(*_middle_neighbours(np.nan_to_num(values))))
 
 
 def _row_scales(residuals: np.ndarray) -> np.ndarray:

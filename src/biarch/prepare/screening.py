@@ -99,10 +99,11 @@ def screened(panel: Panel, weights: np.ndarray) -> Screened:
 
 
 def _with_doubtful(rule: Plausible, sample: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
-    """Each cell once, though it may be in both."""
-    low, high = rule.fences
-    is_doubtful = (sample < low) | (sample > high) | np.isin(sample, doubtful)
-    return np.append(sample[~is_doubtful], doubtful)
+    """The sample, in which all the cells that this rule doubts take the place of those sampled.
+
+    A cell that only another column's rule doubts stays out, or it would seem to make a heap.
+    """
+    return np.append(sample[~rule.doubts(sample)], doubtful[rule.doubts(doubtful)])
 
 
 def _are_related(faults: SetAside) -> bool:

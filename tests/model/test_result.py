@@ -98,3 +98,9 @@ def test_an_archetype_that_serves_one_curve_is_pointed_out():
     panel = monthly(walks(12, 24))
     panel.iloc[5] += 100
     assert fit(panel, 2).result_.remarks == ["Of the curve archetypes, “c5” leads only one curve."]
+
+
+def test_a_curve_with_one_value_has_no_variation_of_its_own():
+    values = biarch.datasets.planted(41, 30, 2, 2).values
+    values[:21, 1:] = np.nan
+    assert 0 < biarch.BiarchetypeAnalysis((2, 2)).fit(values).result_.typical_explained < 1

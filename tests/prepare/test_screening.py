@@ -250,11 +250,11 @@ def test_the_returns_have_their_codes_set_aside(reference_data):
 def test_populations_are_fitted_as_logarithms_and_mix_geometrically(tmp_path):
     rng = np.random.default_rng(0)
     sizes = np.append(rng.lognormal(15, 1.5, 199), 1.3e9)
-    panel = monthly(sizes[:, None] * np.exp(np.outer(rng.normal(0.01, 0.01, 200), range(40))))
+    panel = monthly(sizes[:, None] * np.exp(np.outer(rng.normal(0.02, 0.005, 200), range(40))))
     analysis = biarch.analyse(panel, 3, 0)
     result = analysis.result
     assert "the mixing is geometric" in result.screening[0]
-    assert "log" not in " ".join(analysis.to_dict()["advice"])
+    assert "transforms=['log', 'relative']" in analysis.to_dict()["advice"][0]
     geometric = np.exp(result.alpha @ np.log(result.archetype_curves))
     np.testing.assert_allclose(result.fitted(), geometric)
     assert result.rss == pytest.approx(fit(np.log(panel), 3).rss_)
@@ -279,11 +279,12 @@ def test_nights_of_next_to_nothing_are_no_far_value(night):
     assert not result.tamed
 
 
+@pytest.mark.parametrize("grid", [None, "none"])
 @pytest.mark.parametrize("rate", [0.05, 0.3, 3, 50])
-def test_robust_leaves_counts_alone(rate):
+def test_robust_leaves_counts_alone(rate, grid):
     rng = np.random.default_rng(0)
     counts = rng.poisson(rate * np.outer(rng.gamma(5, 0.2, 60), rng.gamma(5, 0.2, 100)))
-    assert len(fit(counts, (2, 2), robust=True).result_.set_aside) <= 1
+    assert len(fit(counts, (2, 2), robust=True, grid=grid).result_.set_aside) <= 1
 
 
 @pytest.mark.parametrize("size", [3, 15])

@@ -145,4 +145,6 @@ def test_a_rough_mean_curve_does_not_count_against_smooth_archetypes():
     one, three = (fit(values, k, smoothing="bspline") for k in (1, 3))
     assert one.explained_ == pytest.approx(0, abs=1e-6)
     assert three.explained_ > 0
+    kept = 1 - ((values - three.result_.completed()) ** 2).mean(axis=None) / values.var(1).mean()
+    assert f"keeps about {kept:.0%}" in three.result_.notes[0]
     assert three.score(values) == pytest.approx(three.explained_)

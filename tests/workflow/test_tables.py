@@ -169,3 +169,13 @@ def test_a_table_that_looks_long_can_be_said_not_to_be():
         biarch.analyse(table, 2, 2)
     analysis = biarch.analyse(table, 2, 2, grid="none")
     assert biarch.apply(analysis, table).curves.weights.shape == (40, 2)
+
+
+def test_indicators_match_their_columns_by_name_and_names_may_have_levels(tmp_path):
+    alike, turned = (
+        biarch.analyse({"a": MIXED, "b": each}, 2, 2) for each in (PLAIN, PLAIN.iloc[:, ::-1])
+    )
+    assert turned.result.rss == pytest.approx(alike.result.rss)
+    nested = MIXED.set_axis(pd.MultiIndex.from_product([["u", "v"], list("abcdef")]), axis=1)
+    biarch.analyse(nested, 2, 2, n_resamples=0).write(tmp_path)
+    assert "('v', 'f')" in (tmp_path / "columns.csv").read_text()

@@ -69,6 +69,8 @@ class AdviceSection(Section):
     def _option(self, indicator: str, step: str) -> str:
         """With the transforms that there are already, since it takes the place of them all."""
         steps = {name: list(part.transforms) for name, part in self.result.named_parts.items()}
+        if self.result.named_parts[indicator]._first.steps.of_kind(LogScale):
+            steps[indicator].append("log")  # a later step would otherwise come before the scale
         steps[indicator].append(step)
         if not indicator:
             return option("transforms", steps[indicator])
@@ -165,7 +167,7 @@ def _of_trend(part: Result) -> Advice | None:
     if not (len(part.curves) > 1 and level.var() > COMMON * moving and find_regimes(part).drifts):
         return None
     purposes = {"relative": "to see who gains on the others"}
-    if part._first.steps.of_kind(AskedLogScale):
+    if isinstance(part._first.steps.scale, AskedLogScale | LogScale):
         purposes["diff"] = "for growth rates"
     elif not part.transforms and not _has_cell(part, np.less_equal):
         purposes["pct"] = "for growth rates"

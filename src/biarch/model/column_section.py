@@ -59,7 +59,8 @@ class Columns(Section):
     def _table(self, indicator: str, part: Estimates) -> Table:
         columns = most_telling(part, MOST_SHOWN)
         shown = part.archetype_curves.iloc[:, columns].T.map(number)
-        shown = shown.set_axis(part.curve_titles, axis=1).rename_axis("column")
+        names = pd.Index(joined_headings(part.times[columns]), name="column")
+        shown = shown.set_axis(part.curve_titles, axis=1).set_axis(names)
         shares = part.explained_by_column.iloc[columns]
         texts = ["" if np.isnan(share) else f"{share:z.0%}" for share in shares]
         shown.insert(part.k, "explained", texts, allow_duplicates=True)

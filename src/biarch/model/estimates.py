@@ -39,6 +39,7 @@ from biarch.specification.settings import Specification
 
 FILLED_MARK = "*"
 ROUNDING = 1e-12  # a curve whose spread is a smaller share of the values does not vary
+LEAST_SPREAD = 1e-6  # of its error: squares are summed about the fitted mean, and so rounded
 NEGLIGIBLE_ERROR = 1e-4  # of the range of the fitted values
 MOST_INDICATORS = 6  # that a page has room to show one by one
 
@@ -128,6 +129,7 @@ class Estimates:
         """The median, over the curves that vary, of the share explained about the curve's mean."""
         arrays = self.arrays
         varies = arrays.curve_spread > ROUNDING * np.abs(arrays.archetypes).min()
+        varies &= arrays.curve_spread > LEAST_SPREAD * arrays.curve_rmse
         counted = varies & (arrays.sample_weights > 0)
         if not counted.any():
             return None
@@ -294,8 +296,10 @@ class Estimates:
             faults = fit.set_aside
             tables[name] = pd.DataFrame(
                 {
-                    "curve": self.curves[faults.rows],
-                    "time": pd.Series(fit.given_times[faults.columns]).mask(faults.are_curves),
+                    "curve": self.curves.to_flat_index()[faults.rows],
+                    "time": pd.Series(fit.given_times.to_flat_index()[faults.columns]).mask(
+                        faults.are_curves
+                    ),
                     "value": faults.values,
                     "reason": np.array(REASONS)[faults.reasons],
                 }

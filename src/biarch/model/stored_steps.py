@@ -11,11 +11,11 @@ from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.column_scale import ColumnScale
 from biarch.prepare.completion import Completer
 from biarch.prepare.factors import FACTORS, Factors
+from biarch.prepare.faulty_cells import Resisting
 from biarch.prepare.filling import Completion, Smoothing
 from biarch.prepare.log_scale import AskedLogScale, LogScale
 from biarch.prepare.plausible import Plausible
 from biarch.prepare.resistant_fit import LEAST_NEIGHBOURLY, ResistantFit
-from biarch.prepare.resisting import Resisting
 from biarch.prepare.screening import Screen
 from biarch.prepare.set_aside import REASONS, WHOLE_CURVE, SetAside
 from biarch.prepare.smoothing import LEAST_FOURIER, MOST_FOURIER, Smoother

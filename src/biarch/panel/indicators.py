@@ -170,7 +170,9 @@ def on_common_times(panels: list[Panel]) -> list[Panel]:
             f"period, read them with {option('frequency', 'Q')} or the like. "
             "Only plain archetype analysis takes a grid for each."
         )
-    times = first.append(alike[1:]).unique().sort_values()
+    times = first.append(alike[1:]).unique()
+    if panels[0].positions is not None:
+        times = times.sort_values()
     widened = []
     for panel, own in zip(panels, alike, strict=True):
         values = in_places(panel.values.T, places_in(own, times, "time"), len(times)).T
@@ -181,6 +183,8 @@ def on_common_times(panels: list[Panel]) -> list[Panel]:
 
 def _times_of_one_kind(panels: list[Panel]) -> list[pd.Index] | None:
     """Each panel's times in the terms of the first's, if they can be matched."""
+    if all(time_positions(panel.times) is None for panel in panels):  # names, which match as text
+        return [panel.times for panel in panels]
     numbered = any(is_numbering(panel.times) for panel in panels)
     if numbered and len({panel.times[-1] for panel in panels}) > 1:
         return None

@@ -14,9 +14,10 @@ from biarch.panel.times import time_positions
 from biarch.parallel.blocks import first_cell
 from biarch.parallel.lazy import HELD_CELLS
 from biarch.parallel.matrices import SparseMatrix
-from biarch.prepare import notes, scaling
+from biarch.prepare import notes, scale_choice
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.completion import Completer, is_sparse, learn_completer
+from biarch.prepare.faulty_cells import Resisting
 from biarch.prepare.faulty_curves import faulty_curves
 from biarch.prepare.filling import Completion, Smoothing
 from biarch.prepare.fingerprint import Fingerprint
@@ -24,10 +25,9 @@ from biarch.prepare.gaps import find_gaps, require_values
 from biarch.prepare.log_scale import AskedLogScale
 from biarch.prepare.prepared import Indicator
 from biarch.prepare.quadrature import quadrature_weights
-from biarch.prepare.resisting import Resisting
 from biarch.prepare.screening import screened
 from biarch.prepare.set_aside import NOTHING_SET_ASIDE, SetAside
-from biarch.prepare.smoothing import choose_smoother
+from biarch.prepare.smoothing import choose_smoother, share_kept
 from biarch.prepare.steps import Context, Scale, Step, Steps, Transform
 from biarch.prepare.transforms import Log, parse_transforms
 from biarch.solver.data import Data
@@ -116,9 +116,9 @@ class Draft:
     def choose_scale(self, weights: np.ndarray, earlier: Steps | None) -> None:
         transforms = self.steps.of_kind(Transform)
         are_logs = bool(transforms) and isinstance(transforms[-1], Log)
-        step, note = scaling.of_columns(self.panel, weights, self.settings, earlier)
+        step, note = scale_choice.of_columns(self.panel, weights, self.settings, earlier)
         if step is None and not self.settings.as_is and self.settings.scale != "none":
-            step, note = scaling.of_extremes(
+            step, note = scale_choice.of_extremes(
                 self.panel, weights, earlier, self.any_far_out, are_logs
             )
         was_undone = earlier is None or bool(earlier.of_kind(AskedLogScale))
@@ -191,8 +191,10 @@ class Draft:
             weights=weights,
         )
         smoother = replace(smoother, floor=self._floor())
-        self.notes.append(smoother.describe())
-        return self._applied(Smoothing(smoother), complete)
+        smoothed = self._applied(Smoothing(smoother), complete)
+        kept = share_kept(complete.values, smoothed.values, weights)
+        self.notes.append(f"{smoother.describe()} {notes.kept_by_smoothing(kept)}".strip())
+        return smoothed
 
     def _floor(self) -> float | None:
         """What 0 is on the scale that is fitted, if no value lies below it."""

@@ -13,6 +13,7 @@ from biarch.panel.times import format_times
 from biarch.prepare.asinh_scale import AsinhScale
 from biarch.prepare.gaps import Gaps
 
+MOSTLY_KEPT = 0.9
 LOG_SCALE = "Values are shown in their own units, in which a mixture is a geometric mean."
 _STANDARDISED = (
     "each column was standardised before the fit. Profiles and fitted values are in each column's "
@@ -52,6 +53,13 @@ def unlike_columns(measure: str, values: np.ndarray, columns: pd.Index) -> str:
         f"The columns' {measure} run from about {low} to {high}, so {_STANDARDISED} "
         f"{option('scale', 'none')} turns this off."
     )
+
+
+def kept_by_smoothing(share: float) -> str:
+    """Said only if much was lost, since no model of the smoothed curves can explain that."""
+    if share >= MOSTLY_KEPT:
+        return ""
+    return f"That keeps about {share:z.0%} of the variation within the curves."
 
 
 def far_but_kept(cells: list[str]) -> str:

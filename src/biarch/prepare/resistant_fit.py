@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.prepare.asinh_scale import median_and_deviation
+from biarch.prepare.column_scale import is_mostly_zeros
 from biarch.prepare.row_quantiles import row_quantiles
 
 MOST_FACTORS = 8
@@ -32,7 +33,7 @@ LONE = 0.6
 # far the others may lie.
 MANY_TIES = 0.25
 # A cell without neighbours must be far out in its column.
-FAR_IN_COLUMN = 5  # median deviations, or 3.4 standard deviations of normal data
+FAR_IN_COLUMN = 7  # median deviations, or 4.7 standard deviations of normal data
 LEAST_NEIGHBOURLY = 5  # times, for a cell to have four neighbours
 
 
@@ -49,7 +50,7 @@ class ResistantFit:
     """Each array has a value, or a row, for each column."""
 
     centre: np.ndarray
-    units: np.ndarray  # in which each column is measured: 1, unless they are those of a table
+    units: np.ndarray  # in which each column is measured: 1, unless cells have no neighbours
     factors: np.ndarray  # orthonormal
     noisiness: np.ndarray  # of each column's residuals, as a multiple of the usual
     least_scale: float
@@ -59,17 +60,16 @@ class ResistantFit:
     def of(cls, sample: np.ndarray, are_times: bool) -> "ResistantFit":
         n_curves, n_times = sample.shape
         centre = np.nan_to_num(row_quantiles(sample.T))
-        units = np.ones(n_times)
-        if not are_times:
-            units = np.array([median_and_deviation(column)[1] for column in sample.T])
+        has_neighbours = are_times and n_times >= LEAST_NEIGHBOURLY
+        units = np.ones(n_times) if has_neighbours else _units_of_columns(sample, centre)
         values = (sample - centre) / units
         fit = cls(
             centre=centre,
             units=units,
             factors=np.zeros((n_times, 0)),
             noisiness=np.ones(n_times),
-            least_scale=_least_scale(sample) if are_times else 1 / FAULTY,
-            has_neighbours=are_times and n_times >= LEAST_NEIGHBOURLY,
+            least_scale=_least_scale(sample if has_neighbours else values),
+            has_neighbours=has_neighbours,
         )
         rank = min(MOST_FACTORS, min(n_curves, n_times) // ITEMS_PER_FACTOR)
         for _ in range(LEARNING_ROUNDS):
@@ -82,12 +82,12 @@ class ResistantFit:
         """Whether each cell is one."""
         values = (curves - self.centre) / self.units
         # The factors can misjudge a line that is like no other, so a fault must show without them.
-        least = np.zeros((len(curves), 1))
         if self.has_neighbours:
             least = LEAST_FAULT * _row_scales(curves - row_quantiles(curves)[:, None])
             is_fault = _jumps(values) > least
         else:
-            is_fault = np.abs(values) > FAR_IN_COLUMN
+            least = np.full((len(curves), 1), FAR_IN_COLUMN)
+            is_fault = np.abs(values) > least
         rows = is_fault.any(axis=1)  # often few, which spares most of the work
         is_fault[rows] &= self._are_far(values[rows], least[rows])
         return is_fault
@@ -136,6 +136,14 @@ def _noisiness(residuals: np.ndarray) -> np.ndarray:
     scales = _row_scales(residuals)
     relative = residuals / np.where(scales > 0, scales, np.inf)
     return np.fmax(row_quantiles(np.abs(relative.T), EVENT_QUANTILE), 1)
+
+
+def _units_of_columns(sample: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """The median distance from the centre, of the values that lie off it."""
+    units = row_quantiles(np.where(sample == centre, np.nan, np.abs(sample - centre)).T)
+    if is_mostly_zeros(sample, np.ones(len(sample))):  # a rare column has too few to show its own
+        return np.fmax(units, median_and_deviation(sample)[1])
+    return np.nan_to_num(units, nan=1)
 
 
 def _least_scale(sample: np.ndarray) -> float:

@@ -187,6 +187,14 @@ def choose_smoother(
     return replace(smoother, penalty=penalty)
 
 
+def share_kept(given: Any, smoothed: Any, weights: np.ndarray) -> float:
+    """Of the variation about each curve's own mean, in a sample of the curves."""
+    rows = _gcv_rows(weights, given.shape[1])
+    curves = fetch(given, rows)
+    variance = curves.var(axis=1).mean()
+    return float(1 - np.mean((curves - fetch(smoothed, rows)) ** 2) / variance) if variance else 1.0
+
+
 def _ends_differ(curves: np.ndarray) -> bool:
     """Whether the way from the last time back to the first is a leap, beside the other steps."""
     squared_steps = np.mean(np.diff(curves) ** 2, axis=0)

@@ -168,7 +168,11 @@ def _dated_rows(panel: pd.DataFrame, asked: str) -> pd.DataFrame:
             raise InputError(f"{asked} needs curves that share their times, or fewer of them.")
         panel = panel.pivot(index="curve", columns="time", values="value")
     if not isinstance(panel.columns, pd.PeriodIndex | pd.DatetimeIndex) or panel.shape[1] < 2:
-        raise InputError(f"{asked} needs several times that are dates.")
+        [first] = format_times(panel.columns[:1])
+        raise InputError(
+            f"{asked} needs several times that are dates, but the columns begin with {first!r}. "
+            f"If the file has dates, name them with {option('time')} and {option('time_format')}."
+        )
     return panel.T
 
 

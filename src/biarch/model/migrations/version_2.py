@@ -10,8 +10,8 @@ from biarch.model.stored_steps import read_set_aside, write_step
 from biarch.panel.indicators import UNNAMED, is_single_panel
 from biarch.panel.stored_labels import times_from_json
 from biarch.panel.times import time_positions
+from biarch.prepare.faulty_cells import Resisting
 from biarch.prepare.plausible import Plausible
-from biarch.prepare.resisting import Resisting
 from biarch.prepare.screening import Screen
 from biarch.prepare.set_aside import GROSS_VALUE, ISOLATED_JUMP, SetAside
 from biarch.specification import stored

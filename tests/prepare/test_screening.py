@@ -317,3 +317,10 @@ def test_a_code_of_one_column_is_a_real_value_in_another_of_a_long_table():
     table.loc[[5, 123_456], "id"] = -999
     found = biarch.analyse(table, 2, 0, grid="none").result.set_aside
     assert found[["curve", "time"]].to_numpy().tolist() == [[5, "id"], [123_456, "id"]]
+
+
+def test_robust_finds_two_faults_in_a_short_curve():
+    values = biarch.datasets.planted(100, 10, 3, 3).values
+    values[7, [3, 5]] += 15 * values.std()
+    found = fit(values, 3, robust=True).result_.set_aside
+    assert found[["curve", "time"]].to_numpy().tolist() == [[7, 3], [7, 5]]

@@ -13,7 +13,7 @@ import numpy as np
 TAIL = 0.05  # of the distinct values, at each end
 LEAST_DISTINCT = 10  # values: fewer, as of a switch or of rare counts, do not show what is absurd
 
-# In spans beyond the real values. The table in docs/screening.md shows what these leave alone.
+# In spans beyond the real values. docs/performance.md lists what these take from public data.
 FAR_CODE = 2
 ABSURD = 100
 FILL_VALUE = 1000  # such as 1e20, which is a code however many cells hold it

@@ -82,15 +82,26 @@ class ResistantFit:
         """Whether each cell is one."""
         values = (curves - self.centre) / self.units
         # The factors can misjudge a line that is like no other, so a fault must show without them.
-        if self.has_neighbours:
-            least = LEAST_FAULT * _row_scales(curves - row_quantiles(curves)[:, None])
-            is_fault = _jumps(values) > least
-        else:
+        if not self.has_neighbours:
             least = np.full((len(curves), 1), FAR_IN_COLUMN)
-            is_fault = np.abs(values) > least
-        rows = is_fault.any(axis=1)  # often few, which spares most of the work
-        is_fault[rows] &= self._are_far(values[rows], least[rows])
-        return is_fault
+            return self._far_among(np.abs(values) > least, values, least)
+        least = LEAST_FAULT * _row_scales(curves - row_quantiles(curves)[:, None])
+        levelled = _levelled(values)
+        jumps = np.abs(values - levelled) > least
+        is_fault = self._far_among(jumps, values, least)
+        if not is_fault.any():
+            return is_fault
+        # A fault between two others shows only once they are gone.
+        mended = np.where(is_fault, levelled, values)
+        new_jumps = (np.abs(mended - _levelled(mended)) > least) & ~jumps
+        return is_fault | self._far_among(new_jumps, mended, least)
+
+    def _far_among(self, cells: np.ndarray, values: np.ndarray, least: np.ndarray) -> np.ndarray:
+        """Only the rows that have such a cell are fitted, and they are often few."""
+        rows = cells.any(axis=1)
+        is_far = cells.copy()
+        is_far[rows] &= self._are_far(values[rows], least[rows])
+        return is_far
 
     def _are_far(self, values: np.ndarray, least: np.ndarray) -> np.ndarray:
         fitted = self._fitted(values)
@@ -116,15 +127,17 @@ class ResistantFit:
             residuals = values - expected
             excess = values - values.clip(low, high)
             excess[np.abs(excess) < LONE * np.abs(values - common)] = 0
-            scales = _row_scales(residuals / self.noisiness) * self.noisiness
-            scales = np.maximum(scales, self.least_scale)
+            scales = _row_scales(residuals / self.noisiness)
+            if not round_number:  # in a short curve, two faults spoil most of their neighbours too
+                scales = np.minimum(scales, _row_scales(values - common))
+            scales = np.maximum(scales * self.noisiness, self.least_scale)
             cleaned = np.where(np.abs(excess) <= SUSPECT * scales, values, expected)
         return _Fitted(cleaned, residuals, excess, scales)
 
 
-def _jumps(values: np.ndarray) -> np.ndarray:
-    """How far each centred value lies outside most of its neighbours. A gap is at the centre."""
-    return np.abs(values - values.clip(*_middle_neighbours(np.nan_to_num(values))))
+def _levelled(values: np.ndarray) -> np.ndarray:
+    """Each centred value, moved in among most of its neighbours. A gap counts as the centre."""
+    return values.clip(*_middle_neighbours(np.nan_to_num(values)))
 
 
 def _row_scales(residuals: np.ndarray) -> np.ndarray:

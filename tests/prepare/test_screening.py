@@ -146,7 +146,7 @@ def test_a_code_is_set_aside_however_many_cells_hold_it(code, share):
 def test_two_codes_in_single_precision_are_both_found():
     panel = with_cells(with_cells(READINGS, -99.9, 0.1), 99999, 0.1, seed=1).astype("f4")
     result = biarch.analyse(panel, 2, 2).result
-    assert len(result.set_aside) == ((panel < 0) | (panel > 9e4)).sum(axis=None)
+    assert len(result.set_aside) == ((panel < 0) | (panel > 9e4)).to_numpy().sum()
 
 
 def test_a_curve_of_nothing_but_codes_is_dropped_and_the_others_keep_their_names():

@@ -59,7 +59,7 @@ def test_anchors_hold_and_gaps_are_gaps():
     assert model.beta_[:, 5].max() == model.theta_[7].max() == 1
     gappy = LARGE.tocsr()
     gappy.data[:10] = np.nan
-    assert np.isnan(fit(gappy, 3).result_.observed([0])).sum(axis=None) == 10
+    assert np.isnan(fit(gappy, 3).result_.observed([0]).to_numpy()).sum() == 10
 
 
 def test_the_whole_analysis_finds_the_topics_and_its_model_knows_its_rows(tmp_path):

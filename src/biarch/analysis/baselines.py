@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biarch.analysis.folds import Fold
-from biarch.model.misfit import measure
+from biarch.model.misfit import measure, measure_unfitted
 from biarch.prepare.prepared import Indicator, Prepared
 from biarch.solver.data import Data, by_block, by_block_transposed
 
@@ -36,7 +36,7 @@ def _rss_of_means(indicator: Indicator) -> float:
     data = indicator.data
     n_curves, n_times = data.shape
     weights = data.row_weights, data.column_weights
-    lines = measure(data.values, np.ones((1, n_curves)), np.zeros((1, n_times)), *weights)
+    lines = measure_unfitted(data.values, *weights)
     by_curve = np.array([lines.rows.mean, np.ones(n_curves)])
     by_time = np.array([np.ones(n_times), lines.columns.mean - lines.centre(grand_mean=True)])
     return measure(indicator.panel.values, by_curve, by_time, *weights).rss

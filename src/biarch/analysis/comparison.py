@@ -108,10 +108,11 @@ def _titles(result: Result) -> Titles:
 
 def _scales(result: Result) -> dict[str, tuple[tuple[str, ...], str]]:
     """The transforms of each indicator, and any scale that was chosen after them."""
-    return {
-        name: (part.transforms, part._on_scale if part.tamed or part._first.column_scale else "")
-        for name, part in result.named_parts.items()
-    }
+    scales = {}
+    for name, part in result.named_parts.items():
+        was_chosen = part.tamed or part._first.column_scale
+        scales[name] = (part.transforms, part._on_scale if was_chosen else "")
+    return scales
 
 
 def _drawn_curves(part: Result) -> np.ndarray:

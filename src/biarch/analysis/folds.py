@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from biarch.model.misfit import measure
+from biarch.model.misfit import measure_unfitted
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import places_in
 from biarch.parallel.lazy import selected
@@ -25,9 +25,9 @@ from biarch.prepare.gaps import Gaps
 from biarch.prepare.prepared import Indicator, Prepared
 from biarch.prepare.screening import Screen
 from biarch.prepare.steps import Context, Holdout, Steps
+from biarch.solver.column_order import canonical_order
 from biarch.solver.data import Data, positions_among
 from biarch.solver.sampling import draw_luck, priority_sample
-from biarch.solver.shrink import canonical_order
 
 FOLDS = 4
 NO_FOLD = -1
@@ -123,16 +123,14 @@ def _sample(
 def _column_order(indicator: Indicator, anchors: Anchors) -> np.ndarray:
     """Of a wide table only those that vary most: the others, such as rare words, show little."""
     data = indicator.data
-    n_rows, n_columns = data.shape
+    _, n_columns = data.shape
     if indicator.panel.positions is not None:
         return np.arange(n_columns)
     order = np.random.default_rng(0).permutation(canonical_order(data))
     if n_columns <= MOST_ITEMS:
         return order
     weights = data.row_weights, data.column_weights
-    squares = measure(
-        data.values, np.ones((1, n_rows)), np.zeros((1, n_columns)), *weights
-    ).columns.squares
+    squares = measure_unfitted(data.values, *weights).columns.squares
     sizes = (squares / (squares.max() or 1)).round(TIE_DECIMALS)
     sizes[list(anchors.columns)] = np.inf
     return order[np.sort(np.argsort(-sizes[order], kind="stable")[:MOST_ITEMS])]

@@ -13,7 +13,7 @@ import pandas as pd
 from biarch.analysis.chance import SURROGATES
 from biarch.parallel.matrices import SparseMatrix, fetch
 from biarch.prepare.prepared import Indicator
-from biarch.solver.shrink import canonical_order
+from biarch.solver.column_order import canonical_order
 
 LEAST_ROWS = 5
 LEAST_COLUMNS = 2

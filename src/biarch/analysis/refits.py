@@ -13,9 +13,9 @@ from biarch.model.sample import Sample
 from biarch.parallel.threads import run_all, using_threads
 from biarch.progress import progress
 from biarch.solver import passes
+from biarch.solver.column_order import canonical_order
 from biarch.solver.data import Data, Solution, by_block, cross_sections
 from biarch.solver.search import Budget
-from biarch.solver.shrink import canonical_order
 from biarch.solver.sparse_solve import solver_for
 
 # A refit starts afresh. From the fit's own archetypes, even arbitrary ones would come back.

@@ -60,11 +60,9 @@ def scales_to_keep(earlier: Result, settings: Specification) -> dict[str, Steps]
     for name, part in earlier.named_parts.items():
         transforms = settings.of_indicator(name).transforms or ()
         before = part.settings.transforms or ()
-        scales_alike = (settings.as_is, settings.scale) == (
-            part.settings.as_is,
-            part.settings.scale,
-        )
-        if transforms == before and scales_alike:
+        screens_alike = settings.as_is == part.settings.as_is
+        scales_alike = settings.scale == part.settings.scale
+        if transforms == before and screens_alike and scales_alike:
             kept[name] = part._first.steps
     return kept
 

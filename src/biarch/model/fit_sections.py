@@ -297,9 +297,8 @@ class Values(Section):
         if indicator:
             title += f": {indicator}"
         values = part.archetypes.iloc[:, ::step]
-        if (
-            part._first.steps.scale and not part._first.column_scale
-        ):  # the sizes differ too widely to share their decimals
+        if part._first.steps.scale and not part._first.column_scale:
+            # The sizes differ too widely to share their decimals.
             texts = values.map(lambda value: number_texts(pd.Series([value]))[0])
         else:
             texts = values.apply(number_texts)

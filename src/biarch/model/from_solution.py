@@ -12,7 +12,7 @@ from biarch.model.filled_cells import Measured
 from biarch.model.indicator_fit import IndicatorFit, Margins, Memory, Noise
 from biarch.model.result import Result
 from biarch.model.rival import first_unlike
-from biarch.prepare.column_scale import ColumnMoments
+from biarch.prepare.column_means import column_means
 from biarch.prepare.filling import Smoothing
 from biarch.prepare.prepared import Prepared
 from biarch.solver.data import Solution, by_block
@@ -158,7 +158,7 @@ def _indicator_fit(
     centre = misfit.centre(grand_mean=solution.has_time_archetypes)
     if indicator.steps.of_kind(Smoothing) and not solution.has_time_archetypes:
         # No smooth archetype can follow the rough part of the mean curve, so nor may the baseline.
-        centre = ColumnMoments.of(alone.data.values, alone.data.row_weights).means
+        centre = column_means(alone.data.values, alone.data.row_weights)
     tss = misfit.tss(centre)
     cautions.require_resolved(alone, misfit, tss)
 

@@ -129,6 +129,13 @@ def measure(
     )
 
 
+def measure_unfitted(values: Any, row_weights: Array, column_weights: Array) -> Misfit:
+    """Against zeros, for the means and the squares of the values themselves."""
+    n_rows, n_columns = values.shape
+    zeros = np.zeros((1, n_columns))
+    return measure(values, np.ones((1, n_rows)), zeros, row_weights, column_weights)
+
+
 def _sparse_sums(matrix: Any, rows: _Side, columns: _Side) -> Array:
     """Of each row, with the squares multiplied out. Mostly zeros have no level to cancel."""
     weighted = columns.factor * columns.weights

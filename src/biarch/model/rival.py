@@ -27,11 +27,9 @@ def first_unlike(prepared: Prepared, found: Measured) -> Rival | None:
         curves, times = names.of_solution(other, panel)
         curve_titles = names.titles(curves, other.beta, panel.curves, names.curve_texts)
         time_titles = names.titles(times, other.theta, panel.times, names.time_texts)
-        described = Rival(
-            tuple("" if curves[i] in own_curves else curve_titles[i] for i in curve_order),
-            tuple("" if times[j] in own_times else time_titles[j] for j in time_order),
-            rival.misfit.rss,
-        )
+        new_curves = tuple("" if curves[i] in own_curves else curve_titles[i] for i in curve_order)
+        new_times = tuple("" if times[j] in own_times else time_titles[j] for j in time_order)
+        described = Rival(new_curves, new_times, rival.misfit.rss)
         moved = max(
             np.abs(other.alpha[curve_order] - own.alpha).max(),
             np.abs(other.gamma[time_order] - own.gamma).max(),

@@ -14,7 +14,7 @@ from biarch.model.result import Result
 from biarch.panel.labelled import Panel, as_panel
 from biarch.panel.matching import is_numbering
 from biarch.panel.times import format_times
-from biarch.prepare.column_scale import ColumnMoments
+from biarch.prepare.column_means import column_means
 from biarch.prepare.gaps import require_values
 from biarch.prepare.sample_weights import by_label, sample_weights
 
@@ -94,7 +94,7 @@ def explained_share(new: NewData, given_weights: pd.Series | np.ndarray | None) 
     )
     centre = misfit.centre(grand_mean=result.c is not None, blocks=len(result.parts))
     if not result.c and any(fit.smoother for fit in result._fits.values()):  # as in the fit
-        centre = ColumnMoments.of(new.whole_curves(), weights).means
+        centre = column_means(new.whole_curves(), weights)
     tss = misfit.tss(centre)
     if not tss:  # the curves do not differ among themselves
         mean_alpha = np.average(result.arrays.alpha, axis=0, weights=result.arrays.sample_weights)

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from biarch.model.arrays import Arrays
-from biarch.parallel.matrices import SparseMatrix
 from biarch.solver.data import Data, Size
 from biarch.solver.sampling import draw_luck, importance_of, priority_sample
+from biarch.solver.sparse_solve import is_solved_sparsely
 from biarch.solver.starts import inherited
 from biarch.solver.tuning import SEARCH_ROWS
 
@@ -66,7 +66,7 @@ class Sample:
         if arrays.theta is not None and arrays.gamma is not None:
             theta = arrays.theta.T
             gamma = arrays.gamma
-        is_sparse = isinstance(data.values, SparseMatrix) and not size.has_archetypoids
+        is_sparse = is_solved_sparsely(data, size)
         most = max(data.shape) if is_sparse else MOST_ITEMS
         curves = Side.of(
             data.row_weights, arrays.beta, arrays.alpha.T, arrays.curve_rmse, most, rng

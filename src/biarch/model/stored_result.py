@@ -87,11 +87,10 @@ def _write_indicator(fit: IndicatorFit, folder: Folder) -> Json:
         drawn_times=fit.memory.drawn_times.value,
         set_aside=np.array(fit.set_aside, dtype=float),
     )
+    keeps_all_times = fit.given_times.equals(fit.times)
     return {
         "times": times_to_json(fit.times),
-        "given_times": None
-        if fit.given_times.equals(fit.times)
-        else times_to_json(fit.given_times),
+        "given_times": None if keeps_all_times else times_to_json(fit.given_times),
         "has_positions": arrays.positions is not None,
         "rss": fit.rss,
         "tss": fit.tss,

@@ -56,9 +56,8 @@ def indicators_of(table: Any) -> dict[str, Any]:
 def _taken_apart(table: Any) -> Mapping[Any, Any]:
     if containers.is_xarray(table):
         return _from_xarray(table)
-    if isinstance(table, Mapping) and not containers.is_sparse_matrix(
-        table
-    ):  # one format is a dict
+    # One of SciPy's sparse formats is a dict.
+    if isinstance(table, Mapping) and not containers.is_sparse_matrix(table):
         return table
     if containers.is_functional(table):
         return _from_functional(table)

@@ -1,7 +1,6 @@
 """Putting the columns of a table on one scale, so that their units do not decide the fit."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from biarch.panel.labelled import Panel
 from biarch.panel.matching import places_among_texts
 from biarch.panel.times import format_times
-from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import cellwise
 from biarch.parallel.matrices import sample_of
+from biarch.prepare.column_means import column_means
 from biarch.prepare.steps import Context, Step
 
 ROUNDING = 1e-14  # a column whose deviation is a smaller share of its mean does not vary
@@ -32,10 +31,10 @@ class ColumnMoments(NamedTuple):
 
     @classmethod
     def of(cls, values: Any, weights: np.ndarray) -> "ColumnMoments":
-        rows = Rows(values, weights)
         # Two passes, so that a large level costs no precision.
-        means = _weighted_means(rows, lambda chunk: chunk)
-        deviations = np.sqrt(_weighted_means(rows, lambda chunk: (chunk - means) ** 2))
+        means = column_means(values, weights)
+        variances = column_means(values, weights, of=lambda chunk: (chunk - means) ** 2)
+        deviations = np.sqrt(variances)
         return cls(means, np.where(deviations > ROUNDING * np.abs(means), deviations, 0))
 
     @property
@@ -99,13 +98,3 @@ class ColumnScale(Step):
 
 def _standardised(values: np.ndarray, means: np.ndarray, units: np.ndarray) -> np.ndarray:
     return (values - means) / units
-
-
-def _weighted_means(rows: Rows, function: Any) -> np.ndarray:
-    sums, masses = rows.reduce(partial(_sums_chunk, function)).sums
-    return sums / np.where(masses > 0, masses, 1)
-
-
-def _sums_chunk(function: Any, chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
-    observed = ~np.isnan(chunk)
-    return Tally(sums=(weights @ np.where(observed, function(chunk), 0), weights @ observed))

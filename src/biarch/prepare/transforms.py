@@ -13,10 +13,10 @@ from biarch.errors import InputError, alternatives, unknown_name
 from biarch.panel.labelled import Panel
 from biarch.panel.nouns import Nouns
 from biarch.panel.times import time_keys
-from biarch.parallel.blocks import Rows, Tally
 from biarch.parallel.lazy import cellwise
 from biarch.parallel.matrices import fetch
 from biarch.prepare.asinh_scale import AsinhScale
+from biarch.prepare.column_means import column_means
 from biarch.prepare.lags import earlier_columns
 from biarch.prepare.log_scale import require_positive
 from biarch.prepare.percentiles import percentile
@@ -117,13 +117,14 @@ class Relative(Transform):
     uses_other_cells = True
 
     def learn(self, panel: Panel, weights: np.ndarray) -> Self:
-        return replace(self, memory=_by_time(_mean_curve(panel.values, weights), panel.times))
+        mean_curve = column_means(panel.values, weights, if_empty=np.nan)
+        return replace(self, memory=_by_time(mean_curve, panel.times))
 
     def apply(self, panel: Panel, context: Context) -> Panel:
         remembered = self.memory.reindex(time_keys(panel.times), columns=[0])
         means = remembered[0].to_numpy(float)
         if context.curve_weights is not None and np.isnan(means).any():
-            of_new_times = _mean_curve(panel.values, context.curve_weights)
+            of_new_times = column_means(panel.values, context.curve_weights, if_empty=np.nan)
             means = np.where(np.isnan(means), of_new_times, means)
         return replace(panel, values=cellwise(np.subtract, panel.values, means[None]))
 
@@ -239,14 +240,3 @@ def _number(argument: str) -> float:
 
 def _percentage_change(now: np.ndarray, base: np.ndarray) -> np.ndarray:
     return PER_CENT * (now / base - 1)
-
-
-def _mean_curve(values: Any, weights: np.ndarray) -> np.ndarray:
-    """The weighted mean of the values at each time, or NaN where there are none."""
-    sums, masses = Rows(values, weights).reduce(_sums_chunk).sums
-    return sums / np.where(masses > 0, masses, np.nan)
-
-
-def _sums_chunk(chunk: np.ndarray, weights: np.ndarray, _: int) -> Tally:
-    observed = ~np.isnan(chunk)
-    return Tally(sums=(weights @ np.where(observed, chunk, 0), weights @ observed))

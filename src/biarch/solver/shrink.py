@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from biarch.parallel.blocks import Rows, Tally
-from biarch.parallel.matrices import ALL, SparseMatrix, fetch
 from biarch.solver import passes
-from biarch.solver.data import Data, Solution, by_block_transposed, positions_among
+from biarch.solver.data import Data, Solution, by_block_transposed
 from biarch.solver.problem import NO_BASIS, Fits, Problem
 from biarch.solver.sampling import priority_sample
 from biarch.solver.starts import Geometry, Side, side_of_times
@@ -19,7 +18,6 @@ from biarch.solver.tuning import SKETCH_SAVING, SPARE_RANK
 # of the others are lost in its rounding.
 DWARFED = 1e-6
 FLAT_DIRECTION = 1e-12  # a direction of a sketch with less than this share of the most is rounding
-KEY_DECIMALS = 9
 
 Back = Callable[[Solution], Solution]
 
@@ -42,41 +40,6 @@ def transposed(data: Data) -> tuple[Data, Back]:
         )
 
     return data.transposed(), back
-
-
-def in_own_order(data: Data) -> tuple[Data, np.ndarray]:
-    """A table with its columns in an order that their values decide, and each one's old place."""
-    order = canonical_order(data)
-    columns = (order + len(order) * np.arange(data.blocks)[:, None]).ravel()
-    reordered = replace(
-        data,
-        values=np.ascontiguousarray(fetch(data.values, ALL, columns)),
-        column_weights=data.column_weights[columns],
-        anchor_columns=positions_among(order, data.anchor_columns),
-        has_order=True,
-    )
-    return reordered, order
-
-
-def canonical_order(data: Data) -> np.ndarray:
-    """Of the columns of a block. It is the same whatever the order of the rows or the columns."""
-    if isinstance(data.values, SparseMatrix):
-        [keys] = _keys_chunk(data.column_weights, data.values.by_row, data.row_weights, 0).sums
-    else:
-        [keys] = data.rows.reduce(partial(_keys_chunk, data.column_weights)).sums
-    keys = keys.reshape(len(keys), data.blocks, -1).sum(axis=1)
-    # Rounded, so that keys which differ only by the order of their terms are ties.
-    sizes = np.abs(keys).max(axis=1, keepdims=True)
-    return np.lexsort((keys / np.where(sizes > 0, sizes, 1)).round(KEY_DECIMALS))
-
-
-def _keys_chunk(
-    column_weights: np.ndarray, chunk: np.ndarray, weights: np.ndarray, first: int
-) -> Tally:
-    """Columns that hold the same values in other rows, as ranks do, differ in the first key."""
-    places = first + np.arange(len(weights))
-    lengths = np.sqrt(chunk.astype(float) ** 2 @ column_weights)
-    return Tally(sums=(np.array([weights * np.sqrt(places), weights * lengths]) @ chunk,))
 
 
 def rotated(data: Data) -> tuple[Data, Back]:

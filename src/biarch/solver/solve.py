@@ -18,6 +18,7 @@ from biarch.solver import (
     ties,
     tuning,
 )
+from biarch.solver.column_order import in_own_order
 from biarch.solver.data import Data, Size, Solution, by_block, cross_sections
 from biarch.solver.problem import (
     ITERATIONS,
@@ -66,7 +67,7 @@ class Solver:
         self.back: shrink.Back = shrink.unchanged
         self.order: np.ndarray | slice = slice(None)  # in which the solver sees the columns
         if not data.has_order and np.prod(data.shape) <= tuning.WHOLE_CELLS:
-            data, self.order = shrink.in_own_order(data)
+            data, self.order = in_own_order(data)
         if self.flipped:
             data, self.back = shrink.transposed(data)
         elif worth_rotating:

@@ -2,7 +2,7 @@
 
 Alpha and gamma are exact, from the usual kernel. But rows that share few entries are nearly
 orthogonal, so an archetype is a mixture of hundreds of them, which is too many for that kernel.
-Beta and theta take spectral projected gradient steps instead (Birgin, Martínez and Raydan, 2000).
+Beta and theta take spectral projected gradient steps instead.
 """
 
 from typing import Any, NamedTuple

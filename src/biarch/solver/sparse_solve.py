@@ -33,11 +33,15 @@ ROUGH_SEARCH = Budget(starts=3, patience=0, finalists=1, tol=1e-3)  # of a sketc
 Sides = tuple[SparseSide, SparseSide]  # the rows, and the columns
 
 
+def is_solved_sparsely(data: Data, size: Size) -> bool:
+    """Archetypoids are found by exchanges, which only the dense solver makes."""
+    return isinstance(data.values, SparseMatrix) and not size.has_archetypoids
+
+
 def solver_for(
     data: Data, largest: Size, rng: np.random.Generator, effort: float = 1
 ) -> "AnySolver":
-    """Archetypoids are found by exchanges, which only the dense solver makes."""
-    if isinstance(data.values, SparseMatrix) and not largest.has_archetypoids:
+    if is_solved_sparsely(data, largest):
         return SparseSolver(data, largest, rng, effort)
     return Solver(data, largest, rng, effort)
 
